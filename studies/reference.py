@@ -27,7 +27,7 @@ def sections():
     """Each public name is in the first section that takes it."""
     left = {name: value for name, value in vars(tw).items() if name[0] != "_" and callable(value)}
     kinds = {
-        "Reading": lambda value: ".readers." in value.__module__,
+        "Reading": lambda value: ".io." in value.__module__,
         "Networks": lambda value: value is tw.Network,
         "Hypotheses": lambda value: ".hypotheses." in value.__module__,
         "Methods": inspect.isfunction,

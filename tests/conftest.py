@@ -4,6 +4,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from samples import write  # noqa: F401
 
 SHARED = Path(__file__).parent.parent.parent / "shared"
 

@@ -5,7 +5,8 @@ import sys as _sys
 import typing as _typing
 
 from trailwise import simulate as simulate
-from trailwise.errors import TrailwiseError as TrailwiseError
+from trailwise.core.errors import TrailwiseError as TrailwiseError
+from trailwise.core.version import __version__ as __version__
 from trailwise.hypotheses.recipe import Hypothesis as Hypothesis
 from trailwise.hypotheses.recipes.basic import linked as linked
 from trailwise.hypotheses.recipes.basic import observed as observed
@@ -29,30 +30,29 @@ from trailwise.hypotheses.recipes.numbers import toward as toward
 from trailwise.hypotheses.recipes.places import central as central
 from trailwise.hypotheses.recipes.places import near as near
 from trailwise.hypotheses.text import parse as parse
-from trailwise.methods.adherence import adherence as _adherence
-from trailwise.methods.compare import compare as _compare
-from trailwise.methods.explain import explain as _explain
-from trailwise.methods.order import select_order as _select_order
-from trailwise.methods.rank import rank as _rank
-from trailwise.methods.subgroups import find_subgroups as _find_subgroups
+from trailwise.io.readers.edges import read_edges as _read_edges
+from trailwise.io.readers.events import read_events as _read_events
+from trailwise.io.readers.graphs import read_graph as _read_graph
+from trailwise.io.readers.matrices import read_matrix as _read_matrix
+from trailwise.io.readers.memberships import read_memberships as _read_memberships
+from trailwise.io.readers.paths import read_paths as _read_paths
+from trailwise.io.readers.places import grid as grid
+from trailwise.io.readers.places import nearest as nearest
+from trailwise.methods.adherence.result import Adherence as Adherence
+from trailwise.methods.adherence.verb import adherence as _adherence
+from trailwise.methods.compare.result import Comparison as Comparison
+from trailwise.methods.compare.verb import compare as _compare
+from trailwise.methods.explain.result import Explanation as Explanation
+from trailwise.methods.explain.verb import explain as _explain
+from trailwise.methods.find_subgroups.result import Subgroups as Subgroups
+from trailwise.methods.find_subgroups.verb import find_subgroups as _find_subgroups
+from trailwise.methods.rank.result import Ranking as Ranking
+from trailwise.methods.rank.verb import rank as _rank
+from trailwise.methods.result import Result as Result
+from trailwise.methods.select_order.result import OrderSelection as OrderSelection
+from trailwise.methods.select_order.verb import select_order as _select_order
 from trailwise.network.network import Network as Network
-from trailwise.readers.edges import read_edges as _read_edges
-from trailwise.readers.events import read_events as _read_events
-from trailwise.readers.graphs import read_graph as _read_graph
-from trailwise.readers.matrices import read_matrix as _read_matrix
-from trailwise.readers.memberships import read_memberships as _read_memberships
-from trailwise.readers.paths import read_paths as _read_paths
-from trailwise.readers.places import grid as grid
-from trailwise.readers.places import nearest as nearest
-from trailwise.results.kinds import Adherence as Adherence
-from trailwise.results.kinds import Comparison as Comparison
-from trailwise.results.kinds import Explanation as Explanation
-from trailwise.results.kinds import OrderSelection as OrderSelection
-from trailwise.results.kinds import Ranking as Ranking
-from trailwise.results.kinds import Subgroups as Subgroups
-from trailwise.results.result import Result as Result
 from trailwise.study.run import run_study as run_study
-from trailwise.version import __version__ as __version__
 
 _Verb = _typing.TypeVar("_Verb", bound=_typing.Callable[..., _typing.Any])
 

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from studies.bench import suite
 from studies.bench.networks import SEED
-from trailwise.runtime import thread_count
+from trailwise.core.runtime import thread_count
 
 PAGE = Path(__file__).parents[2] / "docs" / "speed.md"
 

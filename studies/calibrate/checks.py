@@ -7,9 +7,9 @@ import numpy as np
 
 import trailwise as tw
 from studies.calibrate.worlds import IDEAS, World, contacts, hidden, matrix, memberships, only_seen, trails
-from trailwise.methods.loyalty.estimate import differences
-from trailwise.methods.loyalty.measure import measure
-from trailwise.methods.loyalty.question import Question
+from trailwise.methods.adherence.estimate import differences
+from trailwise.methods.adherence.measure import measure
+from trailwise.methods.adherence.question import Question
 
 SHARES = (0, 0.25, 0.5, 0.75, 1)
 _PRECISION = 0.003  # the standard error sought for a bias
@@ -196,19 +196,19 @@ def _apart(rng, *data):
 
 def _by_trail(rng, data):
     network = data(rng)
-    small = network.relation.parts[0].column("trail").to_numpy() < data.count // 20
+    small = network.stored_steps.parts[0].column("trail").to_numpy() < data.count // 20
     return network.where(small), network.where(~small)
 
 
 def _by_step(rng, data):
     network = data(rng)
-    small = rng.random(network.relation.size) < 0.05
+    small = rng.random(network.stored_steps.size) < 0.05
     return network.where(small), network.where(~small)
 
 
 def _halves(rng, data):
     network = data(rng)
-    late = network.relation.parts[0].column("late").to_numpy(zero_copy_only=False)
+    late = network.stored_steps.parts[0].column("late").to_numpy(zero_copy_only=False)
     return network.where(late), network.where(~late)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from studies.calibrate import checks
-from trailwise.runtime import thread_count, working
+from trailwise.core.runtime import thread_count, working
 
 PLAN = {
     "intervals": (checks.intervals, checks.SETTINGS),

@@ -15,7 +15,7 @@ import pyarrow as pa
 from scipy import sparse
 
 import trailwise as tw
-from trailwise.arrays import Csr
+from trailwise.core.arrays import Csr
 from trailwise.network.steps import EDGE_COLUMNS, Columns, Steps
 
 KM, KM_A_DEGREE = 15.0, 111.195  # the nodes lie in one square degree at the equator
@@ -88,7 +88,7 @@ class World:
         ends = {"source": sources.astype(np.int32), "target": targets.astype(np.int32), "count": counts}
         part = Columns({name: pa.array(values) for name, values in (ends | columns).items()})
         steps = Steps((part,), (*EDGE_COLUMNS, *columns), unit)
-        return replace(_built(self)[0], counts=steps.count(self.nodes), relation=steps, directed=directed)
+        return replace(_built(self)[0], counts=steps.count(self.nodes), stored_steps=steps, directed=directed)
 
 
 @cache
@@ -191,7 +191,7 @@ def _dense(world, name):
 
 def only_seen(network):
     """As if read from a file of the steps alone."""
-    (part,) = network.split({"all": np.ones(network.relation.size, bool)}, nodes="own").values()
+    (part,) = network.split({"all": np.ones(network.stored_steps.size, bool)}, nodes="own").values()
     return replace(part, complete=False)
 
 

@@ -11,7 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 
 from studies.search.checks import TABLES
-from trailwise.runtime import thread_count
+from trailwise.core.runtime import thread_count
 
 
 def report(table, share, pool):

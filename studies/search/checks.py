@@ -9,7 +9,7 @@ import numpy as np
 
 import trailwise as tw
 from studies.search.worlds import remembering, returning, visitors
-from trailwise.runtime import working
+from trailwise.core.runtime import working
 
 BY = ["device", "country", "age", "time", "position", "length"]
 PLANTED = "device = 'phone' AND country = 'a'"

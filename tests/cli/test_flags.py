@@ -9,10 +9,10 @@ import trailwise as tw
 from trailwise.cli import usage
 from trailwise.cli.flags import Parser, groups_of, words_of
 from trailwise.cli.wording import in_flags
-from trailwise.network import attach
+from trailwise.io import attach
+from trailwise.io.table import TableOptions
 from trailwise.output.report import write_report
 from trailwise.study import options
-from trailwise.tables.table import TableOptions
 
 LOG = "clicks.csv --trail user --node page --time time"
 SITE = f"{LOG} --node-table pages.csv --links links.tsv"

@@ -8,7 +8,7 @@ from scipy import sparse, stats
 from twin import Case, log_evidence, normalised
 
 import trailwise as tw
-from trailwise.methods.comptrails import kernels
+from trailwise.methods.compare import kernels
 
 WHOLE = {"sample": None, "sync_edges": False}
 
@@ -195,7 +195,7 @@ def test_a_large_network_gives_the_same_without_keeping_its_chances(monkeypatch,
     for structure in ("links", "none"):
         kept = tw.compare(networks, ideas, structure=structure, runs=20, **options)
         with monkeypatch.context() as patch:
-            patch.setattr("trailwise.methods.comptrails.sides.MOST_KEPT", 0)
+            patch.setattr("trailwise.methods.compare.sides.MOST_KEPT", 0)
             looked_up = tw.compare(networks, ideas, structure=structure, runs=20, **options)
         pd.testing.assert_frame_equal(looked_up.runs, kept.runs, rtol=1e-12)
 

@@ -12,7 +12,7 @@ from scipy import stats
 
 import trailwise as tw
 from studies.search.worlds import remembering, returning
-from trailwise.methods import contingency, draws
+from trailwise.stats import contingency, draws
 
 
 def random_paths(seed, count=40, nodes=4, longest=8):

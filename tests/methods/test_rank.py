@@ -8,8 +8,8 @@ from scipy import sparse
 from twin import Case, log_evidence, normalised
 
 import trailwise as tw
-from trailwise.arrays import Csr
-from trailwise.methods.hyptrails.roulette import chips
+from trailwise.core.arrays import Csr
+from trailwise.methods.rank.roulette import chips
 
 
 def symmetric(upper):

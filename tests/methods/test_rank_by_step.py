@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from twin import log_evidence
 
 import trailwise as tw
-from trailwise.methods.hyptrails import soft
+from trailwise.methods.rank import soft
 
 STAY_OR_SWITCH = {0: tw.self_loop(), 1: tw.different("label")}
 

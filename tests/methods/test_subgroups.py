@@ -14,7 +14,7 @@ from scipy import stats
 import trailwise as tw
 from studies.search.checks import BY, PLANTED
 from studies.search.worlds import visitors
-from trailwise.methods.subtrails import units
+from trailwise.methods.find_subgroups import units
 
 
 def search(network, by, **options):

@@ -4,7 +4,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from readers.samples import edges, links, noted, refused, steps
+from samples import edges, links, noted, refused, steps
 from scipy import sparse
 
 import trailwise as tw

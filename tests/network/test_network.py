@@ -4,7 +4,7 @@ from collections import Counter
 import networkx as nx
 import numpy as np
 import pytest
-from readers.samples import LOG, edges, noted, random_log, refused, steps
+from samples import LOG, edges, noted, random_log, refused, steps
 
 import trailwise as tw
 from trailwise.network import graph
@@ -37,7 +37,7 @@ def test_without_loops():
 
 
 def pasts(network):
-    (part,) = network.relation.parts
+    (part,) = network.stored_steps.parts
     columns = [
         network.labels.take(part.column(name)).to_pylist() for name in (before(2), before(1), "source")
     ]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import trailwise as tw
-from trailwise.methods.rank import rank
+from trailwise.methods.rank.verb import rank
 
 IDEA = "same(topic)"
 REFUSED = {

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from trailwise.cli import terminal
-from trailwise.errors import TrailwiseError
+from trailwise.core.errors import TrailwiseError
 
 BAD_INPUT, BROKEN_PIPE = 2, 141
 

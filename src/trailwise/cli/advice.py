@@ -11,18 +11,18 @@ import pandas as pd
 
 from trailwise.cli import usage
 from trailwise.cli.flags import groups_of, words_of
-from trailwise.errors import counted
+from trailwise.core.errors import counted
 from trailwise.hypotheses.recipe import shown
+from trailwise.io.sources import read_table
+from trailwise.io.table import Request
+from trailwise.io.typed import typed
+from trailwise.methods.result import Result
 from trailwise.network.steps import TRAIL_COLUMNS
 from trailwise.output.cells import printable
-from trailwise.results.result import Result
-from trailwise.study.looks import Inspection, described
+from trailwise.study.diagnostics import Inspection, described
 from trailwise.study.networks import sources_of
 from trailwise.study.reading import NoNetwork, reading_of, table_options
 from trailwise.study.study import Study
-from trailwise.tables.sources import read_table
-from trailwise.tables.table import Request
-from trailwise.tables.typed import typed
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

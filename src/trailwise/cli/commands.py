@@ -13,15 +13,15 @@ from rich.text import Text
 from trailwise.cli import advice, terminal, usage
 from trailwise.cli.flags import Parser
 from trailwise.cli.wording import in_flags
-from trailwise.errors import TrailwiseError, examples, unknown
+from trailwise.core.errors import TrailwiseError, examples, unknown
+from trailwise.core.runtime import working
+from trailwise.core.version import __version__
+from trailwise.methods.result import Result
 from trailwise.output.cells import printable
-from trailwise.results.result import Result
-from trailwise.runtime import working
 from trailwise.study.options import METHODS
 from trailwise.study.outputs import FILES, STDOUT, Task
 from trailwise.study.run import run
 from trailwise.study.study import Entries, Study
-from trailwise.version import __version__
 
 
 def execute(arguments: list[str]) -> None:

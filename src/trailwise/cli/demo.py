@@ -11,7 +11,7 @@ from rich.text import Text
 
 from trailwise.cli import terminal, usage
 from trailwise.cli.demo_data import HABITS, demo_files
-from trailwise.errors import TrailwiseError
+from trailwise.core.errors import TrailwiseError
 from trailwise.output.files import write_whole
 
 

@@ -11,7 +11,7 @@ from difflib import get_close_matches
 from functools import partial
 from typing import Any, NoReturn
 
-from trailwise.errors import TrailwiseError
+from trailwise.core.errors import TrailwiseError
 from trailwise.study import options, values
 from trailwise.study.options import METHODS, Option, Options
 from trailwise.study.outputs import LACKS, STDOUT

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from trailwise.arrays import (
+from trailwise.core.arrays import (
     CHUNK,
     Codes,
     Csr,
@@ -21,12 +21,12 @@ from trailwise.arrays import (
     ratio,
     sums_by,
 )
-from trailwise.errors import TrailwiseError
+from trailwise.core.errors import TrailwiseError
+from trailwise.core.runtime import kernel, parallel
 from trailwise.hypotheses.scope import Scope
 from trailwise.hypotheses.weights.algebra import Sum, product
 from trailwise.hypotheses.weights.base import ROUNDING, Weights, excess_terms
 from trailwise.hypotheses.weights.forms import Listed
-from trailwise.runtime import kernel, parallel
 
 _LEAST_TOTAL = 1e-300  # below this, weights have lost their digits to underflow
 

@@ -7,8 +7,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from trailwise.arrays import Csr, Floats, Mask
-from trailwise.errors import TrailwiseError, counted, examples, unknown
+from trailwise.core.arrays import Csr, Floats, Mask
+from trailwise.core.errors import TrailwiseError, counted, examples, unknown
 from trailwise.hypotheses.scope import Scope, percent
 from trailwise.network import graph
 from trailwise.network.attribute import Attribute
@@ -117,7 +117,7 @@ class Binding:
             self.reference = True
             return self.scope.counts.column_sums()
         if key not in FROM_LINKS:
-            if key in map(str.casefold, self.network.relation.columns):
+            if key in map(str.casefold, self.network.stored_steps.columns):
                 raise TrailwiseError(
                     f"{name!r} is a column of the steps, not a node attribute. If it describes the node, "
                     "read it with attributes=. If it describes who is moving, split by it and compare."

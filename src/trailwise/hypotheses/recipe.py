@@ -15,7 +15,7 @@ from typing import Any, ClassVar, dataclass_transform
 import numpy as np
 import pandas as pd
 
-from trailwise.errors import TrailwiseError, check_positive
+from trailwise.core.errors import TrailwiseError, check_positive
 from trailwise.hypotheses.belief import Belief
 from trailwise.hypotheses.binding import Binding
 from trailwise.hypotheses.scope import Context, Scope

@@ -10,8 +10,8 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 
-from trailwise.arrays import Codes, Csr, Floats, Mask, Offsets, as_codes, as_floats
-from trailwise.errors import TrailwiseError, counted
+from trailwise.core.arrays import Codes, Csr, Floats, Mask, Offsets, as_codes, as_floats
+from trailwise.core.errors import TrailwiseError, counted
 from trailwise.hypotheses.weights.base import Samples
 from trailwise.hypotheses.weights.forms import Grouped
 from trailwise.hypotheses.weights.within import Within
@@ -70,7 +70,7 @@ class Scope:
         """This scope of nodes, with its rows told apart by the contexts."""
         if not contexts:
             return self
-        network, parts = self.network, self.network.relation.parts
+        network, parts = self.network, self.network.stored_steps.parts
         sources, targets = (np.concatenate([codes_in(p, end) for p in parts]) for end in ("source", "target"))
         values = {context: context.codes(network) for context in contexts}
         rows = sources.astype(np.int64)
@@ -159,7 +159,7 @@ class Scope:
 
     def edges_of_steps(self) -> Iterator[tuple[Part, Offsets]]:
         """Each part of the steps, with every step's place among the cells of `counts`: -1 if set aside."""
-        for part, place in self.network.relation.placed():
+        for part, place in self.network.stored_steps.placed():
             rows = codes_in(part, "source") if self.step_rows is None else self.step_rows[place]
             yield part, self.counts.find(rows, codes_in(part, "target"))
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, NoReturn
 
-from trailwise.errors import TrailwiseError, unknown
+from trailwise.core.errors import TrailwiseError, unknown
 from trailwise.hypotheses import recipes as recipes  # importing them registers their names
 from trailwise.hypotheses.recipe import CONSTANTS, Hypothesis, Recipe
 

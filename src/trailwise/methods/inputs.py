@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from trailwise.errors import TrailwiseError, check_choice, check_whole, examples
+from trailwise.core.errors import TrailwiseError, check_choice, check_whole, examples
+from trailwise.core.version import __version__
 from trailwise.hypotheses.belief import Belief
 from trailwise.hypotheses.recipe import Hypothesis
 from trailwise.hypotheses.recipes.basic import linked
 from trailwise.hypotheses.scope import Scope, percent
 from trailwise.hypotheses.text import as_hypothesis
 from trailwise.network.network import Network, check_network
-from trailwise.version import __version__
 
 Hypotheses = Hypothesis | str | Sequence[Hypothesis | str] | Mapping[Any, Hypothesis | str]
 Networks = Mapping[Any, Network] | Sequence[Network]

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from trailwise.arrays import as_codes, ratio, sums_by
-from trailwise.errors import TrailwiseError, check_whole
+from trailwise.core.arrays import as_codes, ratio, sums_by
+from trailwise.core.errors import TrailwiseError, check_whole
 from trailwise.hypotheses.recipe import Hypothesis
 from trailwise.hypotheses.recipes.by_step import Groups
 from trailwise.hypotheses.scope import Scope
+from trailwise.methods.adherence.known import Needs
 from trailwise.methods.inputs import resolve_structure
-from trailwise.methods.loyalty.known import Needs
 from trailwise.network.network import Network, check_network
 
 MISSES = 10

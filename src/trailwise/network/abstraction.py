@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from trailwise.arrays import Csr, offsets_of, sums_by
-from trailwise.errors import TrailwiseError, counted
+from trailwise.core.arrays import Csr, offsets_of, sums_by
+from trailwise.core.errors import TrailwiseError, counted
 from trailwise.network.attribute import Attribute
 from trailwise.network.labels import encode
 from trailwise.network.steps import Part, Recoded, Taken, codes_in
@@ -41,20 +41,22 @@ def abstract(network: Network, name: str) -> Network:
     if several := np.count_nonzero(members.lengths > 1):
         notes.append(f"{counted(several, 'node')} with several values of {name!r} count in each.")
     shared = {key: _shared(attribute, members) for key, attribute in network.attributes.items()}
-    steps = network.relation
+    steps = network.stored_steps
     return replace(
         network,
         labels=labels,
         counts=Csr.from_matrix(spread.T @ counts.to_scipy() @ spread),
-        relation=replace(steps, parts=tuple(_Spread(p, members, steps.node_columns) for p in steps.parts)),
-        idle=None,
+        stored_steps=replace(
+            steps, parts=tuple(_Spread(p, members, steps.node_columns) for p in steps.parts)
+        ),
+        singletons=None,
         attributes={key: value for key, value in shared.items() if value is not None}
         | {name: Attribute.from_levels(labels)},
         links=None,
         loops=True,
         abstracted=True,
-        unfiltered=None,
-    ).noting(*notes)
+        unfiltered_counts=None,
+    ).with_notes(*notes)
 
 
 def _shared(attribute: Attribute, members: Csr) -> Attribute | None:

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trailwise.arrays import Codes, Csr, Floats, Index, Mask
+from trailwise.core.arrays import Codes, Csr, Floats, Index, Mask
 from trailwise.network.labels import as_arrow
 
 

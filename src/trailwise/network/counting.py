@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from trailwise.arrays import Codes, Csr, Floats
-from trailwise.runtime import parallel, spans, thread_count
+from trailwise.core.arrays import Codes, Csr, Floats
+from trailwise.core.runtime import parallel, spans, thread_count
 
 _FEW = 1 << 19
 

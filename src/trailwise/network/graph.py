@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from trailwise.arrays import Codes, Csr, Floats, Offsets, as_codes, as_floats, ratio
-from trailwise.runtime import kernel, parallel, spans
+from trailwise.core.arrays import Codes, Csr, Floats, Offsets, as_codes, as_floats, ratio
+from trailwise.core.runtime import kernel, parallel, spans
 
 _DAMPING = 0.85
 

@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trailwise.arrays import Codes, as_codes
-from trailwise.errors import TrailwiseError
-from trailwise.tables.columns import as_arrow as as_arrow
-from trailwise.tables.columns import as_column, as_text, decoded, indices_of, is_text, normalized
-from trailwise.tables.columns import text_of as text_of
-from trailwise.tables.distinct import distinct, move, sort_order
-from trailwise.tables.numbers import plain_integers
+from trailwise.core.arrays import Codes, as_codes
+from trailwise.core.columns import as_arrow as as_arrow
+from trailwise.core.columns import as_column, as_text, decoded, indices_of, is_text, normalized
+from trailwise.core.columns import text_of as text_of
+from trailwise.core.distinct import distinct, move, sort_order
+from trailwise.core.errors import TrailwiseError
+from trailwise.core.integers import plain_integers
 
 
 def encode(values: Any) -> tuple[Codes, pa.Array]:

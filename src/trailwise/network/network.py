@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from trailwise.arrays import Codes, Csr
-from trailwise.errors import TrailwiseError, check_choice, counted, examples, unknown
-from trailwise.network import abstraction, attach, query
+from trailwise.core.arrays import Codes, Csr
+from trailwise.core.errors import TrailwiseError, check_choice, counted, examples, unknown
+from trailwise.io import attach
+from trailwise.network import abstraction, query
 from trailwise.network.attribute import Attribute
 from trailwise.network.labels import locate, unite
 from trailwise.network.steps import Cells, Steps, codes_in
@@ -26,15 +27,15 @@ class Network:
 
     labels: pa.Array  # sorted; a node's code is its place here
     counts: Csr
-    relation: Steps
+    stored_steps: Steps
     attributes: Mapping[str, Attribute] = field(default_factory=dict)
     links: Csr | None = None
-    idle: Steps | None = None  # rows that show a node but make no step, such as a sole author
+    singletons: Steps | None = None  # rows that show a node but make no step, such as a sole author
     loops: bool = True
     directed: bool = True
     complete: bool = False  # the nodes are all that there are, not just those that were seen
     abstracted: bool = False
-    unfiltered: Csr | None = None  # the counts before `where` or `split`: how well the nodes were seen
+    unfiltered_counts: Csr | None = None  # the counts before `where` or `split`: how well the nodes were seen
     notes: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
 
@@ -72,7 +73,7 @@ class Network:
     @property
     def steps(self) -> pd.DataFrame:
         """One row a step, with the input's other columns and those of its trail."""
-        return self.step_table(self.relation.columns)
+        return self.step_table(self.stored_steps.columns)
 
     def step_table(self, columns: Sequence[str]) -> pd.DataFrame:
         """Chosen columns of `steps`, which may include `shortest`."""
@@ -126,17 +127,17 @@ class Network:
     def without_loops(self) -> Network:
         """Drop self-steps, and rule them out as targets."""
         counts = self.counts.without_loops()
-        result = replace(self, counts=counts, relation=self.relation.without_loops(), loops=False)
+        result = replace(self, counts=counts, stored_steps=self.stored_steps.without_loops(), loops=False)
         dropped = self.total - result.total
-        return result.noting(f"Dropped {counted(dropped, 'self-step')}.") if dropped else result
+        return result.with_notes(f"Dropped {counted(dropped, 'self-step')}.") if dropped else result
 
     def where(self, condition: Any) -> Network:
         """Keep the steps that meet a DuckDB SQL expression, or that a boolean array marks. All nodes stay."""
-        idle = self._idle_network(condition)
-        rows = None if idle is None else idle.relation.take(query.mask(idle, condition))
+        singletons = self._singleton_network(condition)
+        rows = None if singletons is None else singletons.stored_steps.take(query.mask(singletons, condition))
         chosen = query.mask(self, condition)
-        counts = self.relation.count_each([chosen], self.size)[0]
-        return self._keeping(self.relation.take(chosen), counts, rows)
+        counts = self.stored_steps.count_each([chosen], self.size)[0]
+        return self._keeping(self.stored_steps.take(chosen), counts, rows)
 
     def split(self, by: Any, *, nodes: str = "all") -> dict[Any, Network]:
         """One network for each value of a column, an expression or an array, or for each `{name: condition}`.
@@ -152,24 +153,28 @@ class Network:
                 f"{counted(len(members), 'part')} of {counted(self.size, 'node')} each are too many: "
                 f"the limit on their product is {MAX_SPLIT:,}. Split into fewer parts."
             )
-        steps = {name: self.relation.take(rows) for name, rows in members.items()}
-        if len(members) <= 4 and len(self.relation.parts) > 1:  # large: one sum at a time, without the masks
+        steps = {name: self.stored_steps.take(rows) for name, rows in members.items()}
+        if (
+            len(members) <= 4 and len(self.stored_steps.parts) > 1
+        ):  # large: one sum at a time, without the masks
             members.clear()
             counts = [one.count(self.size) for one in steps.values()]
         else:
-            counts = self.relation.count_each(list(members.values()), self.size)
-        idle = self._idle_network(by)
-        idle_rows = (
-            {} if idle is None else {k: idle.relation.take(v) for k, v in query.members(idle, by).items()}
+            counts = self.stored_steps.count_each(list(members.values()), self.size)
+        singletons = self._singleton_network(by)
+        singleton_rows = (
+            {}
+            if singletons is None
+            else {k: singletons.stored_steps.take(v) for k, v in query.members(singletons, by).items()}
         )
         parts = {
-            name: self._keeping(one, own, idle_rows.get(name))
+            name: self._keeping(one, own, singleton_rows.get(name))
             for (name, one), own in zip(steps.items(), counts, strict=True)
         }
-        left = self.relation.size - sum(part.relation.size for part in parts.values())
+        left = self.stored_steps.size - sum(part.stored_steps.size for part in parts.values())
         if left > 0:
             note = f"The split puts {counted(left, 'row')} of steps in no part."
-            parts = {name: part.noting(note) for name, part in parts.items()}
+            parts = {name: part.with_notes(note) for name, part in parts.items()}
         return parts if nodes == "all" else {name: part._own_nodes() for name, part in parts.items()}
 
     def abstract(self, attribute: str) -> Network:
@@ -188,30 +193,41 @@ class Network:
 
         figures.save(figures.network_spec(self, kind, **options), path, self.files)
 
-    def noting(self, *notes: str) -> Network:
+    def with_notes(self, *notes: str) -> Network:
         return replace(self, notes=tuple(dict.fromkeys((*self.notes, *notes))))
 
-    def including(self, labels: pa.Array) -> tuple[Network, Codes]:
+    def with_labels(self, labels: pa.Array) -> tuple[Network, Codes]:
         """The network with these distinct labels among its nodes, and their codes in it."""
         (old, new), united = unite([self.labels, labels])
         return self if len(united) == self.size else self._recoded(old, united), new
 
-    def _keeping(self, steps: Steps, counts: Csr, idle: Steps | None) -> Network:
+    def _keeping(self, steps: Steps, counts: Csr, singletons: Steps | None) -> Network:
         directed = self.directed or not np.array_equal(counts.at(counts.columns, counts.rows), counts.values)
-        whole = self.unfiltered or self.counts
-        return replace(self, counts=counts, relation=steps, idle=idle, directed=directed, unfiltered=whole)
+        whole = self.unfiltered_counts or self.counts
+        return replace(
+            self,
+            counts=counts,
+            stored_steps=steps,
+            singletons=singletons,
+            directed=directed,
+            unfiltered_counts=whole,
+        )
 
-    def _idle_network(self, condition: Any) -> Network | None:
-        """The idle rows as steps, if there are any and the condition can be put to them."""
+    def _singleton_network(self, condition: Any) -> Network | None:
+        """The singletons rows as steps, if there are any and the condition can be put to them."""
         conditions = condition.values() if isinstance(condition, Mapping) else [condition]
-        if self.idle is None or not self.idle.size or not all(isinstance(c, str) for c in conditions):
+        if (
+            self.singletons is None
+            or not self.singletons.size
+            or not all(isinstance(c, str) for c in conditions)
+        ):
             return None
-        return replace(self, relation=self.idle)
+        return replace(self, stored_steps=self.singletons)
 
     def _own_nodes(self) -> Network:
         own = self.counts.lengths > 0
         own[self.counts.columns] = True
-        for part in self.idle.parts if self.idle else ():
+        for part in self.singletons.parts if self.singletons else ():
             own[codes_in(part, "source")] = True
         codes = np.where(own, np.cumsum(own, dtype=np.int32) - 1, -1)
         (order,), labels = unite([self.labels.filter(own)])  # the rest may be all integers, and sort as such
@@ -225,11 +241,11 @@ class Network:
             self,
             labels=labels,
             counts=self.counts.recode(codes, len(labels)),
-            relation=self.relation.recode(codes),
-            idle=self.idle and self.idle.recode(codes),
+            stored_steps=self.stored_steps.recode(codes),
+            singletons=self.singletons and self.singletons.recode(codes),
             attributes={name: attribute.take(origin) for name, attribute in self.attributes.items()},
             links=self.links and self.links.recode(codes, len(labels)),
-            unfiltered=None,
+            unfiltered_counts=None,
         )
 
     def __repr__(self) -> str:

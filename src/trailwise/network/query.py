@@ -10,14 +10,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trailwise.arrays import Codes, Mask, as_codes
-from trailwise.errors import TrailwiseError, counted, examples, unknown
+from trailwise.core.arrays import Codes, Mask, as_codes
+from trailwise.core.database import connect
+from trailwise.core.distinct import distinct, move
+from trailwise.core.errors import TrailwiseError, counted, examples, unknown
+from trailwise.core.ordering import group_rows
 from trailwise.network.graph import distances
 from trailwise.network.labels import as_arrow
 from trailwise.network.steps import Part, codes_in
-from trailwise.tables.database import connect
-from trailwise.tables.distinct import distinct, move
-from trailwise.tables.ordering import group_rows
 
 if TYPE_CHECKING:
     from trailwise.network.network import Network
@@ -29,14 +29,14 @@ _ROW = "__step"
 
 def column_names(network: Network, ends: bool = False) -> tuple[str, ...]:
     """With `ends`, also the node attributes of the source and the target."""
-    steps = network.relation
+    steps = network.stored_steps
     hops = ["shortest"] * (steps.trails and "shortest" not in steps.columns)
     return (*steps.columns, *hops, *(_end_columns(network) if ends else ()))
 
 
 def _end_columns(network: Network) -> dict[str, tuple[str, str]]:
     """The end and the node attribute behind each column such as `target_topic`. The input's columns win."""
-    taken = {name.casefold() for name in network.relation.columns}
+    taken = {name.casefold() for name in network.stored_steps.columns}
     found = {f"{end}_{name}": (end, name) for name in network.attributes for end in ("source", "target")}
     return {name: pair for name, pair in found.items() if name.casefold() not in taken}
 
@@ -64,9 +64,9 @@ def need_column(network: Network, name: str, ends: bool = False) -> str:
 
 def column(network: Network, part: Part, name: str) -> pa.Array:
     """One column of one part, with labels in place of node codes."""
-    if name in network.relation.node_columns:
+    if name in network.stored_steps.node_columns:
         return network.labels.take(part.column(name))
-    if name in network.relation.columns:
+    if name in network.stored_steps.columns:
         return part.column(name)
     if name != "shortest":
         end, attribute = _end_columns(network)[name]
@@ -80,7 +80,7 @@ def column(network: Network, part: Part, name: str) -> pa.Array:
 
 
 def batches(network: Network, names: Sequence[str]) -> Iterator[pa.RecordBatch]:
-    for part, place in network.relation.placed():
+    for part, place in network.stored_steps.placed():
         rows = np.arange(place.start, place.stop)
         yield pa.record_batch({_ROW: rows} | {name: column(network, part, name) for name in names})
 
@@ -95,10 +95,10 @@ def _in_parts(network: Network, what: Any) -> Iterator[pa.Array]:
         name = find_column(network, what, ends=True)
         if name is None:
             return _expression(network, what)
-        return (column(network, part, name) for part in network.relation.parts)
+        return (column(network, part, name) for part in network.stored_steps.parts)
     if not hasattr(what, "__len__") or getattr(what, "ndim", 1) != 1 or isinstance(what, Mapping | Set):
         raise TrailwiseError(f"Give a column, an expression or one value a step, not {type(what).__name__}.")
-    return iter([_one_a_step(as_arrow(what), network.relation.size, "The array")])
+    return iter([_one_a_step(as_arrow(what), network.stored_steps.size, "The array")])
 
 
 def mask(network: Network, condition: Any) -> Mask:
@@ -119,7 +119,7 @@ def groups(network: Network, by: Any) -> tuple[Codes, list[Any]]:
 
 
 def _groups(network: Network, by: Any) -> tuple[Any, pa.Array]:
-    codes: Any = np.empty(network.relation.size, np.int16)  # enough for MAX_GROUPS
+    codes: Any = np.empty(network.stored_steps.size, np.int16)  # enough for MAX_GROUPS
     found, start = [], 0
     for values in _in_parts(network, by):
         if pa.types.is_nested(values.type):

@@ -13,9 +13,9 @@ from typing import Any, Protocol
 import numpy as np
 import pyarrow as pa
 
-from trailwise.arrays import Codes, Csr, Floats, Index, Mask, as_codes, as_floats
+from trailwise.core.arrays import Codes, Csr, Floats, Index, Mask, as_codes, as_floats
+from trailwise.core.columns import as_arrow, decoded
 from trailwise.network.counting import Sum, count_pairs
-from trailwise.tables.columns import as_arrow, decoded
 
 EDGE_COLUMNS = ("source", "target", "count")
 TRAIL_COLUMNS = ("trail", "position", "length", "first", "last")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from trailwise.arrays import Codes, Csr, Floats, Index, Mask, Offsets
+from trailwise.core.arrays import Codes, Csr, Floats, Index, Mask, Offsets
 from trailwise.network.counting import count_spans
 from trailwise.network.steps import Carried, PastStays, Steps, lag_of
 

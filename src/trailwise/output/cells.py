@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from trailwise.results.result import Result
+from trailwise.methods.result import Result
 
 MISSING = "\N{EN DASH}"
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from trailwise.results.result import Result
+from trailwise.methods.result import Result
 
 FORMAT = 1
 

@@ -9,14 +9,19 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from trailwise.errors import TrailwiseError, check_choice, check_whole
+from trailwise.core.errors import TrailwiseError, check_choice, check_whole
+from trailwise.methods.adherence.result import Adherence
+from trailwise.methods.compare.result import Comparison
+from trailwise.methods.explain.result import Explanation
+from trailwise.methods.find_subgroups.result import Subgroups
+from trailwise.methods.rank.result import Ranking
+from trailwise.methods.result import Result
+from trailwise.methods.select_order.result import OrderSelection
 from trailwise.network.network import Network, check_network
 from trailwise.output.charts import curves, estimates, flows, orders, style
 from trailwise.output.charts.style import Figure, Spec
 from trailwise.output.data import plain
 from trailwise.output.files import PathLike, check_output, write_whole
-from trailwise.results import kinds
-from trailwise.results.result import Result
 
 if TYPE_CHECKING:
     from altair.typing import ChartType
@@ -24,20 +29,20 @@ if TYPE_CHECKING:
 ADDRESS_SPACE = 96 << 30
 # The first of each is the default.
 KINDS: dict[type, dict[str, Callable[[Any, int], Figure]]] = {
-    kinds.Ranking: {
+    Ranking: {
         "evidence": curves.evidence,
         "bayes_factor": curves.bayes_factors,
         "ranking": estimates.ranking,
     },
-    kinds.Comparison: {
+    Comparison: {
         "both": estimates.comparison,
         "score": estimates.network_scores,
         "adherence": estimates.network_adherence,
     },
-    kinds.Adherence: {"adherence": estimates.adherence},
-    kinds.Explanation: {"shares": estimates.shares},
-    kinds.OrderSelection: {"evidence": orders.evidence},
-    kinds.Subgroups: {"quality": estimates.subgroups},
+    Adherence: {"adherence": estimates.adherence},
+    Explanation: {"shares": estimates.shares},
+    OrderSelection: {"evidence": orders.evidence},
+    Subgroups: {"quality": estimates.subgroups},
 }
 
 

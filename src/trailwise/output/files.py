@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from trailwise.errors import TrailwiseError
+from trailwise.core.errors import TrailwiseError
 
 PathLike = str | os.PathLike[str]
 

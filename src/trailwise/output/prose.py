@@ -5,10 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from trailwise.errors import counted
+from trailwise.core.errors import counted
+from trailwise.methods.adherence.result import Adherence
+from trailwise.methods.compare.result import Comparison
+from trailwise.methods.explain.result import Explanation
+from trailwise.methods.find_subgroups.result import Subgroups
+from trailwise.methods.rank.result import Ranking
+from trailwise.methods.result import Result
+from trailwise.methods.select_order.result import OrderSelection
 from trailwise.output.cells import numerals
-from trailwise.results import kinds
-from trailwise.results.result import Result
 
 Settings = Mapping[str, Any]
 
@@ -200,12 +205,12 @@ def _subgroups(settings: Settings) -> Iterator[str]:
 
 
 _WRITERS: dict[type, Callable[[Settings], Iterator[str]]] = {
-    kinds.Ranking: _rank,
-    kinds.Comparison: _compare,
-    kinds.Adherence: _adherence,
-    kinds.Explanation: _explain,
-    kinds.OrderSelection: _select_order,
-    kinds.Subgroups: _subgroups,
+    Ranking: _rank,
+    Comparison: _compare,
+    Adherence: _adherence,
+    Explanation: _explain,
+    OrderSelection: _select_order,
+    Subgroups: _subgroups,
 }
 
 

@@ -15,8 +15,8 @@ from typing import Any
 
 import pandas as pd
 
-from trailwise.errors import counted, examples
-from trailwise.results.result import Result
+from trailwise.core.errors import counted, examples
+from trailwise.methods.result import Result
 
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
 

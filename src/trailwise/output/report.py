@@ -14,16 +14,17 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from trailwise.errors import TrailwiseError
+from trailwise.core.errors import TrailwiseError
+from trailwise.core.version import __version__
+from trailwise.methods.compare.result import Comparison
+from trailwise.methods.rank.result import Ranking
+from trailwise.methods.result import Result
 from trailwise.output import figures, prose
 from trailwise.output.cells import Column, headline, printable, readable
 from trailwise.output.data import plain
 from trailwise.output.files import PathLike, check_output, write_whole
 from trailwise.output.glossary import QUESTIONS, TERMS
 from trailwise.output.provenance import checksums, without_paths
-from trailwise.results.kinds import Comparison, Ranking
-from trailwise.results.result import Result
-from trailwise.version import __version__
 
 MOST_ROWS = 1000
 MOST_MISSES = 24  # for each hypothesis

@@ -13,9 +13,9 @@ from rich.console import Console, ConsoleOptions, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from trailwise.errors import counted
+from trailwise.core.errors import counted
+from trailwise.methods.result import Result
 from trailwise.output.cells import Column, columns_of, headline, printable, readable
-from trailwise.results.result import Result
 
 MOST_ROWS = 200
 _GAP = 2

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trailwise.arrays import Codes, Csr, Floats, Index, as_codes, offsets_of
-from trailwise.errors import TrailwiseError
+from trailwise.core.arrays import Codes, Csr, Floats, Index, as_codes, offsets_of
+from trailwise.core.errors import TrailwiseError
 from trailwise.hypotheses.belief import Belief
 from trailwise.hypotheses.weights.base import Weights, kinds_of
 

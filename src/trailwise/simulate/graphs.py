@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from trailwise.arrays import Codes, Csr
-from trailwise.errors import TrailwiseError, check_whole, counted
+from trailwise.core.arrays import Codes, Csr
+from trailwise.core.errors import TrailwiseError, check_whole, counted
+from trailwise.core.runtime import kernel
+from trailwise.io.ends import labels_in
+from trailwise.io.sources import read_table
+from trailwise.io.table import Request
 from trailwise.methods.inputs import resolve_seed
 from trailwise.network.attribute import Attribute
-from trailwise.network.ends import labels_in
 from trailwise.network.network import Network
-from trailwise.runtime import kernel
-from trailwise.tables.sources import read_table
-from trailwise.tables.table import Request
 
 MAX_NODES = 100_000_000
 MAX_LINKS = 200_000_000

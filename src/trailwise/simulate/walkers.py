@@ -7,18 +7,18 @@ from numbers import Real
 
 import numpy as np
 
-from trailwise.arrays import CHUNK, Codes, Csr, Floats, Offsets, as_codes, offsets_of
-from trailwise.errors import TrailwiseError, check_whole, counted
+from trailwise.core.arrays import CHUNK, Codes, Csr, Floats, Offsets, as_codes, offsets_of
+from trailwise.core.errors import TrailwiseError, check_whole, counted
+from trailwise.core.runtime import kernel, parallel, spans, working
 from trailwise.hypotheses.recipe import Hypothesis, Mixture
 from trailwise.hypotheses.recipes.basic import uniform
 from trailwise.hypotheses.recipes.by_step import back
 from trailwise.hypotheses.recipes.numbers import toward
 from trailwise.hypotheses.scope import Scope
 from trailwise.hypotheses.text import as_hypothesis
+from trailwise.io.readers.trails import from_codes
 from trailwise.methods import inputs
 from trailwise.network.network import Network
-from trailwise.readers.trails import from_codes
-from trailwise.runtime import kernel, parallel, spans, working
 from trailwise.simulate.choices import Choices, stacked
 
 MAX_VISITS = 500_000_000
@@ -94,7 +94,7 @@ def walk(
     if not network.counts.size:
         raise TrailwiseError("No walk could take a step. Check the links, or use structure='none'.")
     if short := int(np.count_nonzero(lengths < visits)):
-        return network.noting(f"{counted(short, 'walk')} ended early, at a node with no possible target.")
+        return network.with_notes(f"{counted(short, 'walk')} ended early, at a node with no possible target.")
     return network
 
 

@@ -11,26 +11,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from trailwise.arrays import Csr, Floats
-from trailwise.errors import TrailwiseError
+from trailwise.core.arrays import Csr, Floats
+from trailwise.core.errors import TrailwiseError
 from trailwise.hypotheses.recipe import Hypothesis
 from trailwise.hypotheses.scope import Context, Scope
 from trailwise.hypotheses.text import as_hypothesis
 from trailwise.methods import inputs
-from trailwise.methods.adherence import adherence as local_adherence
-from trailwise.methods.compare import compare as local_compare
-from trailwise.methods.loyalty.known import Needs
-from trailwise.methods.loyalty.question import Elsewhere, Question, baseline_on
-from trailwise.methods.loyalty.tally import AT_ONCE, Order, Tallies, Tally, tally
-from trailwise.methods.loyalty.units import NODE
+from trailwise.methods.adherence.known import Needs
+from trailwise.methods.adherence.question import Elsewhere, Question, baseline_on
+from trailwise.methods.adherence.result import Adherence
+from trailwise.methods.adherence.tally import AT_ONCE, Order, Tallies, Tally, tally
+from trailwise.methods.adherence.verb import adherence as local_adherence
+from trailwise.methods.compare.result import Comparison
+from trailwise.methods.compare.verb import compare as local_compare
 from trailwise.methods.preview import worst_edges
 from trailwise.network.network import Network
 from trailwise.network.steps import Cells
-from trailwise.results.kinds import Adherence, Comparison
 from trailwise.spark import beliefs
 from trailwise.spark.misses import worst_of
 from trailwise.spark.network import SparkNetwork, refusal
-from trailwise.spark.pile import Pile
+from trailwise.spark.partitions import Partitions
+from trailwise.stats.units import NODE
 
 
 def adherence(network: SparkNetwork, hypotheses: inputs.Hypotheses, **options: Any) -> Adherence:
@@ -57,10 +58,10 @@ def compare(networks: Any, baseline: Hypothesis | str | None, **options: Any) ->
 
 def _standing_for(network: SparkNetwork, counts: Csr) -> Network:
     """A local network with these counts, whose steps are tallied in the cluster."""
-    steps = network.outline.relation
+    steps = network.outline.stored_steps
     question = partial(_Spread, spread=network)
-    relation = Elsewhere((Cells(counts),), steps.columns, steps.unit, steps.trails, question=question)
-    return replace(network.outline, counts=counts, relation=relation)
+    stored_steps = Elsewhere((Cells(counts),), steps.columns, steps.unit, steps.trails, question=question)
+    return replace(network.outline, counts=counts, stored_steps=stored_steps)
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,11 +122,11 @@ class _Spread(Question):
 
     def _prepared(
         self, scope: Scope, needs: Needs, hypotheses: Mapping[str, Hypothesis]
-    ) -> tuple[Scope, set[str], Pile[Network]]:
+    ) -> tuple[Scope, set[str], Partitions[Network]]:
         """The digest's scope among the nodes that have what is needed, the references, and the blocks."""
         columns = beliefs.columns_for(scope.context, self.network)
         columns += (
-            ["first", "last"] if self.unit == "shortest" and self.network.relation.trails else [self.unit]
+            ["first", "last"] if self.unit == "shortest" and self.network.stored_steps.trails else [self.unit]
         )
         if needs.source:
             digest = beliefs.digest_for(self.spread, needs.source)

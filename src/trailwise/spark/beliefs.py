@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from trailwise.arrays import as_codes
+from trailwise.core.arrays import as_codes
 from trailwise.hypotheses.binding import Binding
 from trailwise.hypotheses.recipe import Hypothesis
 from trailwise.hypotheses.recipes.by_step import Before, Groups
@@ -24,14 +24,14 @@ def columns_for(contexts: Iterable[Context], outline: Network) -> list[str]:
     columns: list[str] = []
     for context in contexts:
         if isinstance(context, Before):
-            columns += [before(context.lag)] * outline.relation.trails
+            columns += [before(context.lag)] * outline.stored_steps.trails
         elif not isinstance(context, Groups):
             raise refusal("scent(goal=)", "Read a sample of the trails locally, or state a need=")
         elif context.soft:
             raise refusal("mixed with probabilities", "Put each step in its likeliest group")
         else:
             check_expression("mixed", context.by)
-            columns += outline.relation.columns
+            columns += outline.stored_steps.columns
     return columns
 
 

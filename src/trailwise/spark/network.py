@@ -12,15 +12,15 @@ from typing import Any
 import numpy as np
 from pyspark.sql import DataFrame
 
-from trailwise.arrays import Codes, Csr, Floats, Index, Mask
-from trailwise.errors import TrailwiseError, check_choice, counted
-from trailwise.methods.loyalty import unseen
+from trailwise.core.arrays import Codes, Csr, Floats, Index, Mask
+from trailwise.core.errors import TrailwiseError, check_choice, counted
+from trailwise.io.attach import astray_notes
+from trailwise.methods.adherence import unseen
 from trailwise.network import query
-from trailwise.network.attach import astray_notes
 from trailwise.network.network import Network
 from trailwise.network.steps import EDGE_COLUMNS, Cells, Steps
 from trailwise.spark import shards
-from trailwise.spark.pile import Pile
+from trailwise.spark.partitions import Partitions
 from trailwise.spark.shards import Shard
 
 _COLLECT = "collect() brings the counts to the driver, as a local network"
@@ -46,19 +46,19 @@ class SparkNetwork(Network):
     """What `read_events` and `read_edges` make of a Spark DataFrame."""
 
     outline: Network
-    shards: Pile[Shard]
+    shards: Partitions[Shard]
     whole: SparkNetwork | None  # before `where` or `split`
 
-    def __init__(self, outline: Network, pile: Pile[Shard], whole: SparkNetwork | None = None) -> None:
-        counts, steps = shards.no_steps(outline.relation, outline.size)
+    def __init__(self, outline: Network, pile: Partitions[Shard], whole: SparkNetwork | None = None) -> None:
+        counts, steps = shards.no_steps(outline.stored_steps, outline.size)
         known = {f.name: getattr(outline, f.name) for f in fields(outline)}
-        del known["counts"], known["relation"]
-        outline = replace(outline, counts=counts, relation=steps)
+        del known["counts"], known["stored_steps"]
+        outline = replace(outline, counts=counts, stored_steps=steps)
         vars(self).update(known, outline=outline, shards=pile, whole=whole)
 
     def __getattr__(self, name: str) -> Any:
         """Whatever else asks for the steps is refused, rather than given those of the outline."""
-        if name in ("counts", "relation"):
+        if name in ("counts", "stored_steps"):
             raise refusal("Work on single steps or edges, such as preview,", _COLLECT)
         raise AttributeError(name)
 
@@ -79,7 +79,7 @@ class SparkNetwork(Network):
         pieces = self.shards.map(lambda shard: unseen.sightings(shard.counts(outline)))
         return pieces.reduce(partial(np.sum, axis=0))
 
-    def blocks(self, columns: Sequence[str] = ()) -> Pile[Network]:
+    def blocks(self, columns: Sequence[str] = ()) -> Partitions[Network]:
         """Local networks that each have all the steps from some nodes, with these step columns."""
         columns, width = [c for c in dict.fromkeys(columns) if c not in EDGE_COLUMNS], self.shards.width
         pieces = self.shards.regroup(partial(shards.by_source, self.outline, columns, width), width)
@@ -88,7 +88,9 @@ class SparkNetwork(Network):
     def collect(self) -> Network:
         """A local network of the counts, with the attributes and links but without trails or step columns."""
         counts, whole = self.count(), None if self.whole is None else self.whole.count(self.outline)
-        return replace(self.outline, counts=counts, relation=Steps((Cells(counts),)), unfiltered=whole)
+        return replace(
+            self.outline, counts=counts, stored_steps=Steps((Cells(counts),)), unfiltered_counts=whole
+        )
 
     def count(self, outline: Network | None = None) -> Csr:
         """The matrix of steps, on the driver, among its own nodes or those of another outline."""
@@ -119,8 +121,8 @@ class SparkNetwork(Network):
     def save_plot(self, path: Any, kind: str = "flows", **options: Any) -> None:
         raise refusal("save_plot", f"{_COLLECT}: use collect().save_plot(...)")
 
-    def noting(self, *notes: str) -> SparkNetwork:
-        return self._outlined(self.outline.noting(*notes))
+    def with_notes(self, *notes: str) -> SparkNetwork:
+        return self._outlined(self.outline.with_notes(*notes))
 
     def with_nodes(self, data: Any, **options: Any) -> SparkNetwork:
         return self._outlined(self.outline.with_nodes(_local(data), **options))
@@ -135,11 +137,11 @@ class SparkNetwork(Network):
     def with_links(self, data: Any, **options: Any) -> SparkNetwork:
         linked = SparkNetwork(self.outline.with_links(_local(data), **options), self.shards)
         assert linked.links is not None
-        return linked.noting(*astray_notes(linked.digest, linked.links))
+        return linked.with_notes(*astray_notes(linked.digest, linked.links))
 
     def without_loops(self) -> SparkNetwork:
-        digest = replace(self.digest, relation=Steps((Cells(self.digest.counts),)))
-        digest = replace(digest.without_loops(), relation=self.outline.relation)
+        digest = replace(self.digest, stored_steps=Steps((Cells(self.digest.counts),)))
+        digest = replace(digest.without_loops(), stored_steps=self.outline.stored_steps)
         moved = SparkNetwork(digest, self.shards.map(_moves), self.whole)
         vars(moved)["digest"] = digest
         return moved
@@ -157,7 +159,7 @@ class SparkNetwork(Network):
         if not parts:
             raise TrailwiseError(f"No step has a value of {str(by)[:60]!r} to split by. Choose another.")
         notes = [f"The split puts {counted(left, 'row')} of steps in no part."] * (left > 0)
-        return {name: part.noting(*notes) for name, part in parts.items()}
+        return {name: part.with_notes(*notes) for name, part in parts.items()}
 
     def _parts(self, by: Any) -> tuple[dict[Any, SparkNetwork], int]:
         """The parts, and how many rows are in none. They are stored, as `by` may use `random()`."""
@@ -207,7 +209,7 @@ def _taken(name: Any, chosen: tuple[Shard, dict[Any, Index | Mask]]) -> Shard:
 
 def _moves(shard: Shard) -> Shard:
     uncounted = Network(shard.labels, shards.no_steps(shard.steps, len(shard.labels))[0], shard.steps)
-    return Shard(shard.labels, uncounted.without_loops().relation)
+    return Shard(shard.labels, uncounted.without_loops().stored_steps)
 
 
 def _local(data: Any) -> Any:

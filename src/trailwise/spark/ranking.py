@@ -10,22 +10,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from trailwise.arrays import Floats
+from trailwise.core.arrays import Floats
 from trailwise.hypotheses.belief import Belief
 from trailwise.hypotheses.recipe import Hypothesis
 from trailwise.hypotheses.recipes.by_step import Before
 from trailwise.hypotheses.scope import Scope
 from trailwise.methods import inputs
-from trailwise.methods.hyptrails.model import Fit, Model
-from trailwise.methods.loyalty.tally import coverage, spoken
+from trailwise.methods.adherence.tally import coverage, spoken
 from trailwise.methods.preview import worst_edges
-from trailwise.methods.rank import ranking
+from trailwise.methods.rank.model import Fit, Model
+from trailwise.methods.rank.result import Ranking
+from trailwise.methods.rank.verb import ranking
 from trailwise.network.network import Network
-from trailwise.results.kinds import Ranking
 from trailwise.spark import beliefs
 from trailwise.spark.misses import worst_of
 from trailwise.spark.network import SparkNetwork, refusal
-from trailwise.spark.pile import Pile
+from trailwise.spark.partitions import Partitions
 
 # The default grid grows as its curves demand. One pass over all that it can reach costs less than two.
 _GRID = np.array([0, *(digit * 10.0**power for power in range(17) for digit in (1, 3))])
@@ -65,7 +65,7 @@ class _Spread(Model):
 
     network: SparkNetwork
     hypotheses: Mapping[str, Hypothesis] = field(init=False)
-    blocks: Pile[Network] = field(init=False)
+    blocks: Partitions[Network] = field(init=False)
     sums: _Sums = field(init=False)
 
     def check(self) -> None:

@@ -13,18 +13,14 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from trailwise.arrays import Offsets
-from trailwise.errors import TrailwiseError, counted
-from trailwise.network.attribute import Attribute
-from trailwise.network.ends import find_ends, recoded
-from trailwise.network.labels import unite
-from trailwise.network.network import Network
-from trailwise.network.steps import EDGE_COLUMNS, Cells, Steps, counts_in
-from trailwise.readers import edges
-from trailwise.readers.carrying import step_names
-from trailwise.readers.clock import Clock
-from trailwise.readers.events import Log
-from trailwise.readers.nodes import (
+from trailwise.core.arrays import Offsets
+from trailwise.core.errors import TrailwiseError, counted
+from trailwise.io.ends import find_ends, recoded
+from trailwise.io.readers import edges
+from trailwise.io.readers.clock import Clock
+from trailwise.io.readers.covariates import step_names
+from trailwise.io.readers.events import Log
+from trailwise.io.readers.nodes import (
     Descriptions,
     Locator,
     combined,
@@ -33,12 +29,16 @@ from trailwise.readers.nodes import (
     naming,
     node_notes,
 )
-from trailwise.readers.trails import check_steps
+from trailwise.io.readers.trails import check_steps
+from trailwise.io.table import Name, Request, Table, listed
+from trailwise.network.attribute import Attribute
+from trailwise.network.labels import unite
+from trailwise.network.network import Network
+from trailwise.network.steps import EDGE_COLUMNS, Cells, Steps, counts_in
 from trailwise.spark.network import SparkNetwork, refusal
-from trailwise.spark.pile import Pile
+from trailwise.spark.partitions import Partitions
 from trailwise.spark.rows import Rows, keys_in
 from trailwise.spark.shards import Shard, no_steps
-from trailwise.tables.table import Name, Request, Table, listed
 
 T = TypeVar("T")
 _NOTHING = Table(pa.table({}))
@@ -150,7 +150,7 @@ def _read_log(unread: Log, table: Table) -> tuple[Log, _Summary]:
 def _log_shard(tally: Counter[str], blank: Table, read: tuple[Log, _Summary]) -> Shard:
     """The tally of the whole log says how trails are labelled."""
     network = replace(read[0], tally=tally).network(blank)
-    return Shard(network.labels, network.relation)
+    return Shard(network.labels, network.stored_steps)
 
 
 def read_edges(
@@ -201,7 +201,7 @@ def read_edges(
         directed=directed,
         files=tuple(dict.fromkeys(file for rule in rules for file in rule.files)),
     )
-    return SparkNetwork(outline.noting(*notes), shards.map(lambda pair: pair[0]))
+    return SparkNetwork(outline.with_notes(*notes), shards.map(lambda pair: pair[0]))
 
 
 def _pair_keys(rules: Sequence[Locator], table: Table) -> Offsets:
@@ -219,14 +219,18 @@ def _read_edges(
         return None, _Summary(pa.array([], pa.int64()), {}, tally, ())
     network = read(table)
     ways = 1 if network.directed else 2
-    tally["counted"] = sum(int(np.count_nonzero(counts_in(part))) for part in network.relation.parts) // ways
+    tally["counted"] = (
+        sum(int(np.count_nonzero(counts_in(part))) for part in network.stored_steps.parts) // ways
+    )
     tally["edges"] = edges.edges_in(network)
-    return Shard(network.labels, network.relation), _Summary(network.labels, network.attributes, tally, ())
+    return Shard(network.labels, network.stored_steps), _Summary(
+        network.labels, network.attributes, tally, ()
+    )
 
 
 def _read(
-    tables: Pile[Table], read: Callable[[Table], tuple[T, _Summary]]
-) -> tuple[Pile[tuple[T, _Summary]], _Summary]:
+    tables: Partitions[Table], read: Callable[[Table], tuple[T, _Summary]]
+) -> tuple[Partitions[tuple[T, _Summary]], _Summary]:
     kept = tables.map(read).keep()
     return kept, kept.map(lambda pair: pair[1]).reduce(_Summary.merged)
 

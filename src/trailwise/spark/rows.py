@@ -14,14 +14,14 @@ import pyarrow.compute as pc
 from pyspark.errors import AnalysisException
 from pyspark.sql import Column, DataFrame, functions
 
-from trailwise.arrays import Codes, Offsets, as_codes
-from trailwise.errors import TrailwiseError
-from trailwise.methods.loyalty.units import keys_of
-from trailwise.spark.pile import Batches, Pile
-from trailwise.tables.columns import as_mask, as_text
-from trailwise.tables.ordering import group_rows
-from trailwise.tables.sources import read_table
-from trailwise.tables.table import Request, Table
+from trailwise.core.arrays import Codes, Offsets, as_codes
+from trailwise.core.columns import as_mask, as_text
+from trailwise.core.errors import TrailwiseError
+from trailwise.core.ordering import group_rows
+from trailwise.io.sources import read_table
+from trailwise.io.table import Request, Table
+from trailwise.spark.partitions import Batches, Partitions
+from trailwise.stats.units import keys_of
 
 PART = 32 << 20  # bytes of columns that one task reads
 _SAMPLE = 5000
@@ -48,7 +48,7 @@ class Rows:
         plan = frame._jdf.queryExecution().executedPlan().toString()
         return cls(frame, sample, not _REORDERING.search(plan))
 
-    def tables(self, names: Sequence[str], key: Callable[[Table], Offsets]) -> Pile[Table]:
+    def tables(self, names: Sequence[str], key: Callable[[Table], Offsets]) -> Partitions[Table]:
         """These columns, in file order or else sorted by their values from the left."""
         frame, sample, names = self.frame, self.sample, list(dict.fromkeys(names))
         weight = frame.count() * max(24, sample.columns.select(names).nbytes // sample.size)
@@ -64,7 +64,7 @@ class Rows:
             for part in np.flatnonzero(np.diff(offsets)).tolist():
                 yield part, (place, rows.take(order[offsets[part] : offsets[part + 1]]))
 
-        pieces = Pile(chosen, 0, partial(_pieces, names)).regroup(deal, width)
+        pieces = Partitions(chosen, 0, partial(_pieces, names)).regroup(deal, width)
         return pieces.map(partial(_joined, blank, self.ordered))
 
     def _places(self) -> list[Column]:

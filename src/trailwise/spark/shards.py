@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from trailwise.arrays import Codes, Csr, as_codes, sums_by
+from trailwise.core.arrays import Codes, Csr, as_codes, sums_by
+from trailwise.core.ordering import group_rows
+from trailwise.io.table import common_schema, conform
 from trailwise.network.counting import Sum
 from trailwise.network.labels import locate
 from trailwise.network.network import Network
 from trailwise.network.steps import EDGE_COLUMNS, Cells, Columns, Steps
-from trailwise.tables.ordering import group_rows
-from trailwise.tables.table import common_schema, conform
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +27,10 @@ class Shard:
 
     def within(self, outline: Network) -> Network:
         """The outline with these steps, which are not counted."""
-        return replace(outline, relation=self.steps.recode(locate(self.labels, outline.labels)))
+        return replace(outline, stored_steps=self.steps.recode(locate(self.labels, outline.labels)))
 
     def counts(self, outline: Network) -> Csr:
-        return self.within(outline).relation.count(outline.size)
+        return self.within(outline).stored_steps.count(outline.size)
 
 
 def no_steps(like: Steps, size: int) -> tuple[Csr, Steps]:
@@ -67,7 +67,7 @@ def by_source(
     outline: Network, columns: Sequence[str], width: int, shard: Shard
 ) -> Iterator[tuple[int, pa.Table]]:
     """The steps with these columns, dealt by source. Without columns they are counted first."""
-    parts = shard.within(outline).relation.parts if columns else [Cells(shard.counts(outline))]
+    parts = shard.within(outline).stored_steps.parts if columns else [Cells(shard.counts(outline))]
     for part in parts:
         steps = pa.table({name: part.column(name) for name in (*EDGE_COLUMNS, *columns)})
         rows, offsets = group_rows(as_codes(steps["source"].to_numpy() % width), width)
@@ -80,5 +80,5 @@ def block(outline: Network, pieces: list[pa.Table]) -> Network:
     schema = common_schema(piece.schema for piece in pieces)
     table = pa.concat_tables(conform(piece, schema) for piece in pieces).combine_chunks()
     arrays = {name: table[name] for name in table.column_names}
-    steps = replace(outline.relation, parts=(Columns(arrays),))
-    return replace(outline, counts=steps.count(outline.size), relation=steps)
+    steps = replace(outline.stored_steps, parts=(Columns(arrays),))
+    return replace(outline, counts=steps.count(outline.size), stored_steps=steps)

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from trailwise.errors import TrailwiseError
+from trailwise.core.errors import TrailwiseError
 from trailwise.spark import adhering, ranking, readers
 from trailwise.spark.network import SparkNetwork, refusal
 

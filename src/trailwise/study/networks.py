@@ -10,7 +10,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from trailwise.errors import TrailwiseError, counted
+from trailwise.core.errors import TrailwiseError, counted
+from trailwise.io.files import find_files, suffix_of
+from trailwise.io.table import listed
 from trailwise.methods.inputs import about
 from trailwise.network.network import Network
 from trailwise.network.query import MAX_GROUPS
@@ -19,8 +21,6 @@ from trailwise.study.places import Call
 from trailwise.study.reading import READ, reading_of
 from trailwise.study.study import Entries, Study
 from trailwise.study.values import column_range, is_call
-from trailwise.tables.files import find_files, suffix_of
-from trailwise.tables.table import listed
 
 ONLY = ""  # the name of a network that is not one of several
 

@@ -5,15 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
-from trailwise.methods.adherence import adherence
-from trailwise.methods.compare import compare
-from trailwise.methods.explain import explain
-from trailwise.methods.order import select_order
-from trailwise.methods.rank import rank
-from trailwise.methods.subgroups import find_subgroups
-from trailwise.results import kinds
-from trailwise.results.result import Result
-from trailwise.study import looks
+from trailwise.methods.adherence.result import Adherence
+from trailwise.methods.adherence.verb import adherence
+from trailwise.methods.compare.result import Comparison
+from trailwise.methods.compare.verb import compare
+from trailwise.methods.explain.result import Explanation
+from trailwise.methods.explain.verb import explain
+from trailwise.methods.find_subgroups.result import Subgroups
+from trailwise.methods.find_subgroups.verb import find_subgroups
+from trailwise.methods.rank.result import Ranking
+from trailwise.methods.rank.verb import rank
+from trailwise.methods.result import Result
+from trailwise.methods.select_order.result import OrderSelection
+from trailwise.methods.select_order.verb import select_order
+from trailwise.study import diagnostics
 from trailwise.study import values as v
 from trailwise.study.values import Kind, choice
 
@@ -145,7 +150,7 @@ class Method:
 METHODS: Mapping[str, Method] = {
     "rank": Method(
         rank,
-        kinds.Ranking,
+        Ranking,
         "Which hypothesis explains this network best? (HypTrails)",
         {
             "k": Option(v.NUMBERS, "the strengths of belief; inf gives the likelihood"),
@@ -160,7 +165,7 @@ METHODS: Mapping[str, Method] = {
     ),
     "compare": Method(
         compare,
-        kinds.Comparison,
+        Comparison,
         "Which network follows each hypothesis most? (CompTrails)",
         {
             "abstract": Option(
@@ -181,17 +186,17 @@ METHODS: Mapping[str, Method] = {
         },
     ),
     "adherence": Method(
-        adherence, kinds.Adherence, "How closely does this network follow each hypothesis?", _AGAINST_CHANCE
+        adherence, Adherence, "How closely does this network follow each hypothesis?", _AGAINST_CHANCE
     ),
     "explain": Method(
         explain,
-        kinds.Explanation,
+        Explanation,
         "What share of the steps does each hypothesis account for?",
         _AGAINST_CHANCE,
     ),
     "select_order": Method(
         select_order,
-        kinds.OrderSelection,
+        OrderSelection,
         "How many of the last nodes does a step depend on?",
         {
             "max_order": Option(v.WHOLE, "the highest order to try"),
@@ -202,7 +207,7 @@ METHODS: Mapping[str, Method] = {
     ),
     "find_subgroups": Method(
         find_subgroups,
-        kinds.Subgroups,
+        Subgroups,
         "Which groups of steps behave unlike the rest? (SubTrails)",
         {
             "by": Option(v.EXPRESSIONS, "the step columns or expressions that describe a subgroup"),
@@ -220,7 +225,7 @@ METHODS: Mapping[str, Method] = {
         hypotheses=False,
     ),
     "preview": Method(
-        looks.preview,
+        diagnostics.preview,
         Result,
         "Which targets does a hypothesis expect from one node, and which were taken?",
         {
@@ -230,8 +235,8 @@ METHODS: Mapping[str, Method] = {
         },
     ),
     "inspect": Method(
-        looks.inspect,
-        looks.Inspection,
+        diagnostics.inspect,
+        diagnostics.Inspection,
         "What is in this file, and how is it read?",
         {"top": Option(v.WHOLE, "how many of the busiest edges to show")},
         hypotheses=False,

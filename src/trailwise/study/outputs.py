@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from trailwise.errors import TrailwiseError, check_choice, check_whole
+from trailwise.core.errors import TrailwiseError, check_choice, check_whole
 from trailwise.methods.inputs import free_name
+from trailwise.methods.result import Result
 from trailwise.output.data import FORMAT, json_text, result_data
 from trailwise.output.files import PathLike, check_output, check_text, write_whole
-from trailwise.results.result import Result
 from trailwise.study.options import METHODS
 from trailwise.study.study import Entries
 

@@ -7,8 +7,8 @@ import os
 import re
 from collections.abc import Mapping
 
-from trailwise.errors import TrailwiseError, unknown
-from trailwise.tables.files import find_files
+from trailwise.core.errors import TrailwiseError, unknown
+from trailwise.io.files import find_files
 
 _BLANK = re.compile(r"\{([^\W\d]\w*)\}")
 

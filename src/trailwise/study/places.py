@@ -8,8 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from trailwise.errors import TrailwiseError
-from trailwise.readers.places import grid, nearest
+from trailwise.core.errors import TrailwiseError
+from trailwise.io.readers.places import grid, nearest
 from trailwise.study.options import TABLE
 
 _CALL = re.compile(r"\s*(nearest|grid)\s*\((.*)\)\s*", re.DOTALL)

@@ -5,20 +5,20 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Mapping
 
-from trailwise.errors import TrailwiseError, examples
+from trailwise.core.errors import TrailwiseError, examples
+from trailwise.io.formats import xes
+from trailwise.io.readers.edges import read_edges
+from trailwise.io.readers.events import read_events
+from trailwise.io.readers.graphs import read_graph
+from trailwise.io.readers.matrices import read_matrix
+from trailwise.io.readers.memberships import read_memberships
+from trailwise.io.readers.paths import read_paths
+from trailwise.io.sniff import peek
+from trailwise.io.table import keywords, listed
 from trailwise.network.network import Network
-from trailwise.readers.edges import read_edges
-from trailwise.readers.events import read_events
-from trailwise.readers.graphs import read_graph
-from trailwise.readers.matrices import read_matrix
-from trailwise.readers.memberships import read_memberships
-from trailwise.readers.paths import read_paths
-from trailwise.readers.peek import peek
 from trailwise.study.options import READERS, TABLE
 from trailwise.study.study import Entries
 from trailwise.study.values import spelled_range
-from trailwise.tables import xes
-from trailwise.tables.table import keywords, listed
 
 READ: Mapping[str, Callable[..., Network]] = {
     "events": read_events,

@@ -8,13 +8,13 @@ from contextlib import chdir
 from dataclasses import dataclass
 from typing import Any
 
-from trailwise.errors import TrailwiseError, unknown
+from trailwise.core.errors import TrailwiseError, unknown
+from trailwise.core.runtime import working
 from trailwise.hypotheses.recipe import Hypothesis
 from trailwise.hypotheses.text import parse
 from trailwise.methods.inputs import about, free_name
+from trailwise.methods.result import Result
 from trailwise.network.network import Network
-from trailwise.results.result import Result
-from trailwise.runtime import working
 from trailwise.study.networks import ONLY, about_network, input_files, networks_of, sources_of
 from trailwise.study.options import METHODS, OUTPUT
 from trailwise.study.outputs import STDOUT, Output, Task, check_outputs

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from trailwise.errors import TrailwiseError, check_choice, examples, unknown
+from trailwise.core.errors import TrailwiseError, check_choice, examples, unknown
+from trailwise.io.files import one_file, read_text
 from trailwise.study import options, values
 from trailwise.study.options import METHODS, Option, Options
-from trailwise.tables.files import one_file, read_text
 
 FORMAT = 1
 MAX_BYTES = 10_000_000

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from trailwise.errors import check_choice
+from trailwise.core.errors import check_choice
 
 
 @dataclass(frozen=True)

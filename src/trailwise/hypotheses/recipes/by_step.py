@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from trailwise.arrays import Codes, Csr, Floats, as_codes, as_floats
-from trailwise.errors import TrailwiseError, counted, examples
+from trailwise.core.arrays import Codes, Csr, Floats, as_codes, as_floats
+from trailwise.core.errors import TrailwiseError, counted, examples
 from trailwise.hypotheses.binding import Binding
 from trailwise.hypotheses.recipe import Hypothesis, Recipe, shown
 from trailwise.hypotheses.scope import Context
@@ -30,12 +30,12 @@ class Before:
     lag: int
 
     def codes(self, network: Network) -> Codes:
-        if not network.relation.trails:
+        if not network.stored_steps.trails:
             raise TrailwiseError(
                 "Memory (back(), or an order above 1) needs trails, and this network has single steps only. "
                 "Read the data with read_events or read_paths."
             )
-        return np.concatenate([codes_in(part, before(self.lag)) for part in network.relation.parts])
+        return np.concatenate([codes_in(part, before(self.lag)) for part in network.stored_steps.parts])
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Groups:
     def probabilities(self, network: Network) -> Floats:
         """A row for each step and a column for each of `names`."""
         columns = {name: name for name in self.by} if isinstance(self.by, tuple) else self.by
-        table = np.zeros((network.relation.size, len(self.names)))
+        table = np.zeros((network.stored_steps.size, len(self.names)))
         for place, name in zip(self._places(list(columns)), columns, strict=True):
             values = query.evaluate(network, columns[name]).to_numpy(zero_copy_only=False)
             table[:, place] = pd.to_numeric(values, errors="coerce")

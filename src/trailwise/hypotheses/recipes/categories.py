@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from trailwise.arrays import Codes, Csr, Floats, Index, Mask, sums_by
+from trailwise.core.arrays import Codes, Csr, Floats, Index, Mask, sums_by
 from trailwise.hypotheses.binding import Binding
 from trailwise.hypotheses.recipe import Recipe
 from trailwise.hypotheses.recipes.given import FromTable, WeightTable, read_between

@@ -12,8 +12,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trailwise.arrays import Csr, Floats, Index, as_codes, ratio
-from trailwise.errors import TrailwiseError, check_whole, examples
+from trailwise.core.arrays import Csr, Floats, Index, as_codes, ratio
+from trailwise.core.errors import TrailwiseError, check_whole, examples
+from trailwise.core.runtime import vector_kernel
 from trailwise.hypotheses.binding import Binding
 from trailwise.hypotheses.recipe import Recipe, shown
 from trailwise.hypotheses.recipes.by_step import Goal
@@ -21,7 +22,6 @@ from trailwise.hypotheses.scope import Context
 from trailwise.hypotheses.weights.algebra import Sum
 from trailwise.hypotheses.weights.base import Weights
 from trailwise.hypotheses.weights.forms import Factored, Grouped, Listed
-from trailwise.runtime import vector_kernel
 
 MAX_KEPT = 10**8
 

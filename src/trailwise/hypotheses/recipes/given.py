@@ -11,16 +11,16 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from trailwise.arrays import Csr, Floats, Index
-from trailwise.errors import TrailwiseError, counted, examples
+from trailwise.core.arrays import Csr, Floats, Index
+from trailwise.core.errors import TrailwiseError, counted, examples
 from trailwise.hypotheses.binding import FROM_LINKS, Binding
 from trailwise.hypotheses.recipe import Recipe, Shown, shown
 from trailwise.hypotheses.weights.base import Weights
 from trailwise.hypotheses.weights.forms import Listed
+from trailwise.io.readers.edges import read_edges
+from trailwise.io.readers.matrices import read_matrix
 from trailwise.network.labels import locate
 from trailwise.network.network import Network
-from trailwise.readers.edges import read_edges
-from trailwise.readers.matrices import read_matrix
 
 
 @dataclass(frozen=True, repr=False)

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from trailwise.arrays import Codes, Floats, Index, as_codes
-from trailwise.errors import TrailwiseError, check_positive, unknown
+from trailwise.core.arrays import Codes, Floats, Index, as_codes
+from trailwise.core.errors import TrailwiseError, check_positive, unknown
 from trailwise.hypotheses.binding import Binding
 from trailwise.hypotheses.recipe import Recipe, shown
 from trailwise.hypotheses.recipes.categories import ByOtherCodes

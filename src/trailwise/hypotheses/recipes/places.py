@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from trailwise.arrays import Floats, Index, as_floats
-from trailwise.errors import TrailwiseError, check_choice, check_positive
+from trailwise.core.arrays import Floats, Index, as_floats
+from trailwise.core.errors import TrailwiseError, check_choice, check_positive
+from trailwise.core.runtime import vector_kernel
 from trailwise.hypotheses.binding import Binding
 from trailwise.hypotheses.recipe import Recipe, shown
 from trailwise.hypotheses.recipes.numbers import GAUSSIAN_END
 from trailwise.hypotheses.weights.base import Weights, kinds_of
 from trailwise.hypotheses.weights.forms import Grouped
-from trailwise.runtime import vector_kernel
 
 EARTH_KM = 6371.0088
 _ENDS = {"gaussian": GAUSSIAN_END, "exponential": 746.0, "inverse": np.inf, "within": 1.0}  # in units of km

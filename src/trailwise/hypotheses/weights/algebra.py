@@ -8,10 +8,10 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from trailwise.arrays import Codes, Csr, Floats, Index, Offsets, as_codes, as_floats
+from trailwise.core.arrays import Codes, Csr, Floats, Index, Offsets, as_codes, as_floats
+from trailwise.core.runtime import kernel
 from trailwise.hypotheses.weights.base import Samples, Weights, joint_kinds, kinds_of
 from trailwise.hypotheses.weights.forms import Grouped, Listed
-from trailwise.runtime import kernel
 
 
 def product(a: Weights, b: Weights) -> Weights:

@@ -13,9 +13,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from trailwise.arrays import Codes, Csr, Floats, Index, Offsets, as_codes, ranges, sums_by
-from trailwise.errors import TrailwiseError
-from trailwise.runtime import parallel, spans
+from trailwise.core.arrays import Codes, Csr, Floats, Index, Offsets, as_codes, ranges, sums_by
+from trailwise.core.errors import TrailwiseError
+from trailwise.core.runtime import parallel, spans
 
 MAX_CELLS = 10**11  # some minutes on a laptop
 ROUNDING = 1 + 1e-9  # a weight must pass the mean by this factor to be favoured

@@ -8,9 +8,20 @@ from functools import cached_property
 
 import numpy as np
 
-from trailwise.arrays import CHUNK, Codes, Csr, Floats, Index, Mask, Offsets, as_codes, as_floats, offsets_of
+from trailwise.core.arrays import (
+    CHUNK,
+    Codes,
+    Csr,
+    Floats,
+    Index,
+    Mask,
+    Offsets,
+    as_codes,
+    as_floats,
+    offsets_of,
+)
+from trailwise.core.runtime import kernel, parallel, spans, vector_kernel
 from trailwise.hypotheses.weights.base import ROUNDING, Samples, Weights, excess_terms, kinds_of
-from trailwise.runtime import kernel, parallel, spans, vector_kernel
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trailwise.arrays import Codes, Csr, Floats, Index, bands
+from trailwise.core.arrays import Codes, Csr, Floats, Index, bands
+from trailwise.core.runtime import parallel
 from trailwise.hypotheses.weights.algebra import Sum
 from trailwise.hypotheses.weights.base import Weights, pools_of
 from trailwise.hypotheses.weights.forms import Listed
-from trailwise.runtime import parallel
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from trailwise.arrays import Floats
+from trailwise.core.arrays import Floats
+from trailwise.methods.rank.result import Ranking
 from trailwise.output.cells import names_of, printable
 from trailwise.output.charts import style
 from trailwise.output.charts.rows import Measure, first_rows, rows_view
@@ -25,7 +26,6 @@ from trailwise.output.charts.style import (
     scaled,
     texts,
 )
-from trailwise.results.kinds import Ranking
 
 MOST = 40
 _SHAPES = (

@@ -7,12 +7,16 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from trailwise.errors import counted
+from trailwise.core.errors import counted
+from trailwise.methods.adherence.result import Adherence
+from trailwise.methods.compare.result import Comparison
+from trailwise.methods.explain.result import Explanation
+from trailwise.methods.find_subgroups.result import Subgroups
+from trailwise.methods.rank.result import Ranking
 from trailwise.output.cells import names_of
 from trailwise.output.charts import grid, rows, style
 from trailwise.output.charts.rows import Measure, first_rows, rows_view
 from trailwise.output.charts.style import BLUE, GREY, INK, MUTED, RED, Figure
-from trailwise.results.kinds import Adherence, Comparison, Explanation, Ranking, Subgroups
 
 _ADHERENCE = "Adherence has 95% intervals: blue is above chance, orange is below it, and grey may be either."
 _SCORES = "Scores are the mean and standard deviation over runs."

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from trailwise.arrays import Csr, Index
-from trailwise.errors import counted
+from trailwise.core.arrays import Csr, Index
+from trailwise.core.errors import counted
 from trailwise.network.network import Network
 from trailwise.output.cells import printable
 from trailwise.output.charts import grid, style

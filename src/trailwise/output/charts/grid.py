@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from trailwise.arrays import Floats
+from trailwise.core.arrays import Floats
 from trailwise.output.cells import printable
 from trailwise.output.charts import style
 from trailwise.output.charts.style import BLUE, INK, MUTED, RED, Spec, layer, texts

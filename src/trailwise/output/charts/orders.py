@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from trailwise.methods.select_order.result import OrderSelection
 from trailwise.output.charts import style
 from trailwise.output.charts.curves import evidence_axes
 from trailwise.output.charts.style import BLUE, GREY, MUTED, Figure, layer, scaled
-from trailwise.results.kinds import OrderSelection
 
 
 def evidence(result: OrderSelection, width: int) -> Figure:

@@ -1,0 +1,1 @@
+"""What every package uses: errors, notes, threads, arrays and columns."""

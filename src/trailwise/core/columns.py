@@ -1,0 +1,150 @@
+"""Any column as Arrow, and the few moves that every reader makes on one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from trailwise.core.arrays import CHUNK, Codes, Mask, as_codes
+from trailwise.core.runtime import parallel, spans
+
+T = TypeVar("T")
+Column: TypeAlias = pa.Array | pa.ChunkedArray
+
+
+def text_of(value: Any) -> str | None:
+    """The text that one Python value matches by: 7, 7.0 and "7" share one. None if it is missing."""
+    if value is None or (not isinstance(value, str) and pd.isna(value) is True):
+        return None
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    return str(value) or None
+
+
+def as_column(values: Any) -> Column:
+    """Any column as Arrow, in chunks if it comes so. Mixed Python values become their text."""
+    if type(values).__module__.startswith("polars"):
+        values = values.to_arrow()
+    if not isinstance(values, pa.Array | pa.ChunkedArray):
+        try:
+            values = pa.array(values, from_pandas=True)
+        except (pa.ArrowException, OverflowError, TypeError):
+            values = pa.array([text_of(value) for value in values], pa.large_string())
+    if pa.types.is_dictionary(values.type) and pa.types.is_string_view(values.type.value_type):
+        return values.cast(pa.dictionary(pa.int32(), pa.large_string()))
+    return values.cast(pa.large_string()) if pa.types.is_string_view(values.type) else values
+
+
+def as_arrow(values: Any) -> pa.Array:
+    """Any column as one Arrow array."""
+    values = as_column(values)
+    if not isinstance(values, pa.ChunkedArray):
+        return values
+    if values.num_chunks == 1:
+        return values.chunk(0)
+    too_long = pa.types.is_string(values.type) and values.nbytes >= 2**31 - 1
+    return (values.cast(pa.large_string()) if too_long else values).combine_chunks()
+
+
+def is_text(values: Column) -> bool:
+    return bool(pa.types.is_string(values.type) or pa.types.is_large_string(values.type))
+
+
+def is_list(values: Column) -> bool:
+    kind = values.type
+    return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
+
+
+def is_number(values: Column) -> bool:
+    kind = values.type
+    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
+
+
+def decoded(values: Column) -> Column:
+    return values.cast(values.type.value_type) if pa.types.is_dictionary(values.type) else values
+
+
+def as_text(values: Column) -> Column:
+    values = decoded(values)
+    if pa.types.is_float32(values.type):  # 1.1, not 1.100000023841858
+        values = values.cast(pa.string()).cast(pa.float64())
+    if not pa.types.is_floating(values.type):
+        with suppress(pa.ArrowException):
+            return values.cast(pa.large_string())
+    return pa.array([text_of(value) for value in values.to_pylist()], pa.large_string())
+
+
+def as_mask(values: Column) -> Mask:
+    return np.asarray(as_arrow(values).fill_null(False).to_numpy(zero_copy_only=False))
+
+
+def indices_of(encoded: pa.DictionaryArray) -> Codes:
+    return as_codes(encoded.indices.cast(pa.int32()).fill_null(-1).to_numpy())
+
+
+def pieces(values: Column) -> list[pa.Array]:
+    """The column in slices that each make one task."""
+    chunks = values.chunks if isinstance(values, pa.ChunkedArray) else [values]
+    found = [chunk[span] for chunk in chunks if len(chunk) for span in spans(len(chunk), CHUNK)]
+    return found or [pa.array([], values.type)]
+
+
+def by_piece(function: Callable[[pa.Array], pa.Array], values: Column) -> pa.ChunkedArray:
+    return pa.chunked_array(list(parallel(function, pieces(values), "Reading")))
+
+
+def fill(function: Callable[[pa.Array, Any], T], values: Column, out: Any) -> list[T]:
+    """Call `function(piece, its place in out)` on all threads."""
+    parts = pieces(values)
+    places = np.split(out, np.cumsum([len(part) for part in parts[:-1]], dtype=int))
+    return list(parallel(lambda pair: function(*pair), list(zip(parts, places, strict=True)), "Reading"))
+
+
+def joined_numbers(values: Column) -> pa.Array:
+    """`as_arrow` for 64-bit integers or times, on all threads."""
+    if isinstance(values, pa.Array) or values.num_chunks < 2 or values.null_count:
+        return as_arrow(values)
+    numbers = np.empty(len(values), np.int64)
+    fill(lambda piece, out: np.copyto(out, piece.view(pa.int64()).to_numpy()), values, numbers)
+    return pa.array(numbers).view(values.type)
+
+
+def normalized(text: pa.Array) -> pa.Array:
+    """What looks the same is the same: a no-break space, or an accent stored after its letter."""
+    if pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+        return text
+    return pc.replace_substring(pc.utf8_normalize(text, "NFC"), "\xa0", " ")
+
+
+def text_buffers(text: pa.Array) -> tuple[Any, Any]:
+    """The offsets and the bytes behind a text array."""
+    _, offsets, data = text.buffers()
+    kind = np.int32 if pa.types.is_string(text.type) else np.int64
+    return (
+        np.frombuffer(offsets, kind)[text.offset : text.offset + len(text) + 1],
+        np.frombuffer(data or b"", np.uint8),
+    )
+
+
+def trimmed(text: pa.Array) -> pa.Array:
+    """Text without padding, and null where nothing else is left."""
+    if not is_text(text) or not len(text):
+        return text
+    offsets, data = text_buffers(text)
+    signed = data.view(np.int8)  # the bytes of a no-break space are negative here
+    padded = signed.min(initial=127) <= 32 and any(
+        signed.take(ends, mode="clip").min() <= 32 for ends in (offsets[:-1], offsets[1:] - 1)
+    )
+    if padded:
+        text = pc.utf8_trim(text, " \t\r\n\0\xa0\u3000\ufeff")
+    elif np.count_nonzero(offsets[1:] == offsets[:-1]) <= text.null_count:
+        return text
+    return pc.if_else(pc.equal(text, ""), None, text)

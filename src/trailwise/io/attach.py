@@ -1,0 +1,226 @@
+"""Node tables and link tables, matched to a network."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from trailwise.core.arrays import Codes, Csr, Mask
+from trailwise.core.columns import as_mask, as_text, decoded, is_number, is_text
+from trailwise.core.errors import TrailwiseError, counted, examples
+from trailwise.io.ends import data_columns, find_ends, joined, labels_in, only_used, recoded
+from trailwise.io.files import find_files, kind_of, names_files
+from trailwise.io.formats.graphs import graph_tables, is_graph
+from trailwise.io.formats.matrices import holds_cells, read_cells
+from trailwise.io.sources import read_table
+from trailwise.io.table import Name, Request, Table, listed, loose
+from trailwise.io.typed import facts
+from trailwise.io.words import COUNTS
+from trailwise.network.attribute import Attribute
+from trailwise.network.labels import encode, locate
+
+if TYPE_CHECKING:
+    from trailwise.network.network import Network
+
+
+def with_nodes(
+    network: Network, data: Any, *, id: Name | None, on: str, complete: bool, missing: Any, **options: Any
+) -> Network:
+    by_label = loose(str(on)) == "label" and "label" not in network.attributes
+    if complete and not by_label:
+        raise TrailwiseError(
+            f"complete=True makes each row a node, but these rows describe values of {on!r}."
+        )
+    key = network.attribute(on)
+    if key.is_vector:
+        raise TrailwiseError(f"The attribute {on!r} holds vectors, which cannot be matched. Choose another.")
+    value_codes, values = encode(key.levels)
+    if isinstance(data, Mapping) and all(one is None or np.isscalar(one) for one in data.values()):
+        data = {"id": list(data), "value": list(data.values())}
+    place = id if isinstance(id, int) else 0
+    table = read_table(
+        data, Request.of(options, [id], is_data=_names_one_of(values, slice(place, place + 1 or None)))
+    )
+    name = _id_column(table, values) if id is None else table.name(id)
+    rows, ids = labels_in(table, name)
+    having = np.zeros(len(values) + 1, bool)
+    having[value_codes[key.members.columns]] = True
+    matched = (locate(values, ids) >= 0)[having[:-1]]
+    if not matched.any():
+        better = [other for other in table.names if (locate(values, encode(table[other])[1]) >= 0).any()]
+        fix = f"Try id={better[0]!r}." if better else "Name the column of ids with id=."
+        raise _no_match(f"column {name!r} of {table.title}", ids, values, " ".join([*table.notes, fix]))
+    notes = [
+        *table.notes,
+        *_share(matched, values.filter(having[:-1]), table.title, on if not by_label else None),
+    ]
+    if id is None and name not in (*table.index, *table.called(["id"]), *data_columns(table)[:1]):
+        notes += [f"Took {name!r} for the ids in {table.title}."] * (name != table.filled[0])
+    if nameless := np.count_nonzero(rows < 0):
+        notes.append(f"Left out {counted(nameless, 'row')} of {table.title} without an id.")
+        table, rows = replace(table, columns=table.columns.filter(rows >= 0)), rows[rows >= 0]
+
+    if complete:
+        network = replace(network.with_labels(ids)[0], complete=True)
+        key = network.attribute(on)
+    elif spare := len(ids) - np.count_nonzero(matched):
+        fix = "; complete=True would make them nodes" if by_label else ""
+        notes.append(f"{counted(spare, 'id')} in {table.title} matched nothing{fix}.")
+    id_of_level = locate(key.levels, ids)
+    attributes = dict(network.attributes)
+    for column in table.others([name, *(set(table.names) - set(data_columns(table)))]):
+        of_ids = Attribute.from_rows(rows, facts(table[column], table, column, listed(missing)), len(ids))
+        title = "input_label" if column.casefold() == "label" else column
+        notes += [f"The column {column!r} is the attribute {title!r}."] * (title != column)
+        for old in [known for known in attributes if known.casefold() == title.casefold()]:
+            notes.append(f"The attribute {old!r} now comes from {table.title}.")
+            del attributes[old]
+        attributes[title] = _through(key, of_ids.take(id_of_level))
+    sets = [n for n, a in attributes.items() if a.is_set and a is not network.attributes.get(n)]
+    notes += set_notes({name: attributes[name] for name in sets})
+    return replace(network, attributes=attributes, files=_files(network, table.files)).with_notes(*notes)
+
+
+def set_notes(attributes: Mapping[str, Attribute]) -> list[str]:
+    several = {name: np.count_nonzero(one.members.lengths > 1) for name, one in attributes.items()}
+    said = [f"{name!r} ({counted(count, 'node')})" for name, count in several.items() if count]
+    return [f"Some nodes have several values, kept as a set, of {', '.join(said[:8])}."] if said else []
+
+
+def _through(key: Attribute, of_levels: Attribute) -> Attribute:
+    """Each node gets the values of all its levels of `key`."""
+    if not key.is_set:
+        return of_levels.take(key.codes)
+    members = Csr.from_matrix(key.members.to_scipy() @ of_levels.members.to_scipy())
+    return Attribute(members.with_values(np.ones(members.size)), of_levels.levels)
+
+
+def _id_column(table: Table, values: pa.Array) -> str:
+    """The best match among an index, a column called id and the first; else the one that names the nodes."""
+
+    def matches(name: str) -> int:
+        return int(np.count_nonzero(locate(labels_in(table, name)[1], values) >= 0))
+
+    choices = list(
+        dict.fromkeys([*table.index[:1], *table.called(["id"]), data_columns(table)[0], table.filled[0]])
+    )
+    best = choices[0] if len(choices) == 1 else max(choices, key=matches)
+    if is_text(values) and not matches(best):  # any column of numbers might match numbered nodes
+        fitting = [name for name in table.filled if 2 * matches(name) > min(len(values), table.size)]
+        return fitting[0] if len(fitting) == 1 else best
+    return best
+
+
+def with_links(
+    network: Network,
+    data: Any,
+    *,
+    directed: bool,
+    source: Name | None = None,
+    target: Name | None = None,
+    **options: Any,
+) -> Network:
+    Request.of(options)
+    notes: list[str]
+    if isinstance(data, type(network)):
+        sources, targets, labels, files = data.counts.rows, data.counts.columns, data.labels, data.files
+        title, notes = "the network of links", []
+    elif holds_cells(data) or (
+        isinstance(data, np.ndarray) and data.shape == (len(data), len(data)) != (2, 2)
+    ):
+        cells, files = read_cells(data)
+        sources, targets, labels = cells.rows, cells.columns, pa.array(np.arange(cells.height))
+        title, notes = "the link matrix", []
+    else:
+        if is_graph(data) or (names_files(data) and kind_of(find_files(data)[0]) == "graph"):
+            _, table, one_way = graph_tables(data)
+            directed = directed and one_way
+        else:
+            known = _names_one_of(network.labels, slice(0, 2), otherwise=None)
+            table = read_table(data, Request.of(options, [source, target], is_data=known))
+        (sources, targets), labels, notes = _link_rows(table, source, target)
+        title, files = table.title, table.files
+
+    matched = locate(network.labels, labels) >= 0
+    if not matched.any():
+        raise _no_match(
+            title, labels, network.labels, "Check the ids, or name the columns with source= and target=."
+        )
+    notes += _share(matched, network.labels, title, None)
+    if added := len(labels) - np.count_nonzero(matched):
+        notes.append(f"The links add {counted(added, 'node')} that no step visits.")
+    network, codes = network.with_labels(labels)
+    sources, targets = recoded(sources, codes), recoded(targets, codes)
+    if not directed:
+        sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
+    links = Csr.from_pairs(sources, targets, None, network.counts.shape)
+    if repeats := len(sources) - links.size:
+        notes.append(f"{counted(repeats, 'repeated link')} in {title} counted once.")
+    links = links if directed else links + links.transpose()
+    notes += astray_notes(network, links)
+    links = links.with_values(np.ones(links.size))
+    return replace(network, links=links, files=_files(network, files)).with_notes(*notes)
+
+
+def astray_notes(network: Network, links: Csr) -> list[str]:
+    astray = network.counts.values[links.find(network.counts.rows, network.counts.columns) < 0].sum()
+    return [f"No link lies under {astray:,.0f} of {counted(network.total, 'step')}."] if astray else []
+
+
+def _link_rows(
+    table: Table, source: Name | None, target: Name | None
+) -> tuple[list[Codes], pa.Array, list[str]]:
+    notes = list(table.notes)
+    if (source is None) != (target is None):
+        raise TrailwiseError("Give both source= and target=, or neither.")
+    if source is None or target is None:
+        source, target, chosen = find_ends(table)
+        notes += chosen
+    for name in set(table.called(COUNTS[:4])) - {table.name(source), table.name(target)}:
+        cells = decoded(table[name])
+        absent = as_mask(
+            pc.equal(cells, 0)
+            if is_number(cells)
+            else pc.match_substring_regex(as_text(cells), r"^0([.,]0*)?$")
+        )
+        if absent.any():
+            notes.append(f"Left out {counted(np.count_nonzero(absent), 'link')} with a {name!r} of 0.")
+            table = replace(table, columns=table.columns.filter(~absent))
+    ends, labels = joined([encode(table[source]), encode(table[target])], table)
+    whole = (ends[0] >= 0) & (ends[1] >= 0)
+    if not whole.all():
+        notes.append(f"Dropped {counted(np.count_nonzero(~whole), 'link')} with an empty end.")
+        ends, labels = only_used([end[whole] for end in ends], labels)
+    return ends, labels, notes
+
+
+def _names_one_of(
+    labels: pa.Array, cells: slice, otherwise: bool | None = False
+) -> Callable[[list[str]], bool | None]:
+    """A first row that names a node is no header."""
+    return lambda row: bool((locate(row[cells] or [""], labels) >= 0).any()) or otherwise
+
+
+def _share(matched: Mask, labels: pa.Array, title: str, on: str | None) -> list[str]:
+    if matched.all():
+        return []
+    what = counted(len(matched), "node") if on is None else f"{counted(len(matched), 'value')} of {on!r}"
+    missing = examples(labels.filter(~matched)[:4].to_pylist())
+    share = np.floor(1000 * matched.mean()) / 10
+    return [f"Found {np.count_nonzero(matched):,} of {what} ({share:g}%) in {title}; not {missing}."]
+
+
+def _no_match(place: str, theirs: pa.Array, ours: pa.Array, fix: str) -> TrailwiseError:
+    return TrailwiseError(
+        f"No id in {place} matches the network. It has {examples(theirs[:4].to_pylist()) or 'none'}; "
+        f"the network has {examples(ours[:4].to_pylist())}. {fix}"
+    )
+
+
+def _files(network: Network, files: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys((*network.files, *files)))

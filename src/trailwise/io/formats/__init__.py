@@ -1,0 +1,1 @@
+"""One module a file format, each giving named columns."""

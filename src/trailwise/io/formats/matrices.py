@@ -1,0 +1,126 @@
+"""Matrices without labels: SciPy, NumPy, their files, Matrix Market, and SparkTrails' text rows."""
+
+from __future__ import annotations
+
+import io
+import re
+import zipfile
+from codecs import BOM_UTF8
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from trailwise.core.arrays import Csr
+from trailwise.core.errors import TrailwiseError
+from trailwise.io.files import (
+    damaged,
+    find_files,
+    kind_of,
+    names_files,
+    one_file,
+    opened,
+    read_text,
+    suffix_of,
+)
+from trailwise.io.numbers import bad_amount, first_bad_amount
+
+MAX_NODES = 100_000_000
+
+_CELL = r"\d+;[-+.\deE]+"
+_ROW = rf"\d+\t({_CELL}(,{_CELL})*)?"
+
+
+def is_sparse(data: Any) -> bool:
+    return hasattr(data, "tocsr")
+
+
+def holds_cells(data: Any) -> bool:
+    """Whether this is a sparse matrix, or a file in a format for matrices."""
+    if not names_files(data):
+        return is_sparse(data)
+    path = find_files(data)[0]
+    if kind_of(path) != "text":
+        return kind_of(path) == "matrix"
+    with opened(path) as file:
+        start = file.read(1000)
+    if len(start) == 1000:  # up to the last whole cell
+        start = start[: max(start.rfind(b","), start.rfind(b"\n"))]
+    lines = [line.strip(b" ") for line in start.removeprefix(BOM_UTF8).splitlines() if line.strip()]
+    return b";" in start and all(re.fullmatch(_ROW.encode(), line) for line in lines)
+
+
+def read_cells(data: Any) -> tuple[Csr, tuple[str, ...]]:
+    """A square matrix of valid counts, and the files that it came from."""
+    paths = find_files(data) if names_files(data) else []
+    if paths:
+        data = _text_rows(paths) if kind_of(paths[0]) == "text" else _load(one_file(paths, "A matrix"))
+    if not is_sparse(data):
+        try:
+            data = np.asarray(data.filled(0) if np.ma.isMaskedArray(data) else data)
+            data = data if data.dtype.kind in "biufc" else data.astype(float)
+        except (ValueError, TypeError) as error:
+            raise TrailwiseError(f"A matrix must be rows of numbers, all equally long: {error}.") from None
+    if data.ndim != 2 or data.shape[0] != data.shape[1] or not 0 < data.shape[0] <= MAX_NODES:
+        raise TrailwiseError(
+            f"The matrix has the shape {data.shape}. It must be square, with 1 to {MAX_NODES:,} rows; "
+            "read a list of edges with read_edges."
+        )
+    if data.dtype.kind == "c":
+        raise TrailwiseError("The matrix holds complex numbers. Counts and weights must be real.")
+    cells = Csr.from_matrix(data)
+    if (bad := first_bad_amount(cells.values)) is not None:
+        raise bad_amount(cells.values[bad], f"at [{cells.rows[bad]}, {cells.columns[bad]}] of the matrix")
+    return cells, tuple(map(str, paths))
+
+
+def _load(path: Path) -> Any:
+    try:
+        if suffix_of(path) == ".mtx":
+            from scipy.io import mmread
+
+            return mmread(io.BytesIO(read_text(path).replace("\xa0", " ").encode()), spmatrix=False)
+        with opened(path) as file:
+            content = io.BytesIO(file.read())
+        stored = np.load(content)
+        if isinstance(stored, np.ndarray):
+            return stored
+        if len(stored.files) == 1:
+            return stored[stored.files[0]]
+        from scipy.sparse import load_npz
+
+        content.seek(0)
+        matrix = load_npz(content)
+        if hasattr(matrix, "check_format"):
+            matrix.check_format()
+        return matrix
+    except (ValueError, EOFError, KeyError, OverflowError, MemoryError, zipfile.BadZipFile) as error:
+        raise damaged(path, error) from None
+
+
+def _text_rows(paths: list[Path]) -> Any:
+    """Lines of `row<TAB>column;value,column;value`."""
+    from scipy.sparse import coo_array
+
+    texts = []
+    for path in paths:
+        lines = pc.utf8_trim(pa.array(read_text(path).split("\n"), pa.large_string()), " ")
+        bad = pc.index(pc.match_substring_regex(lines, f"^({_ROW})?$"), False).as_py()
+        if bad >= 0:
+            raise TrailwiseError(
+                f"Line {bad + 1:,} of {path.name!r} is not row<TAB>column;value,column;value."
+            )
+        texts.append(lines.filter(pc.not_equal(lines, "")))
+    fields = pc.split_pattern(pc.replace_substring(pa.concat_arrays(texts), "\t", ","), ",")
+    cells = pc.list_slice(fields, 1)
+    filled = pc.not_equal(cells.flatten(), "")
+    pairs = pc.split_pattern(cells.flatten().filter(filled), ";").flatten()
+    try:
+        heads = pc.list_element(fields, 0).cast(pa.int32()).to_numpy()
+        columns, values = pairs[::2].cast(pa.int32()).to_numpy(), pairs[1::2].cast(pa.float64()).to_numpy()
+    except pa.ArrowInvalid as error:
+        raise damaged(paths[0], error) from None
+    size = int(max(heads.max(), columns.max(initial=0))) + 1
+    return coo_array((values, (heads[pc.list_parent_indices(cells).filter(filled)], columns)), (size, size))

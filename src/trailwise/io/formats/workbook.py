@@ -1,0 +1,60 @@
+"""Spreadsheets."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+
+from trailwise.core.errors import TrailwiseError, examples, unknown
+from trailwise.io.files import damaged, opened
+from trailwise.io.formats.delimited import tidy
+from trailwise.io.layout import Row, find_layout, header_row, without_total
+from trailwise.io.table import Request, Table, find_name
+
+
+def read_workbook(path: Path, request: Request) -> Iterator[Table]:
+    """The sheet that was named, else the first with the asked columns, else the first with a table."""
+    import fastexcel
+
+    with opened(path) as file:
+        content = file.read()
+    sheets: dict[str, tuple[tuple[bool, bool, bool], pa.RecordBatch, list[Row]]] = {}
+    try:
+        book = fastexcel.read_excel(content)
+        names = book.sheet_names
+        if request.sheet is not None:
+            chosen = find_name(request.sheet, names)
+            if chosen is None:
+                raise unknown("sheet", request.sheet, names)
+            names = [chosen]
+        for name in names:
+            cells = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_arrow()
+            top = [
+                column.to_pylist() for column in cells[: max(20, 20_000 // (cells.num_columns + 1))].columns
+            ]
+            rows = [[(cell or "").strip() for cell in row] for row in zip(*top, strict=True)]
+            merit = header_row(rows, request) is not None, min(cells.shape) > 1, bool(rows)
+            sheets[name] = merit, cells, rows
+            if merit[0]:
+                break
+    except fastexcel.FastExcelError as error:
+        raise damaged(path, error) from None
+    if not sheets:
+        raise TrailwiseError(f"{path.name!r} has no sheets.")
+    name = max(sheets, key=lambda name: sheets[name][0])
+    _, cells, rows = sheets[name]
+    layout = find_layout(rows, request, repr(path.name))
+    columns = [column.cast(pa.string()) for column in cells[layout.start :].columns]
+    table = Table(
+        tidy(columns, layout, request),
+        untyped=True,
+        headed=layout.headed,
+        notes=layout.notes,
+        evident=layout.evident,
+    )
+    if len(names) > 1:
+        others = examples(other for other in names if other != name)
+        table = table.with_notes(f"Read the sheet {name!r} of {path.name!r}, not {others}; sheet= chooses.")
+    yield table if request.raw else without_total(table)

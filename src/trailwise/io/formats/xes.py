@@ -1,0 +1,65 @@
+"""XES event logs, as one row an event. A trace's attributes get the prefix `case:`, as is usual."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from xml.parsers import expat
+
+import pyarrow as pa
+
+from trailwise.core.columns import trimmed
+from trailwise.io.files import BLOCK, damaged, opened
+from trailwise.io.table import Request, Table
+
+CASE, ACTIVITY, TIME = "case:concept:name", "concept:name", "time:timestamp"
+
+
+class _Log:
+    """Collects the events of finished traces."""
+
+    def __init__(self) -> None:
+        self.rows: list[dict[str, str]] = []
+        self._open: list[str] = []
+        self._case: dict[str, str] = {}
+        self._events: list[dict[str, str]] = []
+        self._names: set[str] = set()
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        inside = self._open[1:]
+        self._open.append(tag.rpartition(":")[2])
+        if inside == ["trace"] and self._open[-1] == "event":
+            self._events.append({})
+        elif "key" in attributes and "value" in attributes:
+            if inside == ["trace", "event"]:
+                self._events[-1][attributes["key"]] = attributes["value"]
+            elif inside == ["trace"]:
+                self._case["case:" + attributes["key"]] = attributes["value"]
+
+    def end(self, _: str) -> None:
+        if self._open.pop() == "trace" and len(self._open) == 1:
+            name = self._case.get(CASE, "trace")
+            if name in self._names or CASE not in self._case:  # two traces are never one trail
+                name = f"{name} ({len(self._names) + 1})"
+            self._names.add(name)
+            self.rows += [self._case | event | {CASE: name} for event in self._events]
+            self._case, self._events = {}, []
+
+
+def read_xes(path: Path, request: Request) -> Iterator[Table]:
+    log, parser = _Log(), expat.ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler = log.start, log.end
+    with opened(path) as file:
+        while True:
+            block = file.read(BLOCK)
+            try:
+                parser.Parse(block, not block)
+            except (expat.ExpatError, ValueError, LookupError) as error:
+                raise damaged(path, error) from None
+            if len(log.rows) > 100_000 or not block:
+                rows, log.rows = log.rows, []
+                names = dict.fromkeys([CASE, ACTIVITY, TIME, *(name for row in rows for name in row)])
+                columns = [trimmed(pa.array([row.get(name) for row in rows], pa.string())) for name in names]
+                yield Table(pa.table(columns, request.named(list(names))), untyped=True)
+            if not block:
+                return

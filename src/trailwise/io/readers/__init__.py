@@ -1,0 +1,1 @@
+"""One reader a shape of data, from columns to steps."""

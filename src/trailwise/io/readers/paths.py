@@ -1,0 +1,257 @@
+"""Paths: each a whole trail."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from trailwise.core.arrays import Codes, Floats, Mask, Offsets, offsets_of
+from trailwise.core.columns import as_arrow, as_text
+from trailwise.core.errors import TrailwiseError, counted
+from trailwise.core.runtime import kernel
+from trailwise.io.ends import joined, only_used
+from trailwise.io.files import find_files, kind_of, names_files
+from trailwise.io.layout import is_figure
+from trailwise.io.numbers import amounts_in
+from trailwise.io.readers import sequences
+from trailwise.io.readers.covariates import step_names, with_types
+from trailwise.io.readers.nodes import node_notes
+from trailwise.io.readers.sequences import Sequences
+from trailwise.io.readers.trails import (
+    OURS,
+    break_note,
+    check_steps,
+    cut,
+    session_labels,
+    trail_steps,
+    was_cut,
+)
+from trailwise.io.sources import read_table
+from trailwise.io.table import Name, Request, Table, TableOptions, listed
+from trailwise.io.words import COUNTS
+from trailwise.network.labels import encode, locate
+from trailwise.network.network import Network
+from trailwise.network.steps import Carried
+from trailwise.network.trails import Trails
+
+
+def read_paths(
+    data: Any,
+    *,
+    column: Name | None = None,
+    columns: Sequence[Name] | slice | None = None,
+    sep: str | None = None,
+    count: Name | Sequence[float] | None = None,
+    back: Any = None,
+    skip: Any = None,
+    **table: Unpack[TableOptions],
+) -> Network:
+    """Read Python sequences, a 2-D array, a file with one path a line, or a table of paths.
+
+    In a table, `column` holds whole paths, split by `sep` (found by default), or `columns` one node each.
+    `count` says how often each path was taken: a column, one number a path, or -1 for each line's last field.
+    `back` is the label of the back button, after which the next step leaves the node before. `skip` is a
+    label, or a list of them, to delete.
+    """
+    if column is not None and columns is not None:
+        raise TrailwiseError("Give column= for whole paths or columns= for one node each, not both.")
+    if not isinstance(sep, str | None):
+        raise TrailwiseError(f"sep must be text, such as ';', not {sep!r}.")
+    named = count if isinstance(count, str | int) else None
+    ends = [columns.start, columns.stop] if isinstance(columns, slice) else listed(columns)
+    needed = [column, named, *(end for end in ends if isinstance(end, str) or not isinstance(columns, slice))]
+    request = Request.of(table, needed, read_paths, ragged=column is None)
+    ids = None
+    chosen = column is not None or columns is not None or isinstance(count, str)
+    if _is_table(data, request, chosen):
+        if not chosen and request.header is None and request.names is None:
+            request = replace(request, header=True)
+        paths, rows, used, named = _from_table(read_table(data, request), column, columns, sep, count)
+    elif _is_files(data):
+        paths, rows, named = _from_lines(data, sep, count, request)
+        used = rows.names
+    else:
+        if not isinstance(data, Iterable):
+            raise TrailwiseError(
+                f"Cannot read paths from this {type(data).__name__}. Give a list of lists or a file."
+            )
+        if isinstance(data, Mapping) or (isinstance(data, pd.Series) and data.index.is_unique):
+            codes, labels = encode(list(data.keys()))
+            ids = labels.take(codes) if len(labels) == len(codes) else None
+        paths = sequences.from_python(data.values() if isinstance(data, Mapping) else data, sep)
+        rows, used = Table(pa.table({})), []
+    size = len(paths.offsets) - 1
+    weights = _weights(rows, count if named is None else named, size)
+    return _network(paths, rows, used, weights, pa.array(np.arange(size)) if ids is None else ids, back, skip)
+
+
+def _is_files(data: Any) -> bool:
+    """A list of text is either file names or delimited paths."""
+    if not names_files(data):
+        return False
+    if not isinstance(data, list | tuple) or isinstance(data[0], os.PathLike):
+        return True
+    return os.path.isfile(data[0]) or bool(
+        re.fullmatch(r"[^;>|,]*\.(txt|[ct]sv|gz|seq|dat|parquet|jsonl?|xlsx)", data[0])
+    )
+
+
+def _is_table(data: Any, request: Request, chosen: bool) -> bool:
+    if (
+        chosen
+        or isinstance(data, pd.DataFrame)
+        or (hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns"))
+    ):
+        return True
+    if not _is_files(data):
+        return False
+    path = find_files(data)[0]
+    return kind_of(path) != "text" or request.names is not None or sequences.has_header(path, request)
+
+
+def _from_table(
+    table: Table, column: Name | None, columns: Any, sep: str | None, count: Any
+) -> tuple[Sequences, Table, list[str], Name | None]:
+    """The paths, the table, the columns that are used up, and that of the counts."""
+    if count is None and (called := table.called(COUNTS)):
+        count = called[0]
+        table = table.with_notes(f"Took {count!r} for the counts; count=False counts each path once.")
+    counts = [table.name(count)] if isinstance(count, str | int) and count is not False else []
+    if column is not None:
+        names = [table.name(column)]
+    elif columns is not None:
+        names = [name for name in table.chosen(columns) if name not in counts]
+    else:
+        names = sequences.path_columns(table, counts)
+    if not names:
+        raise TrailwiseError(f"columns={columns!r} chooses no column of {table.title}.")
+    if count is None and len(rest := [n for n in table.filled if n not in names]) == 1 and not table.headed:
+        place = table.names.index(rest[0])
+        if all(map(is_figure, as_text(table[place][:100]).drop_null().to_pylist())):
+            table = table.with_notes(
+                f"Each path counts once; count={place} would take the other column's numbers."
+            )
+    paths = (
+        sequences.from_column(table[names[0]], sep) if len(names) == 1 else sequences.from_wide(table, names)
+    )
+    return paths, table, [*names, *counts], counts[0] if counts else None
+
+
+def _from_lines(
+    data: Any, sep: str | None, count: Any, request: Request
+) -> tuple[Sequences, Table, Name | None]:
+    files = find_files(data)
+    read = [sequences.from_lines(file, sep, request) for file in files]
+    cells = as_arrow(pa.chunked_array([as_text(paths.cells) for paths, _ in read]))
+    offsets = offsets_of(np.concatenate([np.diff(paths.offsets) for paths, _ in read]))
+    table = Table(
+        pa.table({}),
+        tuple((file.name, len(paths.offsets) - 1) for file, (paths, _) in zip(files, read, strict=True)),
+        untyped=True,
+        decimal=request.decimal,
+        notes=tuple(note for _, notes in read for note in notes),
+        files=tuple(map(str, files)),
+    )
+    if count is None:
+        sequences.check_no_counts(Sequences(cells, offsets))
+    if type(count) is not int:
+        return Sequences(cells, offsets), table, None
+    if count not in (0, -1):
+        raise TrailwiseError(
+            f"A line's count is its first or last field, 0 or -1, not {count}. Or name a column=."
+        )
+    filled = np.flatnonzero(cells.is_valid())
+    places = offsets[:-1] if count == 0 else filled[np.searchsorted(filled, offsets[1:]) - 1]
+    rest = np.ones(len(cells), bool)
+    rest[places] = False
+    counts = replace(table, columns=pa.table({"count": cells.take(places)}))
+    return Sequences(cells.filter(rest), offsets_of(rest)[offsets]), counts, "count"
+
+
+def _weights(table: Table, count: Any, size: int) -> Floats | None:
+    if count is None or count is False:
+        return None
+    if isinstance(count, Iterable) and not isinstance(count, str):
+        table, count = Table(pa.table({"count": as_arrow(count)})), "count"
+    if table.size != size:
+        raise TrailwiseError(f"count must give one number for each of the {counted(size, 'path')}.")
+    return amounts_in(table, count)
+
+
+def _network(
+    paths: Sequences,
+    table: Table,
+    used: list[str],
+    weights: Floats | None,
+    ids: pa.Array,
+    back: Any,
+    skip: Any,
+) -> Network:
+    (nodes,), labels = joined([encode(paths.cells)], table)
+    offsets, notes = paths.offsets, list(table.notes)
+    marks = len(labels)
+    if skip is not None:
+        skipped = np.isin(nodes, [code for code in locate(listed(skip), labels) if code >= 0])
+        notes.append(f"Deleted {counted(np.count_nonzero(skipped), 'visit')} to {skip!r}.")
+        nodes, offsets = nodes[~skipped], offsets_of(~skipped)[offsets]
+    if back is None and skip is None and locate(["<"], labels)[0] >= 0:
+        notes.append("The label '<' is a node. If it is the back button, give back='<' or skip='<'.")
+    if nodes.min(initial=0) < 0 and (inside := _inner_gaps(nodes, offsets)):
+        notes.append(break_note(inside))
+
+    kept, offsets, owners = cut(nodes, offsets)
+    nodes, origins = nodes if kept is None else nodes[kept], None
+    if back is not None and (button := int(locate([back], labels)[0])) >= 0:
+        visits = nodes != button
+        origins = _origins(visits, offsets)
+        notes.append(f"Followed {counted(np.count_nonzero(~visits), 'back click')}; they are no steps.")
+        nodes = nodes[visits]
+        _, offsets, left = cut(nodes, offsets_of(visits)[offsets])
+        owners = owners[left]
+    if marks and (skip is not None or origins is not None):
+        (nodes,), labels = only_used([nodes], labels)
+
+    names, renamed = step_names(table.others(used) if table.names else [], OURS)
+    rows = np.repeat(owners, np.diff(offsets)) if names else None
+    part = Trails(
+        nodes,
+        offsets,
+        session_labels(ids, owners) if was_cut(owners) else ids.take(owners),
+        None if weights is None else weights[owners],
+        origins,
+        Carried({name: table[old] for old, name in names.items()}, rows),
+    )
+    steps = trail_steps(with_types([part], names.values(), table), list(names.values()))
+    network = Network(labels, part.count(len(labels)), steps, files=table.files)
+    return check_steps(
+        network.with_notes(*notes, *renamed, *node_notes(len(labels), len(nodes), {})), "Check sep=."
+    )
+
+
+def _inner_gaps(nodes: Codes, offsets: Offsets) -> int:
+    """Empty cells with a node before and after them. The others are padding."""
+    filled = np.flatnonzero(nodes >= 0)
+    paths = np.searchsorted(offsets, filled, "right")
+    return int((np.diff(filled) - 1)[paths[1:] == paths[:-1]].sum())
+
+
+@kernel
+def _origins(visits: Mask, offsets: Offsets) -> Offsets:
+    """The visit that each is reached from. What is not a visit is a back click, which stops at the start."""
+    origins, size = np.empty(len(visits), np.int64), 0
+    for trail in range(len(offsets) - 1):
+        here = -1
+        for p in range(offsets[trail], offsets[trail + 1]):
+            if visits[p]:
+                origins[size], here = here, size
+                size += 1
+            elif here >= 0 and origins[here] >= 0:
+                here = origins[here]
+    return origins[:size]

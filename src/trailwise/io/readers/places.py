@@ -1,0 +1,178 @@
+"""Nodes from raw coordinates."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from trailwise.core.arrays import Floats
+from trailwise.core.columns import as_text
+from trailwise.core.distinct import distinct
+from trailwise.core.errors import TrailwiseError, check_positive, counted, examples
+from trailwise.core.runtime import thread_count
+from trailwise.io.ends import data_columns, labels_in, only_used, recoded
+from trailwise.io.numbers import numbers_in
+from trailwise.io.readers.nodes import Found, Locator
+from trailwise.io.sources import read_table
+from trailwise.io.table import Name, Request, Table, TableOptions, find_name
+from trailwise.io.typed import facts
+from trailwise.io.words import LATITUDES, LONGITUDES
+from trailwise.network.attribute import Attribute
+from trailwise.network.labels import encode, locate
+
+EARTH_KM = 6371.0088
+_DEGREE_KM = EARTH_KM * np.pi / 180
+
+
+def nearest(
+    places: Any,
+    lat: Name,
+    lon: Name,
+    km: float | None = None,
+    *,
+    id: Name | None = None,
+    place_lat: Name | None = None,
+    place_lon: Name | None = None,
+    **table: Unpack[TableOptions],
+) -> Locator:
+    """As a reader's node: the row of `places` nearest to the columns `lat` and `lon`.
+
+    A row farther than `km` from every place is no visit. `places` has ids in `id` (default: its first column)
+    and coordinates in `place_lat` and `place_lon` (default: found by name). Its columns become attributes.
+    """
+    reach = np.inf if km is None else check_positive("km", km)
+    rows = read_table(places, Request.of(table, [id, place_lat, place_lon]))
+    own = (
+        _column(rows, place_lat, lat, LATITUDES, "place_lat"),
+        _column(rows, place_lon, lon, LONGITUDES, "place_lon"),
+    )
+    others = [name for name in data_columns(rows) if name not in own]
+    name = rows.name(id) if id is not None else next(iter([*rows.index, *rows.called(["id"]), *others]), None)
+    codes, labels = encode(np.arange(rows.size)) if name is None else labels_in(rows, name)
+    points = _on_sphere(*_degrees(rows, *own))
+    usable = (codes >= 0) & ~np.isnan(points).any(axis=1)
+    if not usable.any():
+        raise TrailwiseError(f"No place in {rows.title} has an id and coordinates.")
+    points, firsts = np.unique(points[usable], axis=0, return_index=True)
+    notes = list(rows.notes)
+    if not usable.all():
+        notes.append(f"Left out {counted(np.count_nonzero(~usable), 'place')} without an id or coordinates.")
+    if hidden := np.count_nonzero(usable) - len(points):
+        notes.append(f"The first of several places at one point gets its visits; that hides {hidden:,}.")
+    columns = rows.others([name] if name else [])
+    attributes = {c: Attribute.from_rows(codes, facts(rows[c], rows, c), len(labels)) for c in columns}
+    return _Nearest(
+        (lat, lon), reach, points, codes[usable][firsts], labels, attributes, tuple(notes), rows.files
+    )
+
+
+def grid(lat: Name, lon: Name, km: float) -> Locator:
+    """As a reader's node: the cell, `km` by `km`, that the columns `lat` and `lon` fall in.
+
+    Cells are the same for any data. Each is labelled "row:column", with its centre as `lat` and `lon`.
+    """
+    if not 0.001 <= check_positive("km", km) <= 5000:
+        raise TrailwiseError(f"km must be from 0.001 to 5,000, not {km!r}.")
+    return _Grid((lat, lon), km / _DEGREE_KM)
+
+
+@dataclass(frozen=True, eq=False)
+class _Nearest(Locator):
+    names: tuple[Name, Name]
+    km: float
+    points: Floats
+    codes: Any
+    labels: pa.Array
+    attributes: dict[str, Attribute]
+    notes: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+
+    @property
+    def columns(self) -> Sequence[Name]:
+        return self.names
+
+    def find(self, table: Table) -> Found:
+        from scipy.spatial import KDTree
+
+        points = _on_sphere(*_degrees(table, *self.names))
+        known = ~np.isnan(points).any(axis=1)
+        chord = 2 * np.sin(min(self.km / EARTH_KM, np.pi) / 2) + 1e-12  # the nearest by chord is so by arc
+        found = KDTree(self.points).query(points[known], distance_upper_bound=chord, workers=thread_count())[
+            1
+        ]
+        codes = np.full(table.size, -1, np.int32)
+        codes[known] = np.append(self.codes, -1)[found]
+        (codes,), labels = only_used([codes], self.labels)
+        return Found(codes, labels, known & (codes < 0))
+
+    def describe(self, labels: pa.Array) -> dict[str, Attribute]:
+        places = locate(labels, self.labels)
+        return {name: attribute.take(places) for name, attribute in self.attributes.items()}
+
+
+@dataclass(frozen=True)
+class _Grid(Locator):
+    names: tuple[Name, Name]
+    height: float  # in degrees
+
+    @property
+    def columns(self) -> Sequence[Name]:
+        return self.names
+
+    def find(self, table: Table) -> Found:
+        lat, lon = _degrees(table, *self.names)
+        unknown = np.isnan(lat + lon)
+        rows = np.floor(np.where(unknown, 0, lat) / self.height)
+        columns = np.floor((np.where(unknown, 0, lon) + 180) % 360 / self._centre_and_width(rows)[1])
+        codes, cells = distinct(
+            pa.array(rows.astype(np.int64) << 32 | columns.astype(np.int64), mask=unknown)
+        )
+        halves = (pa.array(half).cast(pa.string()) for half in np.divmod(cells.to_numpy(), 1 << 32))
+        moves, labels = encode(pc.binary_join_element_wise(*halves, ":"))
+        return Found(recoded(codes, moves), labels)
+
+    def describe(self, labels: pa.Array) -> dict[str, Attribute]:
+        cells = pc.split_pattern(as_text(labels), ":").flatten().cast(pa.float64()).to_numpy()
+        lat, width = self._centre_and_width(cells[::2])
+        centres = {"lat": lat, "lon": (cells[1::2] + 0.5) * width - 180}
+        return {name: Attribute.from_rows(np.arange(len(lat)), x, len(lat)) for name, x in centres.items()}
+
+    def _centre_and_width(self, rows: Floats) -> tuple[Floats, Floats]:
+        """A whole number of cells goes round the earth in each row."""
+        centres = np.clip((rows + 0.5) * self.height, -90, 90)
+        return centres, 360 / np.maximum(np.rint(360 / self.height * np.cos(np.radians(centres))), 1)
+
+
+def _column(places: Table, given: Name | None, like: Name, words: Sequence[str], option: str) -> str:
+    if given is not None:
+        return places.name(given)
+    found = (find_name(like, places.names) if isinstance(like, str) else None) or next(
+        iter(places.called(words)), None
+    )
+    if found is None:
+        raise TrailwiseError(
+            f"Name the places' coordinates with {option}=: one of {examples(places.names, 25)}."
+        )
+    return found
+
+
+def _degrees(table: Table, lat: Name, lon: Name) -> tuple[Floats, Floats]:
+    found = numbers_in(table, lat), numbers_in(table, lon)
+    for values, column, limit in zip(found, (lat, lon), (90, 360), strict=True):
+        if (wrong := np.abs(values) > limit).any():
+            row = int(np.argmax(wrong))
+            raise TrailwiseError(
+                f"The column {table.name(column)!r} has {values[row]:g} in {table.where(row)}, past {limit} "
+                "degrees. Check that latitude and longitude are in degrees, and in that order."
+            )
+    return found
+
+
+def _on_sphere(lat: Floats, lon: Floats) -> Floats:
+    lat, lon = np.radians(lat), np.radians(lon)
+    return np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])

@@ -1,0 +1,232 @@
+"""The many shapes that paths come in, brought to one: a list of labels for each row of a table."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from trailwise.core.arrays import Offsets, offsets_of
+from trailwise.core.columns import (
+    Column,
+    as_arrow,
+    as_column,
+    as_mask,
+    as_text,
+    decoded,
+    is_list,
+    is_text,
+    trimmed,
+)
+from trailwise.core.errors import TrailwiseError, counted, examples
+from trailwise.io.files import blocks
+from trailwise.io.formats.delimited import first_lines, records
+from trailwise.io.layout import COMMENT, NUMBERED, TOP, counts_up, is_figure, numbers_columns
+from trailwise.io.table import Request, Table, common_schema, conform, loose
+from trailwise.io.words import COUNTS, PATHS, is_heading
+
+_SEPARATORS = ("\t", "->", "\u2192", ";", "|", " > ", ",", ">")
+
+
+@dataclass(frozen=True)
+class Sequences:
+    """Path p is `cells[offsets[p]:offsets[p + 1]]`."""
+
+    cells: Column
+    offsets: Offsets
+
+    @classmethod
+    def from_lists(cls, lists: pa.Array) -> Sequences:
+        return cls(lists.flatten(), offsets_of(pc.list_value_length(lists).fill_null(0).to_numpy()))
+
+
+def from_python(paths: Iterable[Any], sep: str | None) -> Sequences:
+    if isinstance(paths, np.ndarray) and paths.ndim == 2:
+        return Sequences(as_column(np.asarray(paths).ravel()), np.arange(len(paths) + 1) * paths.shape[1])
+    rows = list(paths)
+    if rows and all(isinstance(row, str) for row in rows):
+        return from_column(pa.array(rows), sep)
+    for row in rows:
+        if isinstance(row, str | bytes | Mapping | set | frozenset) or not isinstance(row, Iterable):
+            raise TrailwiseError(
+                f"Each path must be a list of nodes, not {str(row)[:60]!r}. One path is [[a, b, c]]."
+            )
+    if rows and all(isinstance(row, np.ndarray) and row.dtype.kind == "i" and row.ndim == 1 for row in rows):
+        return Sequences(pa.array(np.concatenate(rows)), offsets_of([len(row) for row in rows]))
+    rows = [row if isinstance(row, list | tuple) else list(row) for row in rows]
+    return Sequences(as_column(list(chain.from_iterable(rows))), offsets_of([len(row) for row in rows]))
+
+
+def from_column(column: Column, sep: str | None) -> Sequences:
+    """From lists, or from text that a separator splits."""
+    column = as_arrow(decoded(column))
+    if is_list(column):
+        return Sequences.from_lists(column)
+    text = trimmed(as_text(column))
+    listed = pc.all(pc.match_substring_regex(text[:1000], r"^\[.*\]$")).as_py()  # a list saved as text
+    if listed:
+        text = pc.replace_substring_regex(text, r"^\[|\]$", "")
+    sep = find_separator(text[:1000].drop_null().to_pylist()) if sep is None else sep
+    if sep == "":
+        return from_python([list(cell or "") for cell in text.to_pylist()], None)
+    found = Sequences.from_lists(
+        pc.ascii_split_whitespace(text) if sep == " " else pc.split_pattern(text, sep)
+    )
+    cells = trimmed(found.cells)
+    return replace(found, cells=pc.utf8_trim(cells, "'\"") if listed else cells)
+
+
+def find_separator(paths: Sequence[str]) -> str:
+    """The mark that most paths have. Names hold spaces and commas too, so these come last."""
+    shares = {mark: sum(mark in path for path in paths) for mark in _SEPARATORS}
+    spaced = sum(" " in path.strip() for path in paths)
+    most = max(shares.values())
+    return next(mark for mark in shares if shares[mark] >= 0.8 * most) if most > 0.3 * spaced else " "
+
+
+def from_wide(table: Table, columns: Sequence[str]) -> Sequences:
+    parts = [pa.table({"cell": decoded(table[name])}) for name in columns]
+    schema = common_schema(part.schema for part in parts)
+    cells = as_arrow(pa.concat_tables(conform(part, schema) for part in parts)["cell"])
+    by_row = np.arange(len(cells)).reshape(len(columns), table.size).T.ravel()
+    return Sequences(cells.take(by_row), np.arange(table.size + 1) * len(columns))
+
+
+def path_columns(table: Table, others: Sequence[str]) -> list[str]:
+    """The column of whole paths, or the columns of a wide table, when the user names none."""
+    names = [name for name in table.filled if name not in others and name not in table.index]
+    whole = [n for n in names if is_list(table[n])] or [
+        n for n in names if loose(n) in PATHS and is_text(table[n])
+    ]
+    if len(whole) == 1 or len(names) == 1:
+        return whole or names
+    numbered = {name: found for name in names if (found := NUMBERED.fullmatch(name))}
+    if table.headed and table.is_nameless(names[0]):  # row numbers
+        numbered.pop(names[0])
+    common = Counter(found[1] for found in numbered.values()).most_common(2)
+    if common and common[0][1] > 1 and (len(common) == 1 or common[1][1] == 1):
+        steps = [name for name, found in numbered.items() if found[1] == common[0][0]]
+        return sorted(steps, key=lambda name: int(numbered[name][2]))
+    raise TrailwiseError(
+        f"Say where the paths are in {table.title}: column= for whole paths, or columns= for one node each. "
+        f"It has {examples(table.names, 25)}."
+    )
+
+
+def has_header(path: Path, request: Request) -> bool:
+    """Whether a text file starts like a table of paths, and not like a path."""
+    if request.header is not None:
+        return request.header is not False
+    lines = [line for line in first_lines(next(blocks(path, request.encoding), b""), path) if line.strip()]
+    rows = [
+        [c.strip(' "\n') for c in re.split(r"[\t,;|]", line)] for line in lines if not COMMENT.match(line)
+    ]
+    for place, row in enumerate(rows[:3]):
+        cells = [cell for cell in row if cell]
+        later = {
+            word for other in rows[place + 1 :] for cell in other for word in (cell, *re.split(r"[ >]", cell))
+        }
+        named = any(loose(cell) in (*PATHS, *COUNTS[:5]) for cell in cells)
+        headings = len(cells) > 1 and all(is_heading(loose(cell)) for cell in cells)
+        headed = (named or headings or numbers_columns(cells, later)) if later else named and headings
+        if headed and not later.intersection(cells):
+            return True
+    even = [row for row in rows[1:] if len(row) == len(rows[0])]
+    return len(even) > len(rows) / 2 and all(counts_up(rows[0], even))
+
+
+def from_lines(path: Path, sep: str | None, request: Request) -> tuple[Sequences, list[str]]:
+    """One path a line."""
+    text = b"".join(blocks(path, request.encoding)).replace("\xa0".encode(), b" ")
+    top = first_lines(text[: 1 << 22].rpartition(b"\n")[0] or text, path)
+    told = re.fullmatch(r"sep=(.)\s*", top[0]) if top else None
+    data = [line.rstrip("\n") for line in top[bool(told) :] if line.strip() and not COMMENT.match(line)]
+    given = sep is not None or request.delimiter is not None
+    sep = (request.delimiter or find_separator(data)) if sep is None else sep
+    if not given:
+        _check_not_a_table(data, sep, path)
+    start = 1 if told else _preamble(top, sep)
+    above = sum(bool(line.strip()) and not COMMENT.match(line) for line in top[bool(told) : start])
+    notes = [f"Skipped {counted(above, 'line')} above the paths in {path.name!r}."] if above else []
+
+    lines = (
+        pc.split_pattern(pa.array([text], pa.large_binary()), b"\n").flatten()[start:].cast(pa.large_string())
+    )
+    lines = lines.filter(as_mask(pc.not_equal(pc.utf8_trim_whitespace(lines), "")))
+    if any(mark in text for mark in (b"#", b"%", b"`")):
+        lines = lines.filter(~as_mask(pc.match_substring_regex(lines, r"^(#+(\s|$)|%+(\s|$)|```)")))
+    if b'"' in text and len(sep) == 1:
+        rows = [row for _, row in records([line + "\n" for line in lines.to_pylist()], sep, forgiving=True)]
+        if max(map(len, rows), default=0) == 1:  # each path is one quoted cell
+            return from_column(pa.array([row[0] for row in rows]), sep), notes
+        found = from_python(rows, None)
+        return replace(found, cells=trimmed(as_arrow(found.cells))), notes
+    if sep in (" ", ""):
+        return from_column(lines, sep), notes
+    found = Sequences.from_lists(pc.split_pattern(lines, sep))
+    return replace(found, cells=trimmed(found.cells)), notes
+
+
+def check_no_counts(paths: Sequences) -> None:
+    """Refuse lines of words that each end, or each start, with their only number."""
+    ends = paths.offsets[:201].tolist()
+    cells = paths.cells[: ends[-1]].to_pylist()
+    rows = [[is_figure(cell) for cell in cells[a:b] if cell] for a, b in pairwise(ends)]
+    rows = [row for row in rows if row]
+    for place, side in ((-1, "ends"), (0, "starts")):
+        if rows and all(len(row) > 1 and row[place] and sum(row) == 1 for row in rows):
+            raise TrailwiseError(
+                f"Each line {side} with its only number. Give count={place} if that says how often the path "
+                "was taken, or count=False if it is a node."
+            )
+
+
+def _check_not_a_table(lines: Sequence[str], sep: str, path: Path) -> None:
+    rows = [line.split(sep) for line in lines]
+    if sep == " " or len({len(row) for row in rows}) != 1 or len(rows[0]) < 2:
+        if sep in ";>|->" and all(line.count(",") and sep not in line.partition(",")[0] for line in lines):
+            raise TrailwiseError(
+                f"{path.name!r} looks like a table. Name the column of paths with column=, or give sep=."
+            )
+        return
+    for place, cells in enumerate(zip(*rows, strict=True)):
+        if any(2 * sum(mark in cell for cell in cells) > len(cells) for mark in _SEPARATORS if mark != ","):
+            raise TrailwiseError(
+                f"{path.name!r} looks like a table with whole paths in one column. Give column={place}, "
+                f"or sep={sep!r} if each field is a node."
+            )
+
+
+def _preamble(lines: Sequence[str], sep: str) -> int:
+    """The number of lines above the paths: remarks, and a title or legend, set apart and unlike them."""
+    start = 0
+    for place, line in enumerate(lines[:TOP]):
+        if line.strip(sep + " \n") and not COMMENT.match(line):
+            continue
+        above = [x for x in lines[start:place] if x.strip()]
+        below = [x for x in lines[place:] if x.strip(sep + " \n") and not COMMENT.match(x)]
+        words = {word for x in above for word in _cells(x, sep)}
+        later = {word for x in below for word in _cells(x, sep)}
+        lone = all(len(_cells(x, sep)) < 2 for x in above) and sep != " " and all(" " in x for x in above)
+        unlike = all(map(str.isdigit, later)) and not all(map(str.isdigit, words))
+        prose = (
+            sep == " "
+            and len(below) >= 3 * len(above)
+            and 2 * len(later) <= sum(len(_cells(x, sep)) for x in below)
+        )
+        if above and not (below and (unlike or (not words & later and (lone or prose)))):
+            break
+        start = place + 1
+    return start
+
+
+def _cells(line: str, sep: str) -> list[str]:
+    return [cell.strip() for cell in (line.split(sep) if sep.strip(" ") else line.split()) if cell.strip()]

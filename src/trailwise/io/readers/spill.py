@@ -1,0 +1,106 @@
+"""A log that is too large for memory, dealt out by whole trails into parts that are not."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from trailwise.core.arrays import Codes
+from trailwise.core.columns import as_arrow, as_text, decoded
+from trailwise.core.database import connect
+from trailwise.core.ordering import group_rows
+from trailwise.io.spill_file import Spilled, SpillFile
+from trailwise.io.table import Name, Table, common_schema, conform, stack
+
+MEMORY = 640 << 20  # bytes of columns that are read in one piece
+PART = 96 << 20
+_BUCKETS = 256
+
+
+def by_whole_trails(
+    batches: Iterator[Table], trail: Sequence[Name]
+) -> tuple[Iterator[Table], SpillFile | None]:
+    """One table if the log fits. Otherwise parts, each in file order, and a shelf for their steps."""
+    held: list[Table] = []
+    weight = 0
+    for batch in batches:
+        held.append(batch)
+        weight += _weight(batch.columns)
+        if weight > MEMORY and trail:
+            return _dealt(chain(_drained(held), batches), trail), SpillFile()
+    return iter([stack(held)]), None
+
+
+def _weight(columns: pa.Table) -> int:
+    """Narrow rows still need room to be put in order."""
+    return int(max(columns.nbytes, 24 * columns.num_rows))
+
+
+def _drained(held: list[Table]) -> Iterator[Table]:
+    while held:
+        yield held.pop(0)
+
+
+def _dealt(batches: Iterator[Table], trail: Sequence[Name]) -> Iterator[Table]:
+    shelf, outlines = SpillFile(), []
+    buckets: list[list[Spilled[pa.Table]]] = [[] for _ in range(_BUCKETS)]
+    weights = np.zeros(_BUCKETS)
+    with connect(files=False) as database:
+        for batch in _resized(batches):
+            outlines.append(replace(batch, columns=batch.columns.schema.empty_table()))
+            rows, offsets = group_rows(_buckets(database, batch[trail[0]]), _BUCKETS)
+            columns = pa.table([as_arrow(decoded(c)) for c in batch.columns.columns], batch.names)
+            for b in np.flatnonzero(np.diff(offsets)):
+                piece = columns.take(rows[offsets[b] : offsets[b + 1]])
+                buckets[b].append(shelf.put(piece))
+                weights[b] += _weight(piece)
+    outline = replace(stack(outlines), origins=())
+    schema = common_schema(bucket_piece.get().schema for bucket_piece in chain(*buckets))
+    numbers = np.cumsum(weights) // PART
+    for number in np.unique(numbers[weights > 0]):
+        pieces = chain(*(buckets[b] for b in np.flatnonzero(numbers == number)))
+        pa.default_memory_pool().release_unused()
+        yield replace(outline, columns=pa.concat_tables(conform(piece.get(), schema) for piece in pieces))
+
+
+def _resized(batches: Iterator[Table]) -> Iterator[Table]:
+    """Batches of about a part's weight."""
+    held: list[Table] = []
+    for batch in batches:
+        rows = max(batch.size * PART // max(_weight(batch.columns), 1), 1)
+        for start in range(0, max(batch.size, 1), rows):
+            held.append(replace(batch, columns=batch.columns[start : start + rows]))
+            if sum(_weight(table.columns) for table in held) >= PART // 2:
+                yield stack(held)
+                held = []
+    if held:
+        yield stack(held)
+
+
+def _buckets(database: Any, ids: pa.ChunkedArray) -> Codes:
+    """Ids that are one label share a bucket, whether they come as 7, 7.0 or "7"."""
+    key = "hash(id::BIGINT)"
+    if not pa.types.is_signed_integer(ids.type):
+        ids = decoded(ids) if pa.types.is_floating(ids.type) else as_text(ids)
+        text = "replace(nfc_normalize(id::VARCHAR), chr(160), ' ')"
+        key = f"if(try_cast(id AS BIGINT) IS NULL, hash({text}), hash(try_cast(id AS BIGINT)))"
+    found = (
+        database.from_arrow(pa.table({"id": ids})).select(f"({key} % {_BUCKETS})::INTEGER").to_arrow_table()
+    )
+    return np.array(found.column(0), np.int32)
+
+
+@dataclass(frozen=True, eq=False)
+class OnShelf:
+    """A part of the steps that waits on disk."""
+
+    shelved: Spilled[Any]
+    size: int
+
+    def column(self, name: str) -> pa.Array:
+        return self.shelved.get().column(name)

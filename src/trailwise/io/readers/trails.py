@@ -1,0 +1,81 @@
+"""From visits in order to trails, and from trails to a network."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import ArrayLike
+
+from trailwise.core.arrays import Codes, Index, Mask, Offsets, as_codes, offsets_of
+from trailwise.core.columns import as_text
+from trailwise.core.errors import TrailwiseError, counted
+from trailwise.io.ends import recoded
+from trailwise.network.labels import encode
+from trailwise.network.network import Network
+from trailwise.network.steps import EDGE_COLUMNS, TRAIL_COLUMNS, Part, Steps
+from trailwise.network.trails import Trails
+
+OURS = (*EDGE_COLUMNS, *TRAIL_COLUMNS, "shortest")
+
+
+def from_codes(nodes: ArrayLike, offsets: ArrayLike, labels: Any, **fields: Any) -> Network:
+    """The network in which trail t visits `labels[nodes[offsets[t]:offsets[t + 1]]]`. Every label is a node.
+
+    `fields` are those of `Network`. Attributes and links line up only if the labels are in its order already.
+    """
+    moves, ordered = encode(labels)
+    bounds = np.asarray(offsets, np.int64)
+    filled = np.flatnonzero(np.diff(bounds))
+    part = Trails(recoded(as_codes(nodes), moves), np.append(bounds[filled], bounds[-1]), pa.array(filled))
+    return Network(ordered, part.count(len(ordered)), trail_steps([part]), **fields)
+
+
+def trail_steps(parts: Sequence[Part], others: Sequence[str] = ()) -> Steps:
+    return Steps(tuple(parts), (*EDGE_COLUMNS, *others, *TRAIL_COLUMNS), unit="trail", trails=True)
+
+
+def cut(nodes: Codes, offsets: Offsets, pauses: Mask | None = None) -> tuple[Mask | None, Offsets, Index]:
+    """Cut trails at each empty visit, and before each that follows a pause.
+
+    Gives the visits that stay (None for all), their trails' offsets, and the trail that each was cut from.
+    """
+    filled = np.flatnonzero(offsets[1:] > offsets[:-1])
+    whole = nodes.min(initial=0) >= 0
+    if whole and pauses is None:
+        return None, np.append(offsets[filled], offsets[-1]), filled
+    starts = np.zeros(len(nodes), bool) if pauses is None else pauses.copy()
+    starts[offsets[filled]] = True
+    known = nodes >= 0
+    starts[1:] |= ~known[:-1]
+    firsts = np.flatnonzero(starts & known)
+    owners = np.searchsorted(offsets, firsts, "right") - 1
+    if whole:
+        return None, np.append(firsts, len(nodes)), owners
+    return known, offsets_of(known)[np.append(firsts, len(nodes))], owners
+
+
+def was_cut(owners: Index) -> bool:
+    return bool((owners[1:] == owners[:-1]).any())
+
+
+def session_labels(ids: pa.Array, owners: Index) -> pa.Array:
+    """Labels such as "ann#2", for the second trail that was cut from "ann"."""
+    numbers = np.arange(1, len(owners) + 1) - np.searchsorted(owners, owners)
+    mark = pa.scalar("#", pa.large_string())
+    return pc.binary_join_element_wise(as_text(ids).take(owners), as_text(pa.array(numbers)), mark)
+
+
+def break_note(count: int) -> str:
+    return f"Trails break at {counted(count, 'empty node cell')}; no step crosses one."
+
+
+def check_steps(network: Network, fix: str) -> Network:
+    if not network.stored_steps.size:
+        raise TrailwiseError(
+            " ".join(["There are no steps: no trail has two visits in a row.", fix, *network.notes])
+        )
+    return network

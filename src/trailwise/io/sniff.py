@@ -1,0 +1,207 @@
+"""A look at the start of a file: what it holds, and how it would be read."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import Any, Unpack
+
+import pyarrow.compute as pc
+
+from trailwise.core.columns import as_text, decoded, is_list, is_text
+from trailwise.core.errors import TrailwiseError
+from trailwise.io import words
+from trailwise.io.ends import data_columns, is_matrix, likelier_ends, named_ends, overlaps
+from trailwise.io.files import blocks, find_files, kind_of
+from trailwise.io.formats import xes
+from trailwise.io.formats.matrices import holds_cells
+from trailwise.io.layout import is_figure
+from trailwise.io.numbers import MISSING
+from trailwise.io.readers.sequences import find_separator, path_columns
+from trailwise.io.sources import read_batches
+from trailwise.io.table import Request, Table, TableOptions, loose, no_rows
+
+_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class Peek:
+    """A suggestion, not a finding: `read_<reader>(file, **options)` is the likeliest way to read the file."""
+
+    holds: str  # such as "an edge list"
+    reader: str | None  # "events", "paths", "edges", "memberships", "matrix", "graph"; None if unclear
+    options: dict[str, Any] = field(default_factory=dict)
+    columns: tuple[str, ...] = ()
+    headed: bool = False
+    guessed: bool = False  # the values alone suggest the columns
+
+
+_UNCLEAR = Peek("a table", None)
+
+
+def peek(data: Any, **table: Unpack[TableOptions]) -> Peek:
+    """Say what a file holds, from its extension and its first rows."""
+    path = find_files(data)[0]
+    kind = kind_of(path)
+    if kind == "graph":
+        return Peek("a graph", "graph")
+    if holds_cells(path):
+        return Peek("a matrix", "matrix")
+    request = Request.of(table, glance=True)
+    try:
+        rows = next(read_batches(path, request))
+    except TrailwiseError:
+        if kind != "text":
+            raise
+        rows = next(read_batches(path, replace(request, ragged=True)))
+        if rows.headed:
+            raise
+        empty = [column.null_count / rows.size for column in rows.columns.columns]
+        if all(share == 0 or share > 0.9 for share in empty) and empty.count(0) > 1:  # a few broken rows
+            rows = replace(rows, columns=rows.columns.select(range(empty.count(0))))
+    if not rows.size:
+        raise no_rows(rows.title)
+    height = rows.size
+    if kind == "text" and len(rows.names) > height:  # perhaps the top of a large matrix
+        height = sum(len(re.findall(rb"(?m)^ *[-\d.]", block)) for block in blocks(path, request.encoding))
+    rows = replace(rows, columns=rows.columns[:_ROWS])
+    found = _suggest(rows, kind == "text", _is_square(rows, height))
+    lines = found.reader == "paths" and not rows.headed and not found.options
+    return replace(found, columns=() if lines else tuple(rows.names), headed=rows.headed)
+
+
+def _suggest(table: Table, text: bool, square: bool) -> Peek:
+    """A reader only where the rows speak for it: a wrong one would give a network all the same."""
+    names = data_columns(table)
+    if xes.CASE in names and xes.ACTIVITY in names:
+        options = {"trail": xes.CASE, "node": xes.ACTIVITY, "time": xes.TIME}
+        return Peek("an XES event log", "events", {k: name for k, name in options.items() if name in names})
+    ends = named_ends(table)
+    others = [name for name in names if table.headed and name not in (ends or ())]
+    roles = {"trail": words.TRAILS, "node": words.NODES, "time": words.TIMES}
+    found = {role: name for role, known in roles.items() if (name := _called(others, known))}
+    if ends and not ("trail" in found and "node" in found):
+        return Peek("an edge list", "edges", {"source": ends[0], "target": ends[1]})
+    if is_matrix(table):
+        return Peek("a matrix", "matrix")
+    whole = [name for name in names[:100] if _holds_paths(table, name)]
+    whole = [name for name in whole if loose(name) in words.PATHS] or whole
+    if not table.headed:
+        if square:  # a small one is as likely a few edges
+            return Peek("a matrix", "matrix") if len(names) > 3 else _UNCLEAR
+        return _without_header(table, names, whole, text)
+    if len(whole) == 1 and (loose(whole[0]) in words.PATHS or "node" not in found):
+        return Peek("paths", "paths", {"column": whole[0]})
+    group, member = _called(names, words.GROUPS), _called(names, words.MEMBERS)
+    if group and member:
+        return Peek("memberships", "memberships", {"group": group, "node": member})
+    if "node" in found and len(log := _log_columns(table, found)) > 1:
+        return Peek("an event log", "events", log)
+    if square:
+        return _UNCLEAR
+    pair = [name for name in names if name not in table.called(words.COUNTS + words.FLOWS)]
+    if len(pair) == 2 and pair == names[:2] and overlaps(table, pair)[0]:
+        return Peek("an edge list", "edges", {"source": pair[0], "target": pair[1]})
+    if len(names) > 1:
+        with suppress(TrailwiseError):
+            wide = path_columns(table, [])
+            if len(wide) > 1 and overlaps(table, wide[:2])[0]:
+                first = table.names.index(wide[0])
+                long = len(wide) > 6 and wide == table.names[first : first + len(wide)]
+                return Peek("paths", "paths", {"columns": slice(wide[0], wide[-1]) if long else wide})
+    if run := _run_of_states(table, names[:2000]):
+        return Peek("paths", "paths", {"columns": slice(run[0], run[-1])}, guessed=True)
+    return Peek("a table", None, found)
+
+
+def _log_columns(table: Table, found: dict[str, str]) -> dict[str, Any]:
+    log: dict[str, Any] = dict(found)
+    if "trail" not in found and (owner := likely_trail(table, table.called(["id"]))):
+        log = {"trail": owner} | log
+    if seconds := table.called(words.UNIX_TIMES):  # finer than the date that is written beside them
+        log["time"] = seconds[0]
+    if "track" in loose(found["node"]) and (artist := _called(table.names, ("artist",))):
+        log["node"] = [artist, found["node"]]  # titles recur among artists
+    return log
+
+
+def likely_trail(table: Table, names: list[str]) -> str | None:
+    """The one of these columns that is named like a user, a session or an id, if its values repeat."""
+    for name in filter(None, (_called(names, words.TRAILS), _called(names, ("id",)))):
+        ids = as_text(table[name][:50_000]).drop_null()
+        if 1 < pc.count_distinct(ids).as_py() < len(ids):
+            return name
+    return None
+
+
+def _run_of_states(table: Table, names: list[str]) -> list[str]:
+    """The longest run of columns that share their words. Those of just yes and no describe the row."""
+    longest: list[str] = []
+    shares = overlaps(table, names)
+    for alike, places in groupby(range(len(shares)), lambda place: shares[place] >= 0.5):
+        pairs = list(places)
+        run = names[pairs[0] : pairs[-1] + 2]
+        if alike and len(run) > max(3, len(longest)) and not _holds_figures(table, run[0]):
+            longest = run if any(pc.count_distinct(as_text(table[n])).as_py() > 2 for n in run) else longest
+    return longest
+
+
+def _without_header(table: Table, names: list[str], whole: list[str], text: bool) -> Peek:
+    if len(names) == 1:
+        return Peek("paths", "paths") if text or whole else _UNCLEAR
+    if whole:
+        return (
+            Peek("paths", "paths", {"column": table.names.index(whole[0])}) if len(whole) == 1 else _UNCLEAR
+        )
+    shares, figures = overlaps(table, names[:6]), [_holds_figures(table, name) for name in names[:6]]
+    ends = likelier_ends(table, names)
+    ragged = table[names[-1]].null_count > 0.2 * table.size
+    if len(names) > 2 and len(set(figures)) == 1 and text:
+        if ragged:
+            return Peek("paths", "paths")
+        if min(shares) >= 0.3 and (len(names) > 3 or not figures[0]):  # nodes all along the line
+            return _UNCLEAR if figures[0] else Peek("paths", "paths")
+    if ragged and len(names) > 2 and not figures[2] and not figures[0]:
+        return Peek("paths", "paths")
+    if len(names) > 4 and all(figures) and not ends:
+        return _UNCLEAR
+    if ends or shares[0] or (table.size < 3 and figures[0] == figures[1]):
+        source, target = (table.names.index(name) for name in ends or names[:2])
+        return Peek("an edge list", "edges", {"source": source, "target": target})
+    return _UNCLEAR
+
+
+def _called(names: list[str], known: tuple[str, ...]) -> str | None:
+    """The column named by the earliest of these words, alone or as in session_id and event_time."""
+    keys = {name: loose(name) for name in names[:100]}
+    for pattern in ("{}(id|name)?", ".+{}", "{}.+" if known is words.TIMES else "$^"):
+        for word in known:
+            for name, key in keys.items():
+                if len(word) > 2 * (pattern[-1] != "?") and re.fullmatch(pattern.format(word), key):
+                    return name
+    return None
+
+
+def _is_square(table: Table, height: int) -> bool:
+    """Whether there are only figures, in as many rows as columns."""
+    names = data_columns(table)
+    return 1 < len(names) == height and all(
+        _holds_figures(table, name) and not table[name].null_count for name in names[:20]
+    )
+
+
+def _holds_figures(table: Table, name: str) -> bool:
+    cells = as_text(table[name][:200]).drop_null().to_pylist()
+    return all(is_figure(cell) or cell.casefold() in MISSING for cell in cells)
+
+
+def _holds_paths(table: Table, name: str) -> bool:
+    column = decoded(table[name])
+    if not is_text(column):
+        return is_list(column)
+    cells = column.drop_null()[:200].to_pylist()
+    mark = find_separator(cells)
+    split = sum(mark in cell for cell in cells) > 0.3 * len(cells)
+    return split and (loose(name) in words.PATHS or mark not in " ,")

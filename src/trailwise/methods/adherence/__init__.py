@@ -1,0 +1,1 @@
+"""Adherence: sums by independent unit, then an estimate from those sums."""

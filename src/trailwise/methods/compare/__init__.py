@@ -1,0 +1,1 @@
+"""CompTrails' score and adherence, across networks."""

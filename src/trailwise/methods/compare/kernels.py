@@ -1,0 +1,166 @@
+"""Sampling nodes and drawing steps. Each kernel does many runs of one network.
+
+The inner loops index with unsigned numbers, which spares Numba a test for a negative index at every access.
+"""
+
+import numpy as np
+from numpy import uint64
+
+from trailwise.core.arrays import Codes, Floats, Offsets
+from trailwise.core.runtime import kernel
+from trailwise.stats.draws import binomial, hypergeometric
+
+_URN = 4096  # the most steps of a row that are ever laid out one by one
+
+
+@kernel
+def sample_nodes(
+    offsets: Offsets, columns: Codes, hops: int, runs: int, size: int, rng: np.random.Generator
+) -> Codes:
+    """Distinct nodes for each run: a random seed, `hops` layers of its out-neighbours, then a new seed."""
+    nodes = len(offsets) - 1
+    chosen, taken = np.empty((runs, size), np.int32), np.zeros(nodes, np.bool_)
+    found = np.empty(nodes + 1, np.int32)
+    for run in range(runs):
+        end = 0
+        while end < size:
+            seed = int(rng.random() * nodes)
+            if taken[seed]:
+                continue
+            found[end], taken[seed] = seed, True
+            start, end = end, end + 1
+            for _ in range(hops):
+                if end >= size:
+                    break
+                layer, start = start, end
+                for node in found[layer:start]:
+                    for p in range(uint64(offsets[node]), uint64(offsets[node + 1])):
+                        found[end] = columns[p]  # without a branch: the next write replaces one already taken
+                        end += not taken[uint64(columns[p])]
+                        taken[uint64(columns[p])] = True
+            for p in range(start, size if end > size else 0):  # a uniform subset of a layer that does not fit
+                other = p + int(rng.random() * (end - p))
+                found[p], found[other] = found[other], found[p]
+        for p in range(end):
+            taken[found[p]] = False
+        for p in range(size):
+            chosen[run, p] = found[p]
+    return chosen
+
+
+@kernel
+def cut_out(
+    offsets: Offsets, columns: Codes, counts: Floats, chosen: Codes
+) -> tuple[Floats, Floats, Offsets, Offsets]:
+    """The edges among each run's nodes, one row for each place in `chosen`.
+
+    Returns each place's steps, its mass (how often its node was drawn; 0 for a repeat), and the rows as
+    offsets into a list of edges. An edge to a node that was drawn twice is listed twice.
+    """
+    runs, size = chosen.shape
+    copies, room = np.zeros(len(offsets) - 1, np.int16), 1
+    steps, mass = np.empty((runs, size), np.float64), np.empty((runs, size), np.float64)
+    most = np.zeros(runs, np.int64)
+    for run in range(runs):
+        cells = 0
+        for node in chosen[run]:
+            copies[node] += 1
+            cells += offsets[node + 1] - offsets[node]
+        for p in range(size):
+            mass[run, p], most[run] = copies[chosen[run, p]], max(most[run], copies[chosen[run, p]])
+            copies[chosen[run, p]] = 0
+        room += min(cells * most[run], size * size)
+    starts, edges, end = np.zeros(runs * size + 1, np.int64), np.empty(room, np.int64), 0
+    for run in range(runs):
+        for node in chosen[run]:
+            copies[node] += 1
+        for p in range(size):
+            node, start, total = chosen[run, p], end, 0.0
+            if most[run] == 1:
+                for place in range(uint64(offsets[node]), uint64(offsets[node + 1])):
+                    edges[uint64(end)] = place
+                    end += copies[uint64(columns[place])]
+            else:
+                for edge in range(offsets[node], offsets[node + 1]):
+                    for _ in range(copies[columns[edge]]):
+                        edges[end] = edge
+                        end += 1
+            for q in range(uint64(start), uint64(end)):
+                total += counts[uint64(edges[q])]
+            steps[run, p], starts[run * size + p + 1] = total, end
+        for node in chosen[run]:
+            copies[node] = 0
+    return steps, mass, starts, edges[:end]
+
+
+@kernel
+def draw_steps(
+    starts: Offsets,
+    edges: Offsets,
+    counts: Floats,
+    places: Offsets,
+    steps: Floats,
+    quotas: Floats,
+    replace: bool,
+    rng: np.random.Generator,
+) -> tuple[Offsets, Offsets, Floats]:
+    """Draw `quotas[r]` of the `steps[r]` steps of the row at `places[r]`. Gives offsets, edges, draws."""
+    offsets = np.zeros(len(places) + 1, np.int64)
+    for r in range(len(places)):
+        offsets[r + 1] = offsets[r] + starts[places[r] + 1] - starts[places[r]]
+    kept, drawn = np.empty(offsets[-1], np.int64), np.empty(offsets[-1], np.float64)
+    urn = np.empty(_URN + 4, np.int64)
+    for r in range(len(places)):
+        left, wanted, shift = steps[r], quotas[r], starts[places[r]] - offsets[r]
+        low, high = uint64(offsets[r]), uint64(offsets[r + 1])
+        for q in range(low, high):
+            kept[q] = edges[uint64(np.int64(q) + shift)]
+            drawn[q] = counts[uint64(kept[q])]
+        if wanted == left and not replace:
+            continue
+        if not replace and left <= min(_URN, 24 * (offsets[r + 1] - offsets[r])):
+            # Small counts: lay the steps out, and pick those that stay or those that go, whichever are fewer.
+            size, stay = 0, wanted < left / 2
+            for q in range(low, high):
+                for done in range(size, size + int(drawn[q]), 4):
+                    for m in range(4):  # perhaps too many: the next cell overwrites them
+                        urn[uint64(done + m)] = q
+                size += int(drawn[q])
+                drawn[q] *= not stay
+            for last in range(size - 1, size - 1 - int(min(wanted, left - wanted)), -1):
+                pick = uint64(int(rng.random() * (last + 1)))
+                drawn[uint64(urn[pick])] += 2 * stay - 1
+                urn[pick] = urn[uint64(last)]
+            continue
+        for cell in range(offsets[r], offsets[r + 1]):
+            count = drawn[cell]
+            if wanted == 0 or cell + 1 == offsets[r + 1]:
+                drawn[cell] = wanted
+            elif replace:
+                drawn[cell] = binomial(wanted, count / max(left, count), rng)
+            elif min(count, wanted) <= 8:
+                got, many = 0.0, max(count, wanted)
+                for m in range(int(min(count, wanted))):
+                    got += rng.random() * (left - m) < many - got
+                drawn[cell] = got
+            else:
+                drawn[cell] = hypergeometric(count, wanted, left, rng)
+            left, wanted = left - count, wanted - drawn[cell]
+    return offsets, kept, drawn
+
+
+@kernel
+def shares(
+    offsets: Offsets, edges: Offsets, drawn: Floats, quotas: Floats, beliefs: Floats, mass: Floats
+) -> tuple[Offsets, Floats]:
+    """The share p of the draws and the belief q, for the cells with both. Returns row offsets and [p, q]."""
+    kept, pairs = np.zeros(len(offsets), np.int64), np.empty((2, len(edges) + 1), np.float64)
+    end = 0
+    for r in range(len(quotas)):
+        per_step, per_mass = 1 / quotas[r], 1 / mass[r] if mass[r] > 1e-300 else 0.0
+        for cell in range(uint64(offsets[r]), uint64(offsets[r + 1])):
+            p, q = drawn[cell] * per_step, beliefs[uint64(edges[cell])] * per_mass
+            pairs[0, uint64(end)], pairs[1, uint64(end)] = p, q
+            end += (p > 0) & (q > 1e-300)
+        kept[r + 1] = end
+    return kept, pairs

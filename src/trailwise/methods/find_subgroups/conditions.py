@@ -1,0 +1,201 @@
+"""A step column as bins, and the conditions on it: runs of bins, each with its SQL."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cache
+from itertools import count
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from trailwise.core.arrays import Floats, Index, sums_by
+from trailwise.core.database import connect
+from trailwise.core.errors import TrailwiseError
+from trailwise.network import query
+from trailwise.network.network import Network
+
+MAX_VALUES = 100  # of a category, the commonest
+FEW_NUMBERS = 12  # up to here every number is a bin of its own
+Bins = NDArray[np.uint8]
+
+
+@dataclass(frozen=True)
+class Condition:
+    text: str
+    low: int
+    high: int  # the last bin that meets it
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """The last of the `width` bins is for missing values, and the one before for what no condition names."""
+
+    name: str
+    bins: Bins  # of each row of `network.steps`
+    width: int
+    conditions: list[Condition]
+    distinct: int = 0  # values, if it is a category
+
+
+def column_of(network: Network, by: str, amounts: Floats, bins: int, least: int) -> Column:
+    """From a name or an expression. Conditions with under `least` steps, or with all, are left out."""
+    name = query.find_column(network, by)
+    term = identifier(name) if name else _bracketed(by)
+    values = query.evaluate(network, by)
+    if pa.types.is_duration(values.type) or pa.types.is_interval(values.type):
+        values = query.evaluate(network, term := f"epoch({term})")
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary_decode()
+    kind, distinct = values.type, 0
+    if pa.types.is_nested(kind) or pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
+        raise TrailwiseError(
+            f"{by!r} holds {kind}, not categories, numbers or times. Use an expression on it."
+        )
+    missing = np.asarray(values.is_null(nan_is_null=True))
+    has_nan = int(missing.sum()) > values.null_count  # which SQL takes for the largest number
+    ordered = any(test(kind) for test in _ORDERED) and name not in network.stored_steps.node_columns
+    codes: Index
+    conditions: list[Condition]
+    if missing.all():
+        codes, width, conditions = np.zeros(len(values), np.uint8), 0, []
+    elif ordered:
+        codes, width, conditions = _ranges(
+            network, term, values, np.where(missing, 0, amounts), bins, has_nan
+        )
+    else:
+        codes, conditions, distinct = _categories(term, values, amounts)
+        width = len(conditions)
+    binned = np.where(missing, width + 1, codes).astype(np.uint8)
+    unknown = f"({term} IS NULL OR isnan({term}))" if has_nan else f"{term} IS NULL"
+    conditions.append(Condition(unknown, width + 1, width + 1))
+    steps = sums_by(binned, amounts, width + 2)
+    useful = [c for c in conditions if least <= steps[c.low : c.high + 1].sum() <= steps.sum() - 0.5]
+    return Column(name or by, binned, width + 2, useful, distinct)
+
+
+_ORDERED = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_temporal)
+
+
+def _categories(term: str, values: pa.Array, amounts: Floats) -> tuple[Index, list[Condition], int]:
+    encoded = values.dictionary_encode()
+    levels = encoded.dictionary
+    codes = encoded.indices.fill_null(len(levels)).to_numpy()
+    steps = sums_by(codes, amounts, len(levels) + 1)[:-1]
+    by_value = pc.sort_indices(levels).to_numpy()
+    common = by_value[np.sort(np.argsort(-steps[by_value], kind="stable")[:MAX_VALUES])]
+    place = np.full(len(levels) + 1, len(common), np.uint8)
+    place[common] = np.arange(len(common))
+    texts = [
+        (term if value else f"NOT {term}") if isinstance(value, bool) else f"{term} = {_literal(value)}"
+        for value in levels.take(common).to_pylist()
+    ]
+    return place[codes], [Condition(text, at, at) for at, text in enumerate(texts)], len(levels)
+
+
+def _ranges(
+    network: Network, term: str, values: pa.Array, amounts: Floats, bins: int, has_nan: bool
+) -> tuple[Index, int, list[Condition]]:
+    """Bins of about equal steps. The conditions are each bin, and all below or all from each cut."""
+    numbers, roundest, show = _scale(values)
+    known = (amounts > 0) & np.isfinite(numbers)
+    sample = np.flatnonzero(known)[:: 1 + np.count_nonzero(known) // 1_000_000]
+    levels = np.sort(pc.unique(pa.array(numbers[known])).to_numpy())
+    shares = np.cumsum(sums_by(np.searchsorted(levels, numbers[sample]), amounts[sample], len(levels)))
+    gaps = [(at, at + 1) for at in range(len(levels) - 1)] if len(levels) <= max(bins, FEW_NUMBERS) else []
+    if len(levels) > max(bins, FEW_NUMBERS):
+        shares = shares[:-1] / shares[-1]
+        for wanted in np.arange(1, bins) / bins:  # a round cut is worth a bin a fifth too large
+            nearest = shares[np.abs(shares - wanted).argmin()]
+            low, high = np.searchsorted(shares, [nearest - 0.1 / bins, nearest + 0.1 / bins])
+            gaps.append((low, high))
+    cuts = sorted({roundest(levels[low].item(), levels[high].item()) for low, high in gaps})
+    if not cuts:
+        return np.zeros(len(values), np.uint8), 1, []
+    whole = pa.types.is_integer(values.type)
+    if numbers.dtype.kind != "f" and not getattr(values.type, "tz", None):
+        codes = np.searchsorted(np.array(cuts, numbers.dtype), numbers, "right")
+    else:  # SQL draws the bins, so that they agree with the descriptions in rounding and time zone
+        passed = " + ".join(f"({term} >= {show(cut)})::UTINYINT" for cut in cuts)
+        codes = query.evaluate(network, passed).fill_null(0).to_numpy()
+
+    def text(low: int, high: int) -> str:
+        if high == len(cuts):
+            alone = whole and cuts[-1] == levels[-1] and low == high
+            return (
+                f"{term} {'=' if alone else '>='} {show(cuts[low - 1])}" + has_nan * f" AND NOT isnan({term})"
+            )
+        if not whole:
+            return (f"{term} >= {show(cuts[low - 1])} AND " if low else "") + f"{term} < {show(cuts[high])}"
+        first, last = cuts[low - 1] if low else levels[0].item(), cuts[high] - 1
+        if first == last:
+            return f"{term} = {show(last)}"
+        return f"{term} BETWEEN {show(first)} AND {show(last)}" if low else f"{term} <= {show(last)}"
+
+    runs = {run for at in range(len(cuts)) for run in ((0, at), (at, at), (at + 1, len(cuts)))}
+    return codes, len(cuts) + 1, [Condition(text(*run), *run) for run in sorted(runs)]
+
+
+def _scale(values: pa.Array) -> tuple[NDArray[Any], Callable[[Any, Any], Any], Callable[[Any], str]]:
+    """The values as numbers, the roundest cut above one and up to another, and a cut as SQL."""
+    kind = values.type
+    if pa.types.is_integer(kind):
+        return values.fill_null(0).to_numpy(), lambda low, high: int(_roundest(low, high)), str
+    if not pa.types.is_temporal(kind):
+        numbers = values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        return numbers, _roundest, lambda cut: f"{cut:f}" if -9 < cut.adjusted() < 16 else f"{cut:e}"
+    clock = pa.types.is_time(kind)
+    micros = values.cast(pa.time64("us") if clock else pa.timestamp("us"), safe=False).cast(pa.int64())
+
+    def roundest(low: int, high: int) -> int:
+        floors = (
+            np.datetime64(high, "us").astype(f"M8[{unit}]")
+            for unit in ["Y", "M", "D", "h", "m", "s", "ms", "us"]
+        )
+        return next(cut for floor in floors if (cut := int(floor.astype("M8[us]").astype(np.int64))) > low)
+
+    def show(cut: int) -> str:
+        day, time = str(np.datetime64(cut, "us")).removesuffix(".000000").split("T")
+        return f"'{time}'" if clock else f"'{day}'" if time == "00:00:00" else f"'{day} {time}'"
+
+    return micros.fill_null(0).to_numpy(), roundest, show
+
+
+def _roundest(low: float, high: float) -> Decimal:
+    """The number with the fewest digits that is above `low` and at most `high`."""
+    above, top = Decimal(repr(low)), Decimal(repr(high))
+    powers = count(max(above.adjusted(), top.adjusted()) + 1, -1)
+    cuts = (top.scaleb(-power).to_integral_value("ROUND_FLOOR").scaleb(power) for power in powers)
+    return next(cut for cut in cuts if cut > above) or Decimal(0)
+
+
+def _literal(value: str | int) -> str:
+    if not isinstance(value, str):
+        return str(value)
+    quoted = "'" + value.replace("'", "''") + "'"
+    plain = re.sub(r"[\x00-\x1f\x7f]", lambda found: f"' || chr({ord(found[0])}) || '", quoted)
+    return quoted if plain == quoted else f"({plain})"
+
+
+def _bracketed(expression: str) -> str:
+    if re.fullmatch(r"\w*\([^()\n]*\)", expression) and not re.match(r"not\b", expression, re.IGNORECASE):
+        return expression
+    return f"({expression}\n)" if "--" in expression else f"({expression})"
+
+
+def identifier(name: str) -> str:
+    bare = re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) and name.lower() not in _reserved()
+    return name if bare else '"' + name.replace('"', '""') + '"'
+
+
+@cache
+def _reserved() -> frozenset[str]:
+    with connect(files=False) as database:
+        words = database.sql("FROM duckdb_keywords() WHERE keyword_category IN ('reserved', 'type_function')")
+        return frozenset(word for word, _ in words.fetchall())

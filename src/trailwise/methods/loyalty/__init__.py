@@ -1,1 +1,0 @@
-"""Adherence and mixture shares: sums by independent unit, then estimates from those sums."""

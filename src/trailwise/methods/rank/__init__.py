@@ -1,0 +1,1 @@
+"""HypTrails: the evidence for each hypothesis."""

@@ -1,0 +1,197 @@
+"""The evidence of one row, summed over the assignments of its steps to groups.
+
+`g` holds the steps' memberships, edge after edge, and `counts` the steps of each edge. An assignment matters
+only through how many steps of each edge each group gets, so the exact sum is a product of polynomials.
+"""
+
+from math import exp, inf, lgamma, log
+
+import numpy as np
+
+from trailwise.core.arrays import Floats, Offsets
+from trailwise.core.runtime import kernel
+
+_PARTICLES = 32
+_STRIDE = 16  # steps between looks at the particles' weights
+
+
+@kernel
+def exact(g: Floats, counts: Offsets, priors: Floats, totals: Floats) -> Floats:
+    """Polynomials hold logarithms. A term's index has, in base n + 1, the steps of all groups but one."""
+    steps, groups = g.shape
+    top = (steps + 1) ** (groups - 2) if groups > 1 else 0  # the index of one step in the highest group
+    sums, seen = np.zeros((len(totals), steps * top + 1), np.float64), 0
+    step, prior = np.empty(top + 1, np.float64), np.empty(groups, np.float64)
+    for edge in range(len(counts)):
+        chances = np.zeros(1, np.float64)
+        for start in range(seen, seen + counts[edge], 64):  # long factors need far fewer exponentials
+            factor = np.zeros(1, np.float64)
+            for t in range(start, min(start + 64, seen + counts[edge])):
+                step[:] = -inf
+                for c in range(groups):
+                    step[(steps + 1) ** c if c < groups - 1 else 0] = log(g[t, c]) if g[t, c] else -inf
+                factor = _times(factor, step)
+            chances = _times(chances, factor)
+        for q in range(len(totals)):
+            terms = _rising(priors[q, edge], counts[edge], steps, len(chances))
+            for i in range(len(terms)):
+                terms[i] += chances[i]
+            terms = _times(sums[q, : seen * top + 1], terms)
+            for i in range(len(terms)):
+                sums[q, i] = terms[i]
+        seen += counts[edge]
+    logs = np.empty(len(totals), np.float64)
+    for q in range(len(totals)):
+        prior[:] = totals[q]
+        terms, peak, total = _rising(prior, steps, steps, sums.shape[1]), -inf, 0.0
+        for i in range(len(terms)):
+            terms[i] = sums[q, i] - terms[i]
+            peak = max(peak, terms[i])
+        for term in terms:
+            total += exp(term - peak)
+        logs[q] = peak + log(total)
+    return logs
+
+
+@kernel
+def _rising(priors: Floats, count: int, steps: int, size: int) -> Floats:
+    """For each way to share `count` steps among the groups, the log of the groups' rising factorials."""
+    table, logs = np.zeros((len(priors), count + 1), np.float64), np.zeros(size, np.float64)
+    for c in range(len(priors)):
+        for m in range(count):
+            table[c, m + 1] = table[c, m] + log(priors[c] + m)
+    for index in range(size):
+        rest, left = index, count
+        for c in range(len(priors)):
+            share = min(rest % (steps + 1), left) if c < len(priors) - 1 else left
+            logs[index] += table[c, share]
+            rest, left = rest // (steps + 1), left - share
+    return logs
+
+
+@kernel
+def _times(a: Floats, b: Floats) -> Floats:
+    product = np.empty(len(a) + len(b) - 1, np.float64)
+    for n in range(len(product)):
+        low, high, peak, total = max(0, n + 1 - len(b)), min(n + 1, len(a)), -inf, 0.0
+        for i in range(low, high):
+            peak = max(peak, a[i] + b[n - i])
+        for i in range(low, high):
+            if a[i] + b[n - i] > peak - 40:  # smaller terms are lost to rounding
+                total += exp(a[i] + b[n - i] - peak)
+        product[n] = peak + log(total) if total else -inf
+    return product
+
+
+@kernel
+def expected(g: Floats, edges: Offsets, priors: Floats, total: float) -> Floats:
+    """Each step's chances of each group, given the others': a mean-field guess that guides `sampled`."""
+    steps, groups = g.shape
+    guess, cells, sums = g.copy(), priors.copy(), np.zeros(groups, np.float64)
+    new = np.empty(groups, np.float64)
+    for t in range(steps):
+        for c in range(groups):
+            cells[edges[t], c] += g[t, c]
+            sums[c] += g[t, c]
+    for _ in range(200):
+        moved = 0.0
+        for t in range(steps):
+            e, whole = edges[t], 0.0
+            for c in range(groups):
+                others = max(cells[e, c] - guess[t, c], priors[e, c])
+                new[c] = g[t, c] * others / (total + max(sums[c] - guess[t, c], 0.0))
+                whole += new[c]
+            for c in range(groups):
+                change = new[c] / whole - guess[t, c]
+                guess[t, c] = new[c] / whole
+                cells[e, c] += change
+                sums[c] += change
+                moved += abs(change)
+        if moved < 0.01:
+            break
+    return guess
+
+
+@kernel
+def sampled(
+    g: Floats, guess: Floats, counts: Offsets, priors: Floats, total: float, rng: np.random.Generator
+) -> float:
+    """The log of an unbiased estimate, by sequential Monte Carlo that looks ahead.
+
+    Particles draw and are resampled as if the steps to come fell as guessed, and their weights undo that.
+    Without it they settle on what suits the early steps, and the estimate of a long row is far too low.
+    """
+    groups, size = g.shape[1], _PARTICLES
+    held, spare = (
+        np.zeros((size, 2, groups), np.float64),
+        np.empty((size, 2, groups), np.float64),
+    )  # edge, row
+    logs, ahead, odds = np.zeros(size, np.float64), np.empty(size, np.float64), np.empty(size, np.float64)
+    coming, chances = np.zeros((2, groups), np.float64), np.empty(groups, np.float64)
+    for t in range(len(g)):
+        for c in range(groups):
+            coming[1, c] += guess[t, c]
+    t, odds[:] = 0, 1.0
+    for e in range(len(counts)):
+        held[:, 0, :], coming[0, :] = 0.0, 0.0
+        for later in range(t, t + counts[e]):
+            for c in range(groups):
+                coming[0, c] += guess[later, c]
+        for _ in range(counts[e]):
+            for c in range(groups):
+                coming[0, c], coming[1, c] = (
+                    max(coming[0, c] - guess[t, c], 0.0),
+                    max(coming[1, c] - guess[t, c], 0.0),
+                )
+            for p in range(size):
+                whole = 0.0
+                for c in range(groups):
+                    whole += (
+                        g[t, c]
+                        * (priors[e, c] + held[p, 0, c] + coming[0, c])
+                        / (total + held[p, 1, c] + coming[1, c])
+                    )
+                    chances[c] = whole
+                drawn, c = rng.random() * whole, 0
+                for earlier in range(groups - 1):
+                    c += chances[earlier] <= drawn
+                cell, row = priors[e, c] + held[p, 0, c], total + held[p, 1, c]
+                odds[p] *= whole * (cell / (cell + coming[0, c])) * ((row + coming[1, c]) / row)
+                held[p, 0, c] += 1
+                held[p, 1, c] += 1
+                if not 1e-150 < odds[p] < 1e150:
+                    logs[p], odds[p] = logs[p] + log(odds[p]), 1.0
+            t += 1
+            if t % _STRIDE and t < len(g):
+                continue
+            peak, mass, squares = -inf, 0.0, 0.0
+            for p in range(size):
+                logs[p], ahead[p] = logs[p] + log(odds[p]), 0.0
+                for c in range(groups if t < len(g) else 0):
+                    ahead[p] += _rough_rising(priors[e, c] + held[p, 0, c], coming[0, c])
+                    ahead[p] -= _rough_rising(total + held[p, 1, c], coming[1, c])
+                peak = max(peak, logs[p] + ahead[p])
+            for p in range(size):
+                odds[p] = exp(logs[p] + ahead[p] - peak)
+                mass, squares = mass + odds[p], squares + odds[p] ** 2
+            mean = peak + log(mass / size)
+            if t == len(g):
+                return mean
+            if mass * mass < 0.7 * size * squares:  # too few are effective: resample, systematically
+                parent, reached, start = 0, odds[0], rng.random()
+                for p in range(size):
+                    while reached < (p + start) * mass / size and parent < size - 1:
+                        parent += 1
+                        reached += odds[parent]
+                    logs[p] = mean - ahead[parent]
+                    for c in range(groups):
+                        spare[p, 0, c], spare[p, 1, c] = held[parent, 0, c], held[parent, 1, c]
+                held, spare = spare, held
+            odds[:] = 1.0
+    return 0.0
+
+
+@kernel
+def _rough_rising(a: float, t: float) -> float:
+    """It only guides the particles, so speed counts for more than the last digits."""
+    return lgamma(a + t) - lgamma(a) if a < 1e8 else t * log(a + t / 2)

@@ -1,1 +1,0 @@
-"""From data as people have it to a Network."""

@@ -1,0 +1,1 @@
+"""Uncertainty: units, the jackknife, intervals, permutations and random draws."""

@@ -1,0 +1,142 @@
+"""Two looks before any analysis: at a network, and at a hypothesis from one node."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from trailwise.core.errors import check_whole, counted, examples
+from trailwise.hypotheses.recipe import Hypothesis
+from trailwise.methods import inputs
+from trailwise.methods.result import Result
+from trailwise.network import query
+from trailwise.network.network import Network, check_network
+from trailwise.network.steps import EDGE_COLUMNS
+from trailwise.output.files import PathLike
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Inspection(Result):
+    """table: the busiest edges. columns: column, of (steps or nodes), type, distinct, empty, examples."""
+
+    facts: Mapping[str, Any]
+    columns: pd.DataFrame
+    network: Network = field(repr=False)
+
+    def plot(self, kind: str | None = None, **style: Any) -> Any:
+        return self.network.plot(kind or "flows", **style)
+
+    def save_plot(self, path: PathLike, kind: str | None = None, **style: Any) -> None:
+        self.network.save_plot(path, kind or "flows", **style)
+
+    def __rich__(self) -> RenderableType:
+        from rich.console import Group
+        from rich.text import Text
+
+        from trailwise.output.text import table_view
+
+        columns = [Text(), table_view(self.columns)] if len(self.columns) else []
+        return Group(super().__rich__(), *columns)
+
+
+def inspect(network: Network, *, top: int = 10) -> Inspection:
+    counts, steps = check_network(network).counts, network.stored_steps
+    busiest = pd.Series(counts.values).nlargest(check_whole("top", top, 1)).index.to_numpy()
+    chosen = np.zeros(counts.size, bool)
+    chosen[busiest] = True
+    edges = Network.from_counts(network.labels, counts.select(chosen)).edges
+    possible = network.size * (network.size - (not network.loops))
+    facts: dict[str, Any] = {"nodes": network.size, "edges": counts.size, "steps": network.total}
+    if steps.unit is not None:
+        units = sum(pc.count_distinct(_plain(part.column(steps.unit))).as_py() for part in steps.parts)
+        facts["trails" if steps.trails else "groups"] = units
+    if network.links is not None:
+        facts["links"] = network.links.size
+    sizes = ", ".join(counted(number, noun[:-1]) for noun, number in facts.items())
+    stays = float(counts.values[counts.rows == counts.columns].sum() / network.total)
+    facts |= {"density": counts.size / possible, "self_steps": stays, "directed": network.directed}
+    return Inspection(
+        verdict=f"{sizes}.\n{'Directed' if network.directed else 'Undirected'}, with density "
+        f"{facts['density']:.3g} and {stays:.0%} self-steps. The busiest edges:",
+        table=edges.sort_values("count", ascending=False, kind="stable", ignore_index=True),
+        facts=facts,
+        columns=pd.DataFrame(
+            _columns(network), columns=["column", "of", "type", "distinct", "empty", "examples"]
+        ),
+        network=network,
+        settings=inputs.settings_of("inspect", {}, top=top),
+        notes=network.notes,
+        files=network.files,
+    )
+
+
+def _columns(network: Network) -> Iterator[tuple[Any, ...]]:
+    for name in network.stored_steps.columns:
+        if name not in EDGE_COLUMNS:
+            parts = [_plain(query.column(network, part, name)) for part in network.stored_steps.parts]
+            yield name, "steps", *described(pa.chunked_array(parts))
+    for name, attribute in network.attributes.items():
+        kind = f"set of {_type(attribute.levels.type)}" if attribute.is_set else _type(attribute.levels.type)
+        shown = "" if attribute.is_vector else _some(attribute.levels)
+        yield name, "nodes", kind, len(attribute.levels), np.count_nonzero(~attribute.known), shown
+
+
+def described(values: pa.ChunkedArray) -> tuple[str, int, int, str]:
+    """A column's type, how many of its values are distinct and empty, and examples."""
+    distinct = values[:0] if pa.types.is_nested(values.type) else pc.unique(values).drop_null()
+    return _type(values.type), len(distinct), values.null_count, _some(distinct)
+
+
+def _plain(values: pa.Array) -> pa.Array:
+    if pa.types.is_null(values.type):
+        return values.cast(pa.large_string())
+    return values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
+
+
+def _some(values: pa.Array) -> str:
+    return ", ".join(str(value)[:24] for value in values[:2].to_pylist()) + ", ..." * (len(values) > 2)
+
+
+def _type(kind: pa.DataType) -> str:
+    types = pa.types
+    words = {"number": types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind)}
+    words |= {
+        "time": types.is_temporal(kind),
+        "true/false": types.is_boolean(kind),
+        "list": types.is_nested(kind),
+    }
+    return next((word for word, fits in words.items() if fits), "text")
+
+
+def preview(
+    network: Network,
+    hypotheses: Mapping[str, Hypothesis],
+    *,
+    node: Any = None,
+    top: int = 10,
+    structure: str = "auto",
+) -> Result:
+    counts = check_network(network).counts
+    if node is None:
+        node = network.labels[int(np.bincount(counts.rows, counts.values).argmax())].as_py()
+    tables, notes = {}, list(network.notes)
+    for name, hypothesis in hypotheses.items():
+        with inputs.about(f"Hypothesis {name!r}"):
+            tables[name] = hypothesis.preview(network, node, top=top, structure=structure)
+        notes += [f"{name}: {note}" for note in tables[name].attrs.pop("notes", ())]
+    return Result(
+        verdict=f"The likeliest and the most taken targets from {examples([node])}.",
+        table=pd.concat(tables, names=["hypothesis"]).reset_index(level=0).reset_index(drop=True),
+        settings=inputs.settings_of("preview", hypotheses, node=node, top=top, structure=structure),
+        notes=tuple(notes),
+        files=inputs.files_of([network], hypotheses.values()),
+    )

@@ -1,1 +1,0 @@
-"""Files and in-memory tables, as named columns."""

@@ -1,1 +1,0 @@
-from readers.samples import write  # noqa: F401
