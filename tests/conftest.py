@@ -1,12 +1,39 @@
 import os
 import runpy
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from samples import write  # noqa: F401
 
+from trailwise.cli.demo_data import demo_files
+
 SHARED = Path(__file__).parent.parent.parent / "shared"
+
+# A test is slow if it uses one of these fixtures, or if its id starts with one of these.
+SLOW_FIXTURES = {"spark", "browser", "data"}
+SLOW_TESTS = (
+    "tests/cli/test_flags.py::test_a_command_gives_what_python_gives",
+    "tests/hypotheses/test_belief.py::test_sweeps_over_many_small_tiles_equal_the_twin",
+)
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects by the marks
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames) or item.nodeid.startswith(SLOW_TESTS):
+            item.add_marker(pytest.mark.slow)
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    """The working folder, with the demo's files in it, and this environment's `trailwise` on the PATH."""
+    for name, text in demo_files().items():
+        (tmp_path / name).write_text(text)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    return tmp_path
 
 
 @pytest.fixture(scope="session")

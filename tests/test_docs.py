@@ -1,16 +1,13 @@
 """The manual's code runs: each page's Python and shell blocks, top to bottom, beside the demo files."""
 
-import os
 import re
 import subprocess
-import sys
 import textwrap
 from pathlib import Path
 
 import pytest
 
 from studies import reference
-from trailwise.cli.demo_data import demo_files
 
 ROOT = Path(__file__).parent.parent
 BLOCK = re.compile(
@@ -44,18 +41,10 @@ def run_page(page):
             assert done.returncode == 0, f"{page.name}, line {line + 1}:\n{code}\n{done.stderr}"
 
 
-@pytest.fixture
-def scratch(tmp_path, monkeypatch):
-    for name, text in demo_files().items():
-        (tmp_path / name).write_text(text)
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    return tmp_path
-
-
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_page_runs(page, scratch):
     run_page(page)

@@ -13,6 +13,8 @@ from studies.gallery import PAGES
 from studies.gallery.page import Finding, Page
 from studies.gallery.writing import listing, write_page
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parent.parent
 FIRST = "CompTrails puts the middle network first."
 CURVES = "The order of the evidence curves ranks the hypotheses."
@@ -48,6 +50,13 @@ def result_of(name):
     return namespace["result"]
 
 
+def rows_under(heading, name):
+    """The cells of the table under a heading of the page, without its header."""
+    text = (ROOT / f"docs/gallery/{name}.md").read_text(encoding="utf-8")
+    table = text.split(f"## {heading}\n\n")[1].split("\n\n")[0]
+    return [tuple(row[2:-2].split(" | ")) for row in table.splitlines()[2:]]
+
+
 @pytest.mark.parametrize(("name", "published"), [(name, one) for name in HOLDING for one in HOLDING[name]])
 def test_the_published_finding_holds(name, published):
     finding = next(one for one in PAGES[name].findings(result_of(name)) if one.published == published)
@@ -70,8 +79,15 @@ def test_the_page_shows_its_code_and_claims_only_what_is_tested(name):
 
 @pytest.mark.parametrize("name", [name for name, page in PAGES.items() if page.data])
 def test_the_code_for_real_data_runs_as_shown(name, data, monkeypatch):
+    """It gives the findings, verdicts and numbers that the page shows."""
     monkeypatch.chdir(data)
-    assert all(finding.holds in (None, True) for finding in PAGES[name].findings(result_of(name)))
+    page, result = PAGES[name], result_of(name)
+    verdicts = {True: "holds", None: "nothing to check"}
+    findings = [
+        (one.published or "None.", one.ours, verdicts.get(one.holds)) for one in page.findings(result)
+    ]
+    assert rows_under("Findings", name) == findings
+    assert rows_under("Numbers", name) == [tuple(map(str, row)) for row in page.table(result).to_numpy()]
 
 
 @pytest.mark.parametrize(("met", "verdict"), [(8, "| holds"), (7, "| **does not hold**")])
