@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 
 from trailwise.core.arrays import Codes, Csr, Mask
 from trailwise.core.columns import as_mask, as_text, decoded, is_number, is_text
-from trailwise.core.errors import TrailwiseError, counted, examples
+from trailwise.core.errors import TrailwiseError, examples
+from trailwise.core.notes import Note
 from trailwise.io.ends import data_columns, find_ends, joined, labels_in, only_used, recoded
 from trailwise.io.files import find_files, kind_of, names_files
 from trailwise.io.formats.graphs import graph_tables, is_graph
@@ -59,26 +60,34 @@ def with_nodes(
         *table.notes,
         *_share(matched, values.filter(having[:-1]), table.title, on if not by_label else None),
     ]
-    if id is None and name not in (*table.index, *table.called(["id"]), *data_columns(table)[:1]):
-        notes += [f"Took {name!r} for the ids in {table.title}."] * (name != table.filled[0])
+    if id is None and name not in (
+        *table.index,
+        *table.called(["id"]),
+        *data_columns(table)[:1],
+        table.filled[0],
+    ):
+        notes.append(Note("ids_chosen", column=name, title=table.title))
     if nameless := np.count_nonzero(rows < 0):
-        notes.append(f"Left out {counted(nameless, 'row')} of {table.title} without an id.")
+        notes.append(Note("rows_without_id", rows=nameless, title=table.title))
         table, rows = replace(table, columns=table.columns.filter(rows >= 0)), rows[rows >= 0]
 
     if complete:
         network = replace(network.with_labels(ids)[0], complete=True)
         key = network.attribute(on)
     elif spare := len(ids) - np.count_nonzero(matched):
-        fix = "; complete=True would make them nodes" if by_label else ""
-        notes.append(f"{counted(spare, 'id')} in {table.title} matched nothing{fix}.")
+        if by_label:
+            notes.append(Note("ids_are_no_nodes", ids=spare, title=table.title))
+        else:
+            notes.append(Note("ids_are_no_values", ids=spare, title=table.title))
     id_of_level = locate(key.levels, ids)
     attributes = dict(network.attributes)
     for column in table.others([name, *(set(table.names) - set(data_columns(table)))]):
         of_ids = Attribute.from_rows(rows, facts(table[column], table, column, listed(missing)), len(ids))
         title = "input_label" if column.casefold() == "label" else column
-        notes += [f"The column {column!r} is the attribute {title!r}."] * (title != column)
+        if title != column:
+            notes.append(Note("attribute_renamed", column=column, attribute=title))
         for old in [known for known in attributes if known.casefold() == title.casefold()]:
-            notes.append(f"The attribute {old!r} now comes from {table.title}.")
+            notes.append(Note("attribute_replaced", attribute=old, title=table.title))
             del attributes[old]
         attributes[title] = _through(key, of_ids.take(id_of_level))
     sets = [n for n, a in attributes.items() if a.is_set and a is not network.attributes.get(n)]
@@ -86,10 +95,10 @@ def with_nodes(
     return replace(network, attributes=attributes, files=_files(network, table.files)).with_notes(*notes)
 
 
-def set_notes(attributes: Mapping[str, Attribute]) -> list[str]:
+def set_notes(attributes: Mapping[str, Attribute]) -> list[Note]:
     several = {name: np.count_nonzero(one.members.lengths > 1) for name, one in attributes.items()}
-    said = [f"{name!r} ({counted(count, 'node')})" for name, count in several.items() if count]
-    return [f"Some nodes have several values, kept as a set, of {', '.join(said[:8])}."] if said else []
+    sets = [Note("attribute_and_nodes", attribute=name, nodes=n) for name, n in several.items() if n]
+    return [Note("set_attributes", attributes=sets[:8])] if sets else []
 
 
 def _through(key: Attribute, of_levels: Attribute) -> Attribute:
@@ -126,7 +135,7 @@ def with_links(
     **options: Any,
 ) -> Network:
     Request.of(options)
-    notes: list[str]
+    notes: list[Note]
     if isinstance(data, type(network)):
         sources, targets, labels, files = data.counts.rows, data.counts.columns, data.labels, data.files
         title, notes = "the network of links", []
@@ -153,28 +162,28 @@ def with_links(
         )
     notes += _share(matched, network.labels, title, None)
     if added := len(labels) - np.count_nonzero(matched):
-        notes.append(f"The links add {counted(added, 'node')} that no step visits.")
+        notes.append(Note("links_add_nodes", nodes=added))
     network, codes = network.with_labels(labels)
     sources, targets = recoded(sources, codes), recoded(targets, codes)
     if not directed:
         sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
     links = Csr.from_pairs(sources, targets, None, network.counts.shape)
     if repeats := len(sources) - links.size:
-        notes.append(f"{counted(repeats, 'repeated link')} in {title} counted once.")
+        notes.append(Note("links_repeated", links=repeats, title=title))
     links = links if directed else links + links.transpose()
-    notes += astray_notes(network, links)
+    notes += unlinked_notes(network, links)
     links = links.with_values(np.ones(links.size))
     return replace(network, links=links, files=_files(network, files)).with_notes(*notes)
 
 
-def astray_notes(network: Network, links: Csr) -> list[str]:
-    astray = network.counts.values[links.find(network.counts.rows, network.counts.columns) < 0].sum()
-    return [f"No link lies under {astray:,.0f} of {counted(network.total, 'step')}."] if astray else []
+def unlinked_notes(network: Network, links: Csr) -> list[Note]:
+    unlinked = network.counts.values[links.find(network.counts.rows, network.counts.columns) < 0].sum()
+    return [Note("steps_unlinked", steps=float(unlinked), total=network.total)] if unlinked else []
 
 
 def _link_rows(
     table: Table, source: Name | None, target: Name | None
-) -> tuple[list[Codes], pa.Array, list[str]]:
+) -> tuple[list[Codes], pa.Array, list[Note]]:
     notes = list(table.notes)
     if (source is None) != (target is None):
         raise TrailwiseError("Give both source= and target=, or neither.")
@@ -189,12 +198,12 @@ def _link_rows(
             else pc.match_substring_regex(as_text(cells), r"^0([.,]0*)?$")
         )
         if absent.any():
-            notes.append(f"Left out {counted(np.count_nonzero(absent), 'link')} with a {name!r} of 0.")
+            notes.append(Note("links_of_zero", links=absent.sum(), column=name))
             table = replace(table, columns=table.columns.filter(~absent))
     ends, labels = joined([encode(table[source]), encode(table[target])], table)
     whole = (ends[0] >= 0) & (ends[1] >= 0)
     if not whole.all():
-        notes.append(f"Dropped {counted(np.count_nonzero(~whole), 'link')} with an empty end.")
+        notes.append(Note("links_dropped", links=np.count_nonzero(~whole)))
         ends, labels = only_used([end[whole] for end in ends], labels)
     return ends, labels, notes
 
@@ -206,13 +215,14 @@ def _names_one_of(
     return lambda row: bool((locate(row[cells] or [""], labels) >= 0).any()) or otherwise
 
 
-def _share(matched: Mask, labels: pa.Array, title: str, on: str | None) -> list[str]:
+def _share(matched: Mask, labels: pa.Array, title: str, on: str | None) -> list[Note]:
     if matched.all():
         return []
-    what = counted(len(matched), "node") if on is None else f"{counted(len(matched), 'value')} of {on!r}"
-    missing = examples(labels.filter(~matched)[:4].to_pylist())
-    share = np.floor(1000 * matched.mean()) / 10
-    return [f"Found {np.count_nonzero(matched):,} of {what} ({share:g}%) in {title}; not {missing}."]
+    found, absent = np.count_nonzero(matched), labels.filter(~matched)[:4].to_pylist()
+    told = {"found": found, "share": np.floor(1000 * matched.mean()) / 10, "title": title, "absent": absent}
+    if on is None:
+        return [Note("nodes_found", nodes=len(matched), **told)]
+    return [Note("values_found", values=len(matched), attribute=on, **told)]
 
 
 def _no_match(place: str, theirs: pa.Array, ours: pa.Array, fix: str) -> TrailwiseError:

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from trailwise.core.arrays import Codes
 from trailwise.core.columns import Column, as_text
 from trailwise.core.errors import TrailwiseError, examples
+from trailwise.core.notes import Note
 from trailwise.io.layout import is_cross_table
 from trailwise.io.table import Name, Table, loose
 from trailwise.io.words import COUNTS, ENDS
@@ -97,7 +98,7 @@ def is_matrix(table: Table) -> bool:
     return is_cross_table(names, [[cell or "" for cell in row] for row in zip(*columns, strict=True)])
 
 
-def find_ends(table: Table) -> tuple[str, str, list[str]]:
+def find_ends(table: Table) -> tuple[str, str, list[Note]]:
     """The source and the target when the user names neither, and a note where that is a choice."""
     names = data_columns(table)
     found = named_ends(table) or (table.index if len(table.index) == 2 else None)
@@ -121,11 +122,7 @@ def find_ends(table: Table) -> tuple[str, str, list[str]]:
                 f"ends. Name them, for example source={source!r}, target={target!r}."
             )
     plain = len(names) == 2 or not table.headed or (loose(found[0]), loose(found[1])) in ENDS
-    return (
-        found[0],
-        found[1],
-        [] if plain else [f"Took {found[0]!r} for the source, {found[1]!r} for the target."],
-    )
+    return *found, [] if plain else [Note("ends_chosen", source=found[0], target=found[1])]
 
 
 def overlaps(table: Table, names: Sequence[str]) -> list[float]:

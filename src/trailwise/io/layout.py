@@ -11,7 +11,7 @@ from itertools import pairwise
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trailwise.core.errors import counted
+from trailwise.core.notes import Note
 from trailwise.io.numbers import MISSING
 from trailwise.io.table import Request, Table, loose, no_rows
 from trailwise.io.words import ENDS, TOTAL, is_heading
@@ -29,7 +29,7 @@ class Layout:
     start: int  # the first row of data
     names: list[str]
     headed: bool
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     evident: str | None = None
     cornerless: bool = False  # the first row lacks its first cell, as R writes it
     header: Row | None = None
@@ -56,7 +56,7 @@ def find_layout(rows: Sequence[Row], request: Request, title: str) -> Layout:
         raise no_rows(title)
     top, body = rows[first], [row for row in rows[first + 1 :] if any(row) and not COMMENT.match(row[0])]
     above = sum(any(row) and not COMMENT.match(row[0]) for row in rows[:first])
-    notes = [f"Skipped {counted(above, 'line')} above the table in {title}."] if above else []
+    notes = [Note("lines_above_table", lines=above, title=title)] if above else []
     if request.raw:
         headed = False
     elif named is not None or request.header is not None:
@@ -64,8 +64,9 @@ def find_layout(rows: Sequence[Row], request: Request, title: str) -> Layout:
     else:
         headed, sure = _is_header(top, body, request)
         if not sure:
-            role = "a header; header=False makes it data" if headed else "data; header=True makes it a header"
-            notes.append(f"Took the first row of {title} for {role}.")
+            notes.append(
+                Note("first_row_is_header", title=title) if headed else Note("first_row_is_data", title=title)
+            )
 
     longer = bool(body) and (headed or request.raw) and all(len(row) == len(top) + 1 for row in body)
     cornerless = longer and any(row[-1] for row in body) and len({row[0] for row in body}) == len(body)
@@ -249,7 +250,7 @@ def without_headers(table: Table, header: Row | None) -> Table:
     if count < pc.sum(first).as_py():  # the word is a value too
         return table
     kept = table.columns.filter(pc.invert(copies.fill_null(False)))
-    return replace(table, columns=kept).with_notes("Left out rows that repeat the header.")
+    return replace(table, columns=kept).with_notes(Note("repeated_header"))
 
 
 def without_total(table: Table) -> Table:
@@ -264,4 +265,4 @@ def without_total(table: Table) -> Table:
     blank = any(cell is None and not table[other].null_count > 1 for other, cell in last.items())
     if not blank or pc.sum(pc.equal(table[name], word)).as_py() > 1:
         return table
-    return replace(table, columns=table.columns[:-1]).with_notes(f"Left out the last row, {word!r}.")
+    return replace(table, columns=table.columns[:-1]).with_notes(Note("total_row", label=word))

@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from trailwise.core.columns import as_text
 from trailwise.core.errors import TrailwiseError, check_choice, check_whole, counted, examples, unknown
+from trailwise.core.notes import Note
 
 Name = str | int
 
@@ -134,7 +135,7 @@ class Table:
     delimiter: str | None = None
     decimal: str | None = None  # the mark that the user named
     evident: str | None = None  # the mark that the first rows show, for numbers that could have either
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     files: tuple[str, ...] = ()
 
     @property
@@ -227,7 +228,7 @@ class Table:
             row -= size
         return f"row {row + 1:,}" if not self.origins else self.title
 
-    def with_notes(self, *notes: str) -> Table:
+    def with_notes(self, *notes: Note) -> Table:
         return replace(self, notes=(*self.notes, *notes))
 
 

@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from trailwise.core.arrays import Csr, offsets_of, sums_by
-from trailwise.core.errors import TrailwiseError, counted
+from trailwise.core.errors import TrailwiseError
+from trailwise.core.notes import Note
 from trailwise.network.attribute import Attribute
 from trailwise.network.labels import encode
 from trailwise.network.steps import Part, Recoded, Taken, codes_in
@@ -35,11 +36,9 @@ def abstract(network: Network, name: str) -> Network:
     spread = members.to_scipy()
     counts = network.counts
     lost = counts.values[(members.lengths[counts.rows] == 0) | (members.lengths[counts.columns] == 0)].sum()
-    notes = (
-        [f"Abstraction dropped {counted(lost, 'step')} from or to a node without {name!r}."] if lost else []
-    )
+    notes = [Note("abstraction_dropped", steps=float(lost), attribute=name)] if lost else []
     if several := np.count_nonzero(members.lengths > 1):
-        notes.append(f"{counted(several, 'node')} with several values of {name!r} count in each.")
+        notes.append(Note("several_categories", nodes=several, attribute=name))
     shared = {key: _shared(attribute, members) for key, attribute in network.attributes.items()}
     steps = network.stored_steps
     return replace(

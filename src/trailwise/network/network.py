@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from trailwise.core.arrays import Codes, Csr
 from trailwise.core.errors import TrailwiseError, check_choice, counted, examples, unknown
+from trailwise.core.notes import Note
 from trailwise.io import attach
 from trailwise.network import abstraction, query
 from trailwise.network.attribute import Attribute
@@ -36,7 +37,7 @@ class Network:
     complete: bool = False  # the nodes are all that there are, not just those that were seen
     abstracted: bool = False
     unfiltered_counts: Csr | None = None  # the counts before `where` or `split`: how well the nodes were seen
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     files: tuple[str, ...] = ()
 
     @classmethod
@@ -129,7 +130,7 @@ class Network:
         counts = self.counts.without_loops()
         result = replace(self, counts=counts, stored_steps=self.stored_steps.without_loops(), loops=False)
         dropped = self.total - result.total
-        return result.with_notes(f"Dropped {counted(dropped, 'self-step')}.") if dropped else result
+        return result.with_notes(Note("self_steps_dropped", steps=dropped)) if dropped else result
 
     def where(self, condition: Any) -> Network:
         """Keep the steps that meet a DuckDB SQL expression, or that a boolean array marks. All nodes stay."""
@@ -173,7 +174,7 @@ class Network:
         }
         left = self.stored_steps.size - sum(part.stored_steps.size for part in parts.values())
         if left > 0:
-            note = f"The split puts {counted(left, 'row')} of steps in no part."
+            note = Note("steps_in_no_part", rows=left)
             parts = {name: part.with_notes(note) for name, part in parts.items()}
         return parts if nodes == "all" else {name: part._own_nodes() for name, part in parts.items()}
 
@@ -193,7 +194,7 @@ class Network:
 
         figures.save(figures.network_spec(self, kind, **options), path, self.files)
 
-    def with_notes(self, *notes: str) -> Network:
+    def with_notes(self, *notes: Note) -> Network:
         return replace(self, notes=tuple(dict.fromkeys((*self.notes, *notes))))
 
     def with_labels(self, labels: pa.Array) -> tuple[Network, Codes]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from trailwise.core.arrays import CHUNK, Codes, Csr, Floats, Offsets, as_codes, offsets_of
 from trailwise.core.errors import TrailwiseError, check_whole, counted
+from trailwise.core.notes import Note
 from trailwise.core.runtime import kernel, parallel, spans, working
 from trailwise.hypotheses.recipe import Hypothesis, Mixture
 from trailwise.hypotheses.recipes.basic import uniform
@@ -94,7 +95,7 @@ def walk(
     if not network.counts.size:
         raise TrailwiseError("No walk could take a step. Check the links, or use structure='none'.")
     if short := int(np.count_nonzero(lengths < visits)):
-        return network.with_notes(f"{counted(short, 'walk')} ended early, at a node with no possible target.")
+        return network.with_notes(Note("walks_ended_early", walks=short))
     return network
 
 

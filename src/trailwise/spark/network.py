@@ -13,8 +13,9 @@ import numpy as np
 from pyspark.sql import DataFrame
 
 from trailwise.core.arrays import Codes, Csr, Floats, Index, Mask
-from trailwise.core.errors import TrailwiseError, check_choice, counted
-from trailwise.io.attach import astray_notes
+from trailwise.core.errors import TrailwiseError, check_choice
+from trailwise.core.notes import Note
+from trailwise.io.attach import unlinked_notes
 from trailwise.methods.adherence import unseen
 from trailwise.network import query
 from trailwise.network.network import Network
@@ -121,7 +122,7 @@ class SparkNetwork(Network):
     def save_plot(self, path: Any, kind: str = "flows", **options: Any) -> None:
         raise refusal("save_plot", f"{_COLLECT}: use collect().save_plot(...)")
 
-    def with_notes(self, *notes: str) -> SparkNetwork:
+    def with_notes(self, *notes: Note) -> SparkNetwork:
         return self._outlined(self.outline.with_notes(*notes))
 
     def with_nodes(self, data: Any, **options: Any) -> SparkNetwork:
@@ -137,7 +138,7 @@ class SparkNetwork(Network):
     def with_links(self, data: Any, **options: Any) -> SparkNetwork:
         linked = SparkNetwork(self.outline.with_links(_local(data), **options), self.shards)
         assert linked.links is not None
-        return linked.with_notes(*astray_notes(linked.digest, linked.links))
+        return linked.with_notes(*unlinked_notes(linked.digest, linked.links))
 
     def without_loops(self) -> SparkNetwork:
         digest = replace(self.digest, stored_steps=Steps((Cells(self.digest.counts),)))
@@ -158,7 +159,7 @@ class SparkNetwork(Network):
         parts, left = self._parts(by)
         if not parts:
             raise TrailwiseError(f"No step has a value of {str(by)[:60]!r} to split by. Choose another.")
-        notes = [f"The split puts {counted(left, 'row')} of steps in no part."] * (left > 0)
+        notes = [Note("steps_in_no_part", rows=left)] if left > 0 else []
         return {name: part.with_notes(*notes) for name, part in parts.items()}
 
     def _parts(self, by: Any) -> tuple[dict[Any, SparkNetwork], int]:

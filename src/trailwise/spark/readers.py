@@ -14,7 +14,8 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from trailwise.core.arrays import Offsets
-from trailwise.core.errors import TrailwiseError, counted
+from trailwise.core.errors import TrailwiseError
+from trailwise.core.notes import Note
 from trailwise.io.ends import find_ends, recoded
 from trailwise.io.readers import edges
 from trailwise.io.readers.clock import Clock
@@ -51,7 +52,7 @@ class _Summary:
     labels: pa.Array
     attributes: Mapping[str, Attribute]
     tally: Counter[str]
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     @classmethod
     def merged(cls, some: list[_Summary]) -> _Summary:
@@ -131,10 +132,11 @@ def read_events(
     if not found.tally["steps"]:
         check_steps(outline, "Check trail= and gap=.")
     if not rows.ordered:
-        order = "Spark's rows have no order here, so the other columns, from the left, ordered"
-        outline = replace(
-            outline, notes=tuple(n.replace("Kept file order for", order) for n in outline.notes)
+        notes = (
+            Note("ties_by_columns", **n.values) if n.code == "ties_in_file_order" else n
+            for n in outline.notes
         )
+        outline = replace(outline, notes=tuple(notes))
     return SparkNetwork(outline, shards.map(partial(_log_shard, found.tally, blank)))
 
 
@@ -164,13 +166,13 @@ def read_edges(
 ) -> SparkNetwork:
     if (source is None) != (target is None):
         raise TrailwiseError("Give both source= and target=, or neither.")
-    rows, notes = _rows(data, table), list[str]()
+    rows, notes = _rows(data, table), list[Note]()
     sample = rows.sample
     if source is None:
         source, target, notes = find_ends(sample)
     rules = _by_name(source, "source", sample), _by_name(target, "target", sample)
     ends = [sample.name(column) for rule in rules for column in rule.columns]
-    chosen: list[str] = []
+    chosen: list[Note] = []
     if count is None:
         count, chosen = edges.find_count(sample, ends, [rule.find(sample).codes for rule in rules])
     counts = [] if count is None or count is False else [sample.name(count)]
@@ -188,7 +190,8 @@ def read_edges(
     tally = found.tally
     if not tally["rows"]:
         raise TrailwiseError("Every row of the Spark DataFrame has an empty end. Check source= and target=.")
-    notes += [f"Dropped {counted(tally['dropped'], 'edge')} with an empty end."] * bool(tally["dropped"])
+    if tally["dropped"]:
+        notes.append(Note("edges_dropped", edges=tally["dropped"]))
     used = [*counts, *(name for rule in rules for name in naming(rule, sample))]
     columns, renamed = step_names(sample.others(used), EDGE_COLUMNS)
     notes += [*chosen, *renamed, *rules[0].notes]

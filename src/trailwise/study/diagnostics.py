@@ -128,7 +128,7 @@ def preview(
     counts = check_network(network).counts
     if node is None:
         node = network.labels[int(np.bincount(counts.rows, counts.values).argmax())].as_py()
-    tables, notes = {}, list(network.notes)
+    tables, notes = {}, list[str](network.notes)
     for name, hypothesis in hypotheses.items():
         with inputs.about(f"Hypothesis {name!r}"):
             tables[name] = hypothesis.preview(network, node, top=top, structure=structure)

@@ -15,6 +15,7 @@ import pyarrow.csv
 
 from trailwise.core.columns import as_arrow, text_buffers, trimmed
 from trailwise.core.errors import TrailwiseError, counted
+from trailwise.core.notes import Note
 from trailwise.core.runtime import parallel
 from trailwise.io.files import BATCH, blocks, last_break, suffix_of
 from trailwise.io.layout import COMMENT, Layout, Row, find_layout, header_row, without_headers, without_total
@@ -71,9 +72,7 @@ def read_delimited(path: Path, request: Request) -> Iterator[Table]:
         if not batch:
             table = (table if request.raw else without_total(table)).with_notes(*layout.notes)
             if short and not request.ragged:
-                table = table.with_notes(
-                    f"Filled {counted(short, 'short row')} of {path.name!r} with empty cells."
-                )
+                table = table.with_notes(Note("short_rows", rows=short, title=repr(path.name)))
         yield table
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from trailwise.core.errors import TrailwiseError, examples, unknown
+from trailwise.core.errors import TrailwiseError, unknown
+from trailwise.core.notes import Note
 from trailwise.io.files import damaged, opened
 from trailwise.io.formats.delimited import tidy
 from trailwise.io.layout import Row, find_layout, header_row, without_total
@@ -55,6 +56,6 @@ def read_workbook(path: Path, request: Request) -> Iterator[Table]:
         evident=layout.evident,
     )
     if len(names) > 1:
-        others = examples(other for other in names if other != name)
-        table = table.with_notes(f"Read the sheet {name!r} of {path.name!r}, not {others}; sheet= chooses.")
+        others = [other for other in names if other != name]
+        table = table.with_notes(Note("sheet_chosen", sheet=name, title=repr(path.name), others=others))
     yield table if request.raw else without_total(table)

@@ -27,6 +27,7 @@ from trailwise.core.columns import (
 )
 from trailwise.core.errors import TrailwiseError, check_choice
 from trailwise.core.integers import plain_integers
+from trailwise.core.notes import Note
 from trailwise.io.layout import is_figure
 from trailwise.io.numbers import to_numbers, without_missing
 from trailwise.io.table import Name, Table
@@ -73,7 +74,7 @@ class Clock:
             raise TrailwiseError(f"day_first must be True or False, not {day_first!r}.")
         self.columns, self.gap, self.unit = columns, _checked_gap(gap), unit
         self.pattern, self.day_first = pattern, day_first
-        self.notes: list[str] = []
+        self.notes: list[Note] = []
 
     def readings(self, table: Table) -> list[Times]:
         """The times; two readings, day-first and month-first, where both fit."""
@@ -162,7 +163,7 @@ class Clock:
         if strange := [zone for zone in zones if zone.lower() not in ZONES]:
             raise TrailwiseError(f"The time zone {strange[0]!r} in {name!r} is not understood. {fix}")
         self.notes = [
-            f"Took {zone} in {name!r} for North America's, UTC{ZONES[zone.lower()]}. If it is another: {fix}"
+            Note("zone_assumed", zone=zone, column=name, hours=ZONES[zone.lower()])
             for zone in zones
             if zone in ("CST", "CDT")
         ]

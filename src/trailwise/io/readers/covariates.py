@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 
 from trailwise.core.columns import is_text
+from trailwise.core.notes import Note
 from trailwise.io.table import Table
 from trailwise.io.typed import Kind, convert, decimal_marks, is_months, kind_of
 from trailwise.network.steps import Part
 
 
-def step_names(columns: Iterable[str], ours: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+def step_names(columns: Iterable[str], ours: Sequence[str]) -> tuple[dict[str, str], list[Note]]:
     """Each column's name on the steps, and notes on those that had to give way to ours."""
     names = {name: name for name in columns}
     taken = {name.casefold() for name in (*ours, *names)}
@@ -22,9 +23,7 @@ def step_names(columns: Iterable[str], ours: Sequence[str]) -> tuple[dict[str, s
             while names[name].casefold() in taken:
                 names[name] = f"input_{names[name]}"
             taken.add(names[name].casefold())
-    return names, [
-        f"The input's column {old!r} is {new!r} on the steps." for old, new in names.items() if old != new
-    ]
+    return names, [Note("column_renamed", column=old, name=new) for old, new in names.items() if old != new]
 
 
 def with_types(parts: Sequence[Part], columns: Iterable[str], table: Table) -> tuple[Part, ...]:

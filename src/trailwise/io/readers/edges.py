@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 
 from trailwise.core.arrays import Codes, Floats
 from trailwise.core.columns import as_text, is_number
-from trailwise.core.errors import TrailwiseError, counted, examples
+from trailwise.core.errors import TrailwiseError, examples
+from trailwise.core.notes import Note
 from trailwise.io.ends import data_columns, find_ends, joined, only_used
 from trailwise.io.layout import is_figure
 from trailwise.io.numbers import amounts_in, numbers_in
@@ -72,7 +73,7 @@ def read_edges(
         if not whole.any():
             raise TrailwiseError(f"Every row of {rows.title} has {lacking}. Check source= and target=.")
         first = rows.where(int(np.argmin(whole)))
-        notes.append(f"Dropped {counted(np.count_nonzero(~whole), 'edge')} with {lacking}, first in {first}.")
+        notes.append(Note("edges_dropped_from", edges=np.count_nonzero(~whole), fault=lacking, place=first))
         kept = np.flatnonzero(whole)
         ends, labels = only_used([end[kept] for end in ends], labels)
     used = [name for rule in rules for name in naming(rule, rows)]
@@ -148,7 +149,7 @@ def checked_attributes(attributes: Any) -> Mapping[str, Sequence[Name | None]]:
     return attributes
 
 
-def find_count(table: Table, used: list[str], ends: list[Codes]) -> tuple[str | None, list[str]]:
+def find_count(table: Table, used: list[str], ends: list[Codes]) -> tuple[str | None, list[Note]]:
     """The column of counts when the user names none, and a note on the choice."""
     others = [name for name in data_columns(table) if name not in used and name not in table.index]
     numeric = [name for name in others if is_number(typed(table[name][:1000], table))]
@@ -159,18 +160,14 @@ def find_count(table: Table, used: list[str], ends: list[Codes]) -> tuple[str | 
         some = typed(table[named[0]][:1000], table)
         fractional = pa.types.is_floating(some.type) and pc.any(pc.not_equal(some, pc.floor(some))).as_py()
         plain = loose(named[0]) in ("count", "weight") and not fractional  # perhaps a survey's weights
-        return named[0], [] if plain else [
-            f"Took {named[0]!r} for the counts; count=False counts each row once."
-        ]
+        return named[0], [] if plain else [Note("counts_chosen", column=named[0], row="row")]
     third = table.filled[2:]
     if len(third) == 1 and third == others and table.is_nameless(third[0]):
         cells = [cell for cell in as_text(table[third[0]][:100]).to_pylist() if cell]
         figures = sum(is_figure(cell) and not re.search(r"\d[-/:]\d", cell) for cell in cells)
         if figures > len(cells) / 2 and _holds_counts(table, third[0], ends):
-            return third[0], ["Took the third column for the counts; count=False counts each row once."]
-    return None, [f"Each row counts once; count= would take the counts from {examples(numeric)}."] * bool(
-        numeric
-    )
+            return third[0], [Note("third_column_counts")]
+    return None, [Note("counts_unused", columns=numeric)] if numeric else []
 
 
 def _holds_counts(table: Table, name: str, ends: list[Codes]) -> bool:
@@ -199,8 +196,9 @@ def edges_in(network: Network) -> int:
     return (counts.size + int(np.count_nonzero(counts.rows == counts.columns))) // 2
 
 
-def repeat_notes(rows: int, edges: int, directed: bool) -> list[str]:
-    repeats, way = rows - edges, "" if directed else ", either way round"
-    return (
-        [f"Added up {counted(repeats, 'row')} with the same ends as an earlier one{way}."] if repeats else []
-    )
+def repeat_notes(rows: int, edges: int, directed: bool) -> list[Note]:
+    if rows == edges:
+        return []
+    if directed:
+        return [Note("edges_added_up", rows=rows - edges)]
+    return [Note("undirected_edges_added_up", rows=rows - edges)]

@@ -14,7 +14,8 @@ import pyarrow as pa
 
 from trailwise.core.arrays import Codes, Index, Mask, Offsets
 from trailwise.core.columns import as_mask, as_text, is_text
-from trailwise.core.errors import TrailwiseError, counted, examples
+from trailwise.core.errors import TrailwiseError, examples
+from trailwise.core.notes import Note
 from trailwise.core.ordering import group_rows, order_in_time, runs_backward
 from trailwise.io.ends import only_used, recoded
 from trailwise.io.formats import xes
@@ -34,7 +35,6 @@ from trailwise.io.readers.nodes import (
 from trailwise.io.readers.spill import OnShelf, by_whole_trails
 from trailwise.io.readers.trails import (
     OURS,
-    break_note,
     check_steps,
     cut,
     session_labels,
@@ -90,10 +90,7 @@ def read_events(
     log = Log(rule, listed(trail), clock, describing(rule, attributes))
     used = set(map(first.name, needed))
     if not log.trail and (owner := likely_trail(first, [name for name in first.names if name not in used])):
-        log.notes.append(
-            f"The whole log is one trail, so steps cross from one {owner!r} to another. "
-            f"Give trail={owner!r} to keep them apart."
-        )
+        log.notes.append(Note("one_trail", column=owner))
     tables, shelf = by_whole_trails(chain([first], batches), log.trail)
     del first
     for rows in tables:
@@ -117,7 +114,7 @@ class Log:
     descriptions: Descriptions = field(default_factory=Descriptions)
     tally: Counter[str] = field(default_factory=Counter)
     names: dict[str, str] | None = None  # of the carried columns, on the steps
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
 
     def read(self, table: Table) -> _Sessions:
         found = self.node.find(table)
@@ -186,7 +183,7 @@ class Log:
                 "both day-first and month-first, with different steps. "
                 "Say which: day_first=True or day_first=False."
             )
-        self.notes.append(f"The dates in {name!r} read both day-first and month-first, with the same steps.")
+        self.notes.append(Note("dates_either_way", column=name))
 
     def carried(self, table: Table) -> dict[str, str]:
         if self.names is None:
@@ -205,17 +202,15 @@ class Log:
         if not np.array_equal(moves, np.arange(len(moves))):
             steps = steps.recode(moves)
         attributes = self.node.describe(labels) | self.descriptions.attributes(len(labels), table, moves)
-        told = {
-            "no trail": "Dropped {} without a trail id.",
-            "no time": "Dropped {} without a time.",
-            "outside": "Skipped {} near no place.",
-            "ties": "Kept file order for {} at the same time as the one before in the trail.",
-            "ties backward": "The log runs newest first, so file order was reversed for {} at the same time "
-            "as the one before in the trail.",
-        }
-        notes = [*table.notes, *self.node.notes, *self.notes]
-        notes += [text.format(counted(tally[key], "event")) for key, text in told.items() if tally[key]]
-        notes += [break_note(tally["empty"])] if tally["empty"] else []
+        found = [
+            Note("events_without_trail", events=tally["no trail"]),
+            Note("events_without_time", events=tally["no time"]),
+            Note("events_near_no_place", events=tally["outside"]),
+            Note("ties_in_file_order", events=tally["ties"]),
+            Note("ties_reversed", events=tally["ties backward"]),
+            Note("trails_broken", cells=tally["empty"]),
+        ]
+        notes = [*table.notes, *self.node.notes, *self.notes, *(n for n in found if any(n.values.values()))]
         notes += node_notes(len(labels), tally["visits"], attributes)
         files = (*table.files, *self.node.files)
         only = self.parts[0]

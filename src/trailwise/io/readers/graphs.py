@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from trailwise.core.columns import as_text, is_number
 from trailwise.core.errors import TrailwiseError
+from trailwise.core.notes import Note
 from trailwise.io.formats.graphs import graph_tables
 from trailwise.io.readers.edges import read_edges
 from trailwise.io.table import find_name
@@ -39,5 +40,5 @@ def read_graph(data: Any, *, count: str | bool | None = None) -> Network:
         if name.casefold() != "label" or not as_text(nodes[name]).equals(as_text(nodes[0])):
             title = "input_label" if name.casefold() == "label" else name
             attributes[title] = Attribute.from_rows(places[codes], nodes[name], network.size)
-    renamed = ["The nodes' own labels are the attribute 'input_label'."] * ("input_label" in attributes)
+    renamed = [Note("labels_renamed")] if "input_label" in attributes else []
     return replace(network, attributes=attributes, complete=True).with_notes(*renamed)

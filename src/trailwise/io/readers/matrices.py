@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from trailwise.core.arrays import Csr, Floats
 from trailwise.core.columns import Column, as_arrow, as_text, is_number, text_of
 from trailwise.core.errors import TrailwiseError, counted, examples
+from trailwise.core.notes import Note
 from trailwise.io.files import find_files, kind_of, names_files
 from trailwise.io.formats.matrices import holds_cells, read_cells
 from trailwise.io.layout import is_figure
@@ -38,7 +39,7 @@ def read_matrix(
     nodes. With `directed=False` the matrix must be symmetric.
     """
     request = Request.of(table)
-    notes: list[str] = []
+    notes: list[Note] = []
     tabular = names_files(data) or isinstance(data, pd.DataFrame) or hasattr(data, "__arrow_c_stream__")
     own = None
     if holds_cells(data) or not tabular:
@@ -70,7 +71,7 @@ class _Grid:
     values: Floats
     rows: Labels | None
     columns: Labels | None
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     files: tuple[str, ...] = ()
 
 
@@ -117,7 +118,7 @@ def _from_table(data: Any, request: Request) -> _Grid:
         [chunk for column in columns[sided:] for chunk in as_text(column[headed:]).chunks], pa.large_string()
     )
     if cells.null_count:
-        notes.append(f"Took {counted(cells.null_count, 'empty cell')} of the matrix for 0.")
+        notes.append(Note("empty_cells", cells=cells.null_count))
     cells = pc.if_else(pc.is_in(cells, pa.array(["-", ".", "\u2013"])), None, cells).fill_null("0")
     values = to_numbers(
         cells, replace(table, columns=pa.table({})), f"The matrix in {table.title}", amounts=True
@@ -127,7 +128,7 @@ def _from_table(data: Any, request: Request) -> _Grid:
     return _Grid(values, *labels, (*table.notes, *notes), table.files)
 
 
-def _labels_first(columns: list[Column]) -> tuple[list[Column], list[str]]:
+def _labels_first(columns: list[Column]) -> tuple[list[Column], list[Note]]:
     """The columns with that of the labels in front, wherever it stood, and without remarks beside them."""
     heads = [column[0].as_py() for column in columns]
     worded = [c for c, column in enumerate(columns) if _are_words(column[1:50].to_pylist())]
@@ -137,7 +138,7 @@ def _labels_first(columns: list[Column]) -> tuple[list[Column], list[str]]:
     labels = set(columns[side][1:].to_pylist())
     remarks = [c for c in worded if c != side and heads[c] not in labels]
     rest = [column for c, column in enumerate(columns) if c != side and c not in remarks]
-    return [columns[side], *rest], [f"Left out the column {heads[c]!r}, which holds text." for c in remarks]
+    return [columns[side], *rest], [Note("text_column", column=heads[c]) for c in remarks]
 
 
 def _are_words(cells: Labels) -> bool:
@@ -145,14 +146,14 @@ def _are_words(cells: Labels) -> bool:
     return 2 * sum(not is_figure(cell) for cell in filled) >= len(filled) > 0
 
 
-def _matched(grid: _Grid) -> tuple[Csr, pa.Array | None, list[str]]:
+def _matched(grid: _Grid) -> tuple[Csr, pa.Array | None, list[Note]]:
     if grid.rows is None and grid.columns is None:
         return read_cells(grid.values)[0], None, list(grid.notes)
     values, notes = grid.values, list(grid.notes)
     rows, columns = grid.rows or [], grid.columns or []
     for _ in range(2):  # the rows, then the columns
         if (margin := _margin(values, rows, columns)) is not None:
-            notes.append(f"Left out {rows[margin] or 'a nameless margin'!r}, which holds totals.")
+            notes.append(Note("margin", label=rows[margin] or "a nameless margin"))
             values, rows = np.delete(values, margin, axis=0), rows[:margin] + rows[margin + 1 :]
         values, rows, columns = values.T, columns, rows
     if not (rows and columns):
@@ -174,9 +175,7 @@ def _matched(grid: _Grid) -> tuple[Csr, pa.Array | None, list[str]]:
             "Spell them alike, or read a list of edges with read_edges."
         )
     if lone := np.setxor1d(down, across).tolist():
-        notes.append(
-            f"Only one side of the matrix has {counted(len(lone), 'label')}: {examples(labels.take(lone))}."
-        )
+        notes.append(Note("one_sided_labels", size=len(lone), labels=labels.take(lone[:4]).to_pylist()))
     i, j = np.nonzero(values)
     if (bad := first_bad_amount(values[i, j])) is not None:
         raise bad_amount(values[i[bad], j[bad]], f"from {rows[i[bad]]!r} to {columns[j[bad]]!r}")

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from trailwise.core.arrays import Codes, Index, Offsets, offsets_of, ranges
 from trailwise.core.columns import as_arrow, as_text, is_list, trimmed
 from trailwise.core.errors import TrailwiseError, counted
+from trailwise.core.notes import Note
 from trailwise.io.ends import only_used
 from trailwise.io.readers.covariates import step_names, with_types
 from trailwise.io.readers.nodes import (
@@ -82,11 +83,11 @@ def read_memberships(
     known = rule.describe(labels) | descriptions.attributes(len(labels), rows)
     notes = [*rows.notes, *rule.notes, *renamed, *node_notes(len(labels), len(firsts), known)]
     if dropped := rows.size - len(places):
-        notes.append(f"Dropped {counted(dropped, 'row')} without a group or a node.")
+        notes.append(Note("memberships_dropped", rows=dropped))
     if repeats := len(places) - len(firsts):
-        notes.append(f"{counted(repeats, 'repeated membership')} counted once.")
+        notes.append(Note("memberships_repeated", rows=repeats))
     if alone.size:
-        notes.append(f"No step comes from {counted(alone.size, 'group')} of one.")
+        notes.append(Note("groups_of_one", groups=alone.size))
     return Network.from_steps(
         labels,
         steps,

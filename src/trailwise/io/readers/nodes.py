@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 from trailwise.core.arrays import Codes, Mask
 from trailwise.core.columns import Column, as_arrow, as_text
 from trailwise.core.distinct import distinct
-from trailwise.core.errors import TrailwiseError, counted
+from trailwise.core.errors import TrailwiseError
+from trailwise.core.notes import Note
 from trailwise.io.attach import set_notes
 from trailwise.io.ends import labels_in
 from trailwise.io.table import Name, Table, common_schema, conform, listed
@@ -25,7 +26,7 @@ from trailwise.network.labels import encode, locate
 class Locator:
     """A rule that turns columns into nodes."""
 
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     files: tuple[str, ...] = ()
 
     @property
@@ -132,13 +133,10 @@ def naming(node: Locator, table: Table) -> list[str]:
     return [table.name(node.columns[0])] if len(node.columns) == 1 else []
 
 
-def node_notes(nodes: int, rows: int, attributes: Mapping[str, Attribute]) -> list[str]:
+def node_notes(nodes: int, rows: int, attributes: Mapping[str, Attribute]) -> list[Note]:
     notes = set_notes(attributes)
     if rows >= 20 and nodes > 0.9 * rows:
-        notes.append(
-            f"Nearly every node is seen once ({counted(nodes, 'node')} in {counted(rows, 'mention')}). "
-            "Is an id or a time given as the node?"
-        )
+        notes.append(Note("nodes_seen_once", nodes=nodes, mentions=rows))
     return notes
 
 

@@ -15,6 +15,7 @@ import pyarrow as pa
 from trailwise.core.arrays import Codes, Floats, Mask, Offsets, offsets_of
 from trailwise.core.columns import as_arrow, as_text
 from trailwise.core.errors import TrailwiseError, counted
+from trailwise.core.notes import Note
 from trailwise.core.runtime import kernel
 from trailwise.io.ends import joined, only_used
 from trailwise.io.files import find_files, kind_of, names_files
@@ -26,7 +27,6 @@ from trailwise.io.readers.nodes import node_notes
 from trailwise.io.readers.sequences import Sequences
 from trailwise.io.readers.trails import (
     OURS,
-    break_note,
     check_steps,
     cut,
     session_labels,
@@ -122,7 +122,7 @@ def _from_table(
     """The paths, the table, the columns that are used up, and that of the counts."""
     if count is None and (called := table.called(COUNTS)):
         count = called[0]
-        table = table.with_notes(f"Took {count!r} for the counts; count=False counts each path once.")
+        table = table.with_notes(Note("counts_chosen", column=count, row="path"))
     counts = [table.name(count)] if isinstance(count, str | int) and count is not False else []
     if column is not None:
         names = [table.name(column)]
@@ -135,9 +135,7 @@ def _from_table(
     if count is None and len(rest := [n for n in table.filled if n not in names]) == 1 and not table.headed:
         place = table.names.index(rest[0])
         if all(map(is_figure, as_text(table[place][:100]).drop_null().to_pylist())):
-            table = table.with_notes(
-                f"Each path counts once; count={place} would take the other column's numbers."
-            )
+            table = table.with_notes(Note("path_counts_unused", position=place))
     paths = (
         sequences.from_column(table[names[0]], sep) if len(names) == 1 else sequences.from_wide(table, names)
     )
@@ -199,19 +197,19 @@ def _network(
     marks = len(labels)
     if skip is not None:
         skipped = np.isin(nodes, [code for code in locate(listed(skip), labels) if code >= 0])
-        notes.append(f"Deleted {counted(np.count_nonzero(skipped), 'visit')} to {skip!r}.")
+        notes.append(Note("visits_skipped", visits=np.count_nonzero(skipped), skip=skip))
         nodes, offsets = nodes[~skipped], offsets_of(~skipped)[offsets]
     if back is None and skip is None and locate(["<"], labels)[0] >= 0:
-        notes.append("The label '<' is a node. If it is the back button, give back='<' or skip='<'.")
+        notes.append(Note("back_label_is_node"))
     if nodes.min(initial=0) < 0 and (inside := _inner_gaps(nodes, offsets)):
-        notes.append(break_note(inside))
+        notes.append(Note("trails_broken", cells=inside))
 
     kept, offsets, owners = cut(nodes, offsets)
     nodes, origins = nodes if kept is None else nodes[kept], None
     if back is not None and (button := int(locate([back], labels)[0])) >= 0:
         visits = nodes != button
         origins = _origins(visits, offsets)
-        notes.append(f"Followed {counted(np.count_nonzero(~visits), 'back click')}; they are no steps.")
+        notes.append(Note("back_clicks", clicks=np.count_nonzero(~visits)))
         nodes = nodes[visits]
         _, offsets, left = cut(nodes, offsets_of(visits)[offsets])
         owners = owners[left]

@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 from trailwise.core.arrays import Floats
 from trailwise.core.columns import as_text
 from trailwise.core.distinct import distinct
-from trailwise.core.errors import TrailwiseError, check_positive, counted, examples
+from trailwise.core.errors import TrailwiseError, check_positive, examples
+from trailwise.core.notes import Note
 from trailwise.core.runtime import thread_count
 from trailwise.io.ends import data_columns, labels_in, only_used, recoded
 from trailwise.io.numbers import numbers_in
@@ -61,9 +62,9 @@ def nearest(
     points, firsts = np.unique(points[usable], axis=0, return_index=True)
     notes = list(rows.notes)
     if not usable.all():
-        notes.append(f"Left out {counted(np.count_nonzero(~usable), 'place')} without an id or coordinates.")
+        notes.append(Note("places_unusable", places=np.count_nonzero(~usable)))
     if hidden := np.count_nonzero(usable) - len(points):
-        notes.append(f"The first of several places at one point gets its visits; that hides {hidden:,}.")
+        notes.append(Note("places_hidden", places=hidden))
     columns = rows.others([name] if name else [])
     attributes = {c: Attribute.from_rows(codes, facts(rows[c], rows, c), len(labels)) for c in columns}
     return _Nearest(
@@ -89,7 +90,7 @@ class _Nearest(Locator):
     codes: Any
     labels: pa.Array
     attributes: dict[str, Attribute]
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     files: tuple[str, ...] = ()
 
     @property

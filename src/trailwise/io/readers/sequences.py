@@ -26,7 +26,8 @@ from trailwise.core.columns import (
     is_text,
     trimmed,
 )
-from trailwise.core.errors import TrailwiseError, counted, examples
+from trailwise.core.errors import TrailwiseError, examples
+from trailwise.core.notes import Note
 from trailwise.io.files import blocks
 from trailwise.io.formats.delimited import first_lines, records
 from trailwise.io.layout import COMMENT, NUMBERED, TOP, counts_up, is_figure, numbers_columns
@@ -143,7 +144,7 @@ def has_header(path: Path, request: Request) -> bool:
     return len(even) > len(rows) / 2 and all(counts_up(rows[0], even))
 
 
-def from_lines(path: Path, sep: str | None, request: Request) -> tuple[Sequences, list[str]]:
+def from_lines(path: Path, sep: str | None, request: Request) -> tuple[Sequences, list[Note]]:
     """One path a line."""
     text = b"".join(blocks(path, request.encoding)).replace("\xa0".encode(), b" ")
     top = first_lines(text[: 1 << 22].rpartition(b"\n")[0] or text, path)
@@ -155,7 +156,7 @@ def from_lines(path: Path, sep: str | None, request: Request) -> tuple[Sequences
         _check_not_a_table(data, sep, path)
     start = 1 if told else _preamble(top, sep)
     above = sum(bool(line.strip()) and not COMMENT.match(line) for line in top[bool(told) : start])
-    notes = [f"Skipped {counted(above, 'line')} above the paths in {path.name!r}."] if above else []
+    notes = [Note("lines_above_paths", lines=above, title=repr(path.name))] if above else []
 
     lines = (
         pc.split_pattern(pa.array([text], pa.large_binary()), b"\n").flatten()[start:].cast(pa.large_string())

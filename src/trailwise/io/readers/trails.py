@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from trailwise.core.arrays import Codes, Index, Mask, Offsets, as_codes, offsets_of
 from trailwise.core.columns import as_text
-from trailwise.core.errors import TrailwiseError, counted
+from trailwise.core.errors import TrailwiseError
 from trailwise.io.ends import recoded
 from trailwise.network.labels import encode
 from trailwise.network.network import Network
@@ -67,10 +67,6 @@ def session_labels(ids: pa.Array, owners: Index) -> pa.Array:
     numbers = np.arange(1, len(owners) + 1) - np.searchsorted(owners, owners)
     mark = pa.scalar("#", pa.large_string())
     return pc.binary_join_element_wise(as_text(ids).take(owners), as_text(pa.array(numbers)), mark)
-
-
-def break_note(count: int) -> str:
-    return f"Trails break at {counted(count, 'empty node cell')}; no step crosses one."
 
 
 def check_steps(network: Network, fix: str) -> Network:
