@@ -77,7 +77,7 @@ def test_listed_and_drawn_p_match_enumeration(seed, monkeypatch):
     network, truth = tw.read_paths(paths), enumerated_p(paths)
     assert truth < 1
     assert_allclose(tw.select_order(network, 2).table["p"][1], truth)
-    monkeypatch.setattr(contingency, "EXACT_WAYS", -1)
+    monkeypatch.setattr(contingency, "MAX_ENUMERATED", -1)
     assert_allclose(tw.select_order(network, 2, permutations=4000).table["p"][1], truth, atol=0.03)
 
 
@@ -172,15 +172,17 @@ def test_random_counts_have_their_distribution(draw, arguments, truth):
     assert_allclose(np.searchsorted(drawn, values, "right") / len(drawn), truth.cdf(values), atol=0.017)
 
 
-def test_dealt_tables_keep_their_margins_and_are_fair():
-    totals, lines, rng = np.array([50.0, 30, 20]), np.array([3.0, 60, 37]), np.random.default_rng(0)
+def test_random_tables_keep_their_margins_and_are_fair():
+    totals, row_totals, rng = np.array([50.0, 30, 20]), np.array([3.0, 60, 37]), np.random.default_rng(0)
     tables = np.zeros((3000, 3, 3))
     for table in tables:
-        ends, columns, cells = draws.deal(np.array([0, 3]), totals, np.array([0, 3]), lines, rng)
+        ends, columns, cells = draws.random_tables(
+            np.array([0, 3]), totals, np.array([0, 3]), row_totals, rng
+        )
         table[np.repeat(range(3), np.diff(ends)), columns] = cells
     assert (tables.sum(axis=1) == totals).all()
-    assert (tables.sum(axis=2) == lines).all()
-    truth = stats.hypergeom(100, totals, lines[:, None])
+    assert (tables.sum(axis=2) == row_totals).all()
+    truth = stats.hypergeom(100, totals, row_totals[:, None])
     assert_allclose(tables.mean(axis=0), truth.mean(), atol=0.15)
     assert_allclose(tables.var(axis=0), truth.var(), rtol=0.1)
 

@@ -55,6 +55,11 @@ def sums_by(groups: Index, values: ArrayLike | None, size: int) -> Floats:
     return as_floats(np.bincount(groups, values, size))
 
 
+def is_whole(values: Floats) -> bool:
+    """Whether no value has a fraction. In chunks, so that no temporary is as large as `values`."""
+    return all((values[span] == np.floor(values[span])).all() for span in spans(len(values), CHUNK))
+
+
 def ratio(above: ArrayLike, below: ArrayLike) -> Floats:
     """`above / below`, and 0 where `below` is 0."""
     result = np.zeros(np.broadcast_shapes(np.shape(above), np.shape(below)))

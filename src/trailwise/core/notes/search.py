@@ -1,3 +1,22 @@
 """The wording of the notes of `find_subgroups`, `select_order`, `simulate` and studies."""
 
-WORDING: dict[str, str] = {}
+WORDING: dict[str, str] = {
+    # find_subgroups
+    "useless_column": "{column!r} does not set apart any {min_steps:count step} or more from the rest.",
+    "commonest_values": "{column!r} has {values:,} values: the {kept} commonest are searched.",
+    "last_is_target": "A trail's final step goes to its 'last' by definition, which favours those subgroups.",
+    "no_subgroup": (
+        "No subgroup of {min_steps:count step} or more shares a source with other steps that differ."
+    ),
+    # select_order
+    "first_order_untested": "Order 1 has no p: there is no order below it.",
+    "orders_untested": "At order {orders:list}, p is 1: no permutation can change the likelihood.",
+    "unusual_starts": (
+        "Trails begin otherwise than they go on, which earns order {order} {evidence:,.1f} of its "
+        "log evidence. That is no memory, so p, best and the verdict leave it out."
+    ),
+    "backtracking": (
+        "After a move, {observed:.1%} of the steps go straight back, where order 1 expects {expected:.1%}. "
+        "To weigh that habit against others, rank back() with {option:order=2}."
+    ),
+}

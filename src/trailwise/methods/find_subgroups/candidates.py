@@ -12,17 +12,18 @@ import numpy as np
 
 from trailwise.core.arrays import Codes, Csr, Floats, Mask, offsets_of
 from trailwise.core.errors import TrailwiseError
-from trailwise.methods.find_subgroups.conditions import Bins, Column, Condition
+from trailwise.methods.find_subgroups.conditions import Column, Condition
+from trailwise.stats.shuffles import Bins
 
 MAX_SUBGROUPS = 1_000_000
-GAIN = 1.0  # the quality that a further condition must add: less comes by chance
+MIN_IMPROVEMENT = 1.0  # the quality that a further condition must add: less comes by chance
 
 
 @dataclass(frozen=True, eq=False)
 class Family:
     """The subgroups with a condition on each of some columns. A cell is a bin of each of those."""
 
-    places: tuple[int, ...]
+    places: tuple[int, ...]  # of its columns among all
     columns: list[Column]
     members: Csr  # the subgroups that each cell is in
 
@@ -58,8 +59,8 @@ class Family:
 class Subgroup:
     terms: list[tuple[int, Column, Condition]]
 
-    def meets(self, bins: Bins) -> Mask:
-        """Which items are in it, given a row of their bins for each column."""
+    def covers(self, bins: Bins) -> Mask:
+        """Which steps are in the subgroup."""
         each = ((bins[at] >= c.low) & (bins[at] <= c.high) for at, _, c in self.terms)
         return np.asarray(reduce(np.logical_and, each))
 
@@ -69,6 +70,7 @@ class Subgroup:
 
 class Candidates:
     def __init__(self, columns: Sequence[Column], depth: int) -> None:
+        # The coefficient of x^d in the product of (1 + size x) counts the conjunctions on d columns.
         subgroups, cells = (
             reduce(np.convolve, ([1.0, size] for size in sizes), np.ones(1))[1 : depth + 1].sum()
             for sizes in ([len(c.conditions) for c in columns], [_memberships(c) for c in columns])
@@ -94,15 +96,16 @@ class Candidates:
         terms = zip(family.places, family.columns, chosen, strict=True)
         return Subgroup([(place, column, column.conditions[which]) for place, column, which in terms])
 
-    def cost(self, items: int, edges: int) -> float:
+    def cost(self, entries: int, edges: int) -> float:
         """Roughly, the operations that score every subgroup."""
         overlaps = [max(family.members.size / family.members.height, 1) for family in self.families]
         each = (
-            2 * items + min(items * o, edges * f.size) for o, f in zip(overlaps, self.families, strict=True)
+            2 * entries + min(entries * o, edges * f.size)
+            for o, f in zip(overlaps, self.families, strict=True)
         )
         return sum(each) + 3000.0 * (len(self.families) + 5)
 
-    def worthwhile(self, quality: Floats) -> Mask:
+    def productive(self, quality: Floats) -> Mask:
         """Which subgroups are clearly better than each that has only some of their conditions."""
         pieces = np.split(quality, self._starts[1:-1])
         blocks = {f.places: piece.reshape(f.shape) for f, piece in zip(self.families, pieces, strict=True)}
@@ -111,7 +114,7 @@ class Candidates:
             better = np.isfinite(block)
             for fewer in _subsets(places, len(places) - 1):
                 dropped = [axis for axis, place in enumerate(places) if place not in fewer]
-                better &= block > np.expand_dims(blocks[fewer], dropped) + GAIN
+                better &= block > np.expand_dims(blocks[fewer], dropped) + MIN_IMPROVEMENT
             found.append(better.ravel())
         return np.concatenate(found)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
-from itertools import count
+from itertools import count, pairwise
 from typing import Any
 
 import numpy as np
@@ -20,10 +20,12 @@ from trailwise.core.database import connect
 from trailwise.core.errors import TrailwiseError
 from trailwise.network import query
 from trailwise.network.network import Network
+from trailwise.stats.shuffles import Bins
 
 MAX_VALUES = 100  # of a category, the commonest
 FEW_NUMBERS = 12  # up to here every number is a bin of its own
-Bins = NDArray[np.uint8]
+_TIME_UNITS = ("Y", "M", "D", "h", "m", "s", "ms", "us")
+_ORDERED = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_temporal)
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,8 @@ class Column:
     distinct: int = 0  # values, if it is a category
 
 
-def column_of(network: Network, by: str, amounts: Floats, bins: int, least: int) -> Column:
-    """From a name or an expression. Conditions with under `least` steps, or with all, are left out."""
+def column_of(network: Network, by: str, amounts: Floats, bins: int, min_steps: int) -> Column:
+    """From a name or an expression. Conditions with under `min_steps` steps, or with all, are left out."""
     name = query.find_column(network, by)
     term = identifier(name) if name else _bracketed(by)
     values = query.evaluate(network, by)
@@ -53,7 +55,7 @@ def column_of(network: Network, by: str, amounts: Floats, bins: int, least: int)
         values = query.evaluate(network, term := f"epoch({term})")
     if pa.types.is_dictionary(values.type):
         values = values.dictionary_decode()
-    kind, distinct = values.type, 0
+    kind = values.type
     if pa.types.is_nested(kind) or pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
         raise TrailwiseError(
             f"{by!r} holds {kind}, not categories, numbers or times. Use an expression on it."
@@ -61,14 +63,14 @@ def column_of(network: Network, by: str, amounts: Floats, bins: int, least: int)
     missing = np.asarray(values.is_null(nan_is_null=True))
     has_nan = int(missing.sum()) > values.null_count  # which SQL takes for the largest number
     ordered = any(test(kind) for test in _ORDERED) and name not in network.stored_steps.node_columns
+    distinct = 0
     codes: Index
     conditions: list[Condition]
     if missing.all():
         codes, width, conditions = np.zeros(len(values), np.uint8), 0, []
     elif ordered:
-        codes, width, conditions = _ranges(
-            network, term, values, np.where(missing, 0, amounts), bins, has_nan
-        )
+        known_steps = np.where(missing, 0, amounts)
+        codes, width, conditions = _ranges(network, term, values, known_steps, bins, has_nan)
     else:
         codes, conditions, distinct = _categories(term, values, amounts)
         width = len(conditions)
@@ -76,11 +78,8 @@ def column_of(network: Network, by: str, amounts: Floats, bins: int, least: int)
     unknown = f"({term} IS NULL OR isnan({term}))" if has_nan else f"{term} IS NULL"
     conditions.append(Condition(unknown, width + 1, width + 1))
     steps = sums_by(binned, amounts, width + 2)
-    useful = [c for c in conditions if least <= steps[c.low : c.high + 1].sum() <= steps.sum() - 0.5]
+    useful = [c for c in conditions if min_steps <= steps[c.low : c.high + 1].sum() <= steps.sum() - 0.5]
     return Column(name or by, binned, width + 2, useful, distinct)
-
-
-_ORDERED = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_temporal)
 
 
 def _categories(term: str, values: pa.Array, amounts: Floats) -> tuple[Index, list[Condition], int]:
@@ -103,46 +102,47 @@ def _ranges(
     network: Network, term: str, values: pa.Array, amounts: Floats, bins: int, has_nan: bool
 ) -> tuple[Index, int, list[Condition]]:
     """Bins of about equal steps. The conditions are each bin, and all below or all from each cut."""
-    numbers, roundest, show = _scale(values)
+    numbers, roundest, sql = _number_line(values)
     known = (amounts > 0) & np.isfinite(numbers)
     sample = np.flatnonzero(known)[:: 1 + np.count_nonzero(known) // 1_000_000]
     levels = np.sort(pc.unique(pa.array(numbers[known])).to_numpy())
     shares = np.cumsum(sums_by(np.searchsorted(levels, numbers[sample]), amounts[sample], len(levels)))
-    gaps = [(at, at + 1) for at in range(len(levels) - 1)] if len(levels) <= max(bins, FEW_NUMBERS) else []
-    if len(levels) > max(bins, FEW_NUMBERS):
+    brackets = []  # for each cut, the two levels that it lies between
+    if len(levels) <= max(bins, FEW_NUMBERS):
+        brackets = list(pairwise(range(len(levels))))
+    else:
         shares = shares[:-1] / shares[-1]
-        for wanted in np.arange(1, bins) / bins:  # a round cut is worth a bin a fifth too large
+        for wanted in np.arange(1, bins) / bins:  # to be round, a cut may miss by a tenth of a bin
             nearest = shares[np.abs(shares - wanted).argmin()]
             low, high = np.searchsorted(shares, [nearest - 0.1 / bins, nearest + 0.1 / bins])
-            gaps.append((low, high))
-    cuts = sorted({roundest(levels[low].item(), levels[high].item()) for low, high in gaps})
+            brackets.append((low, high))
+    cuts = sorted({roundest(levels[low].item(), levels[high].item()) for low, high in brackets})
     if not cuts:
         return np.zeros(len(values), np.uint8), 1, []
     whole = pa.types.is_integer(values.type)
     if numbers.dtype.kind != "f" and not getattr(values.type, "tz", None):
         codes = np.searchsorted(np.array(cuts, numbers.dtype), numbers, "right")
     else:  # SQL draws the bins, so that they agree with the descriptions in rounding and time zone
-        passed = " + ".join(f"({term} >= {show(cut)})::UTINYINT" for cut in cuts)
+        passed = " + ".join(f"({term} >= {sql(cut)})::UTINYINT" for cut in cuts)
         codes = query.evaluate(network, passed).fill_null(0).to_numpy()
 
     def text(low: int, high: int) -> str:
         if high == len(cuts):
             alone = whole and cuts[-1] == levels[-1] and low == high
-            return (
-                f"{term} {'=' if alone else '>='} {show(cuts[low - 1])}" + has_nan * f" AND NOT isnan({term})"
-            )
+            at_least = f"{term} {'=' if alone else '>='} {sql(cuts[low - 1])}"
+            return f"{at_least} AND NOT isnan({term})" if has_nan else at_least
         if not whole:
-            return (f"{term} >= {show(cuts[low - 1])} AND " if low else "") + f"{term} < {show(cuts[high])}"
+            return (f"{term} >= {sql(cuts[low - 1])} AND " if low else "") + f"{term} < {sql(cuts[high])}"
         first, last = cuts[low - 1] if low else levels[0].item(), cuts[high] - 1
         if first == last:
-            return f"{term} = {show(last)}"
-        return f"{term} BETWEEN {show(first)} AND {show(last)}" if low else f"{term} <= {show(last)}"
+            return f"{term} = {sql(last)}"
+        return f"{term} BETWEEN {sql(first)} AND {sql(last)}" if low else f"{term} <= {sql(last)}"
 
     runs = {run for at in range(len(cuts)) for run in ((0, at), (at, at), (at + 1, len(cuts)))}
     return codes, len(cuts) + 1, [Condition(text(*run), *run) for run in sorted(runs)]
 
 
-def _scale(values: pa.Array) -> tuple[NDArray[Any], Callable[[Any, Any], Any], Callable[[Any], str]]:
+def _number_line(values: pa.Array) -> tuple[NDArray[Any], Callable[[Any, Any], Any], Callable[[Any], str]]:
     """The values as numbers, the roundest cut above one and up to another, and a cut as SQL."""
     kind = values.type
     if pa.types.is_integer(kind):
@@ -154,17 +154,14 @@ def _scale(values: pa.Array) -> tuple[NDArray[Any], Callable[[Any, Any], Any], C
     micros = values.cast(pa.time64("us") if clock else pa.timestamp("us"), safe=False).cast(pa.int64())
 
     def roundest(low: int, high: int) -> int:
-        floors = (
-            np.datetime64(high, "us").astype(f"M8[{unit}]")
-            for unit in ["Y", "M", "D", "h", "m", "s", "ms", "us"]
-        )
+        floors = (np.datetime64(high, "us").astype(f"M8[{unit}]") for unit in _TIME_UNITS)
         return next(cut for floor in floors if (cut := int(floor.astype("M8[us]").astype(np.int64))) > low)
 
-    def show(cut: int) -> str:
+    def sql(cut: int) -> str:
         day, time = str(np.datetime64(cut, "us")).removesuffix(".000000").split("T")
         return f"'{time}'" if clock else f"'{day}'" if time == "00:00:00" else f"'{day} {time}'"
 
-    return micros.fill_null(0).to_numpy(), roundest, show
+    return micros.fill_null(0).to_numpy(), roundest, sql
 
 
 def _roundest(low: float, high: float) -> Decimal:

@@ -17,11 +17,11 @@ _PERSONAL = re.compile(
     r"|(uu?)?id|e?[\W_]?mail|ip)([\W_]*(address|hash))?",
     re.IGNORECASE,
 )
-_LOOKED_AT = 2000
+_SAMPLE_SIZE = 2000
 
 
 def check_searchable(network: Network, by: str, unit: str | None) -> None:
-    """An expression is taken as meant."""
+    """Only bare columns are checked: an expression is the way to search one all the same."""
     name = query.find_column(network, by)
     attribute = None if name else query.find_column(network, by, ends=True)
     if name in ("target", "count") or (attribute or "").startswith("target_"):
@@ -44,7 +44,7 @@ def _names_trails(network: Network, name: str) -> bool:
     if not steps.trails or name in ("position", "length", "shortest", *steps.node_columns):
         return False
     part = max(steps.parts, key=lambda part: part.size)
-    rows = pa.array(range(0, part.size, 1 + part.size // _LOOKED_AT))
+    rows = pa.array(range(0, part.size, 1 + part.size // _SAMPLE_SIZE))
     values, trails = (map(text_of, part.column(column).take(rows).to_pylist()) for column in (name, "trail"))
     pairs = zip(values, trails, strict=True)
     return all(any(f" | {value}{end}" in f" | {trail}#" for end in ("#", " | ")) for value, trail in pairs)

@@ -1,7 +1,7 @@
 """The distance of subgroups from expected shares q, and its mean and variance among random subsets.
 
-With n steps from a row, x of them along an edge, the distance is the sum of |x - n q| over all targets. That
-is twice the sum of max(x - n q, 0), which needs only the edges that the subgroup takes.
+With n steps from a row, x of them along an edge, the distance is the sum of |x - n q| over all targets
+(Lemmerich et al. 2016). That is twice the sum of max(x - n q, 0), which needs only the edges that are taken.
 """
 
 from __future__ import annotations
@@ -14,63 +14,59 @@ import numpy as np
 from trailwise.core.arrays import Codes, Csr, Floats, Offsets, offsets_of
 from trailwise.core.runtime import kernel
 from trailwise.methods.find_subgroups.candidates import Candidates
-from trailwise.methods.find_subgroups.conditions import Bins
+from trailwise.stats.shuffles import StepsByEdge
 
-_NORMAL = 64.0  # from this variance up, a count is taken as normal with a correction for skew
-_KEPT = 1 << 14  # moments are kept for this many sizes of a row, from 0 up
-
-
-@dataclass(frozen=True, eq=False)
-class Tally:
-    """Steps by edge. Edge e has the items from `offsets[e]`, each with an amount and a bin a column."""
-
-    offsets: Offsets
-    amounts: Floats
-    bins: Bins
+_NORMAL = 64.0  # from this variance up, a count is taken as normal with an Edgeworth term for skew
+_CACHED = 1 << 14  # moments are cached for subgroups with fewer steps than this from a row
 
 
 @dataclass(frozen=True, eq=False)
-class Scores:
+class Distances:
+    """Of each subgroup: its steps, its distance, and the mean and variance of that under the null."""
+
     steps: Floats
-    distance: Floats
+    observed: Floats
     mean: Floats
     variance: Floats
 
-    def quality(self, least: int, sign: int = 1) -> Floats:
-        """The z-score; minus infinity for a subgroup that is too small, or that chance cannot vary."""
-        able = (self.steps >= least) & (self.variance > 1e-9)
-        return np.where(able, sign * (self.distance - self.mean) / np.sqrt(self.variance + ~able), -np.inf)
+    def quality(self, min_steps: int, sign: int) -> Floats:
+        """The z-score; minus infinity for a subgroup that is too small, or that has no variance."""
+        valid = (self.steps >= min_steps) & (self.variance > 1e-9)
+        sd = np.sqrt(np.where(valid, self.variance, 1))
+        return np.where(valid, sign * (self.observed - self.mean) / sd, -np.inf)
 
 
-class Scorer:
+class QualityMeasure:
     def __init__(self, counts: Csr, shares: Floats | None = None) -> None:
         """Without `shares`, each edge is expected to take the share of its row that it has in `counts`."""
-        self.counts, self.own_shares, self._steps = counts, shares is None, counts.row_sums()
-        self.shares = shares = counts.values / self._steps[counts.rows] if shares is None else shares
-        order = np.lexsort((shares, counts.values, counts.rows))
-        cells = np.column_stack([counts.rows, counts.values, shares])[order]
+        self.counts = counts
+        self.empirical = shares is None
+        self._steps = counts.row_sums()
+        self.shares = counts.values / self._steps[counts.rows] if shares is None else shares
+        order = np.lexsort((self.shares, counts.values, counts.rows))
+        cells = np.column_stack([counts.rows, counts.values, self.shares])[order]
         firsts = np.flatnonzero(np.append(True, (cells[1:] != cells[:-1]).any(axis=1)))
         # Edges of a row with the same count and share have the same moments: (count, share, how many).
         self._kinds = np.column_stack([cells[firsts, 1:], np.diff(firsts, append=len(cells))])
         self._kind_offsets = np.searchsorted(firsts, counts.offsets)
-        self._slots = offsets_of(np.minimum(self._steps + 1, _KEPT).astype(np.int64))
-        self._known = np.full((self._slots[-1], 2), np.nan)  # threads that fill one slot write the same
+        self._slots = offsets_of(np.minimum(self._steps + 1, _CACHED).astype(np.int64))
+        self._cache = np.full((self._slots[-1], 2), np.nan)  # threads that fill one slot write the same
 
-    def __call__(self, tally: Tally, candidates: Candidates) -> Scores:
-        edges = self.counts.offsets, self.shares, tally.offsets, tally.amounts
-        moments = self._kind_offsets, self._kinds, self._steps, self._slots, self._known
+    def distances(self, steps: StepsByEdge, candidates: Candidates) -> Distances:
+        edges = self.counts.offsets, self.shares, steps.offsets, steps.amounts
+        moments = self._kind_offsets, self._kinds, self._steps, self._slots, self._cache
         found = []
         for family in candidates.families:
-            groups = family.cells(tally.bins), family.members.offsets, family.members.columns, family.size
-            found.append(_scores(*(edges + groups + moments)))
-        return Scores(*np.concatenate(found).T)
+            groups = family.cells(steps.bins), family.members.offsets, family.members.columns, family.size
+            found.append(_distances(*(edges + groups + moments)))
+        return Distances(*np.concatenate(found).T)
 
 
 @kernel
-def _scores(
+def _distances(
     rows: Offsets,
     shares: Floats,
-    items: Offsets,
+    entries: Offsets,
     amounts: Floats,
     cells: Codes,
     starts: Offsets,
@@ -80,7 +76,7 @@ def _scores(
     kinds: Floats,
     steps: Floats,
     slots: Offsets,
-    known: Floats,
+    cache: Floats,
 ) -> Floats:
     """For each subgroup of a family: its steps, its distance, and that distance's mean and variance."""
     sums, in_cell = np.zeros((size, 4), np.float64), np.zeros(len(starts), np.float64)
@@ -90,10 +86,10 @@ def _scores(
     for row in range(len(steps)):
         if rows[row + 1] - rows[row] == 0:
             continue
-        low, high = items[rows[row]], items[rows[row + 1]]
+        low, high = entries[rows[row]], entries[rows[row + 1]]
         present = _gather(low, high, amounts, cells, starts, members, in_cell, used, n, on_row)
         for edge in range(rows[row], rows[row + 1]):
-            low, high, share = items[edge], items[edge + 1], shares[edge]
+            low, high, share = entries[edge], entries[edge + 1], shares[edge]
             if high - low == 1:
                 for p in range(starts[cells[low]], starts[cells[low] + 1]):
                     sums[members[p], 1] += 2 * max(amounts[low] - n[members[p]] * share, 0.0)
@@ -104,13 +100,12 @@ def _scores(
                 x[group] = 0
         for p in range(present):
             group = on_row[p]
-            slot = slots[row] + min(int(n[group]), _KEPT - 1)
-            mean, variance = known[slot, 0], known[slot, 1]
-            if n[group] >= _KEPT - 1 or np.isnan(mean + variance):
-                mean, variance = _moments(
-                    kinds[kind_offsets[row] : kind_offsets[row + 1]], steps[row], n[group]
-                )
-                known[slot, 0], known[slot, 1] = mean, variance
+            slot = slots[row] + min(int(n[group]), _CACHED - 1)
+            mean, variance = cache[slot, 0], cache[slot, 1]
+            if n[group] >= _CACHED - 1 or np.isnan(mean + variance):
+                row_kinds = kinds[kind_offsets[row] : kind_offsets[row + 1]]
+                mean, variance = _moments(row_kinds, steps[row], n[group])
+                cache[slot, 0], cache[slot, 1] = mean, variance
             sums[group, 0] += n[group]
             sums[group, 2] += mean
             sums[group, 3] += variance
@@ -131,12 +126,12 @@ def _gather(
     totals: Floats,
     present: Codes,
 ) -> int:
-    """Add a run of items to the `totals` of their subgroups, list those in `present`, and count them."""
+    """Add a run of entries to the `totals` of their subgroups, list those in `present`, and count them."""
     filled = found = 0
-    for item in range(low, high):
-        used[filled] = cells[item]
-        filled += in_cell[cells[item]] == 0
-        in_cell[cells[item]] += amounts[item]
+    for entry in range(low, high):
+        used[filled] = cells[entry]
+        filled += in_cell[cells[entry]] == 0
+        in_cell[cells[entry]] += amounts[entry]
     for q in range(filled):
         cell = used[q]
         for p in range(starts[cell], starts[cell + 1]):
@@ -151,26 +146,29 @@ def _gather(
 def _moments(kinds: Floats, total: float, n: float) -> tuple[float, float]:
     """The mean and variance of a row's distance, when n of its steps are drawn without replacement.
 
-    Each edge's excess is a slope times its count plus a remainder. The covariances of the counts are exact.
-    Remainders correlate as the square of their counts' correlation, as they would for squares of normals.
+    Each edge's excess is a slope times its count plus a residual. The covariances of the counts are exact.
+    Residuals correlate as the square of their counts' correlation, as they would for squares of normals.
     """
-    spread = n * (total - n) / max(total - 1, 1.0)
-    mean = slopes = squares = own = shared = overlap = 0.0
+    scale = n * (total - n) / max(total - 1, 1.0)
+    mean = slopes = slope_squares = residuals = loadings = loading_squares = 0.0
     for kind in range(len(kinds)):
         count, times, share = kinds[kind, 0], kinds[kind, 2], kinds[kind, 0] / total
-        variance = spread * share * (1 - share)
+        variance = scale * share * (1 - share)
         if variance <= 0:
             mean += times * max(n * share - n * kinds[kind, 1], 0.0)
             continue
         first, second, joint = _excess(count, total, n, n * kinds[kind, 1], variance)
         slope = joint / variance
-        rest = max(second - first * first - slope * joint, 0.0)
-        link = sqrt(rest) * share / (1 - share)
-        mean, own = mean + times * first, own + times * rest
-        slopes, squares = slopes + times * slope * share, squares + times * slope * slope * share
-        shared, overlap = shared + times * link, overlap + times * link * link
-    variance = spread * (squares - slopes * slopes) + own + shared * shared - overlap
-    return 2 * mean, 4 * variance if variance > 1e-11 * (1 + spread) else 0.0
+        residual = max(second - first * first - slope * joint, 0.0)
+        loading = sqrt(residual) * share / (1 - share)
+        mean += times * first
+        residuals += times * residual
+        slopes += times * slope * share
+        slope_squares += times * slope * slope * share
+        loadings += times * loading
+        loading_squares += times * loading * loading
+    variance = scale * (slope_squares - slopes * slopes) + residuals + loadings * loadings - loading_squares
+    return 2 * mean, 4 * variance if variance > 1e-11 * (1 + scale) else 0.0
 
 
 @kernel
@@ -180,24 +178,24 @@ def _excess(count: float, total: float, n: float, cut: float, variance: float) -
     if variance >= _NORMAL:
         sd = sqrt(variance)
         z, skew = (cut - centre) / sd, (1 - 2 * count / total) * (total - 2 * n) / (total - 2) / sd
-        density, tail, part = exp(-z * z / 2) / sqrt(2 * pi), erfc(z / sqrt(2)) / 2, cut % 1
-        lattice = (part * (1 - part) - 1 / 6) / 2 / variance  # whole numbers, not a continuum
-        first = sd * (density * (1 + skew * z / 6 + lattice) - z * tail)
+        density, tail, fraction = exp(-z * z / 2) / sqrt(2 * pi), erfc(z / sqrt(2)) / 2, cut % 1
+        continuity = (fraction * (1 - fraction) - 1 / 6) / 2 / variance  # Euler-Maclaurin
+        first = sd * (density * (1 + skew * z / 6 + continuity) - z * tail)
         second = variance * ((1 + z * z) * tail - z * density + skew * density / 3)
         return first, second, second + (cut - centre) * first
     mode = np.floor((count + 1) * (n + 1) / (total + 2))
     mass = first = second = 0.0
-    for way in (1, -1):  # outward from the mode, by the ratio of neighbouring chances
-        x, chance = mode, 1.0
-        while chance > 1e-13:
-            if way == 1 or x < mode:
+    for direction in (1, -1):  # outward from the mode, by the ratio of neighbouring probabilities
+        x, weight = mode, 1.0
+        while weight > 1e-13:
+            if direction == 1 or x < mode:
                 excess = max(x - cut, 0.0)
-                mass += chance
-                first += chance * excess
-                second += chance * excess * excess
-            if way == 1:
-                chance *= (count - x) * (n - x) / ((x + 1) * (total - count - n + x + 1))
+                mass += weight
+                first += weight * excess
+                second += weight * excess * excess
+            if direction == 1:
+                weight *= (count - x) * (n - x) / ((x + 1) * (total - count - n + x + 1))
             else:
-                chance *= x * (total - count - n + x) / ((count - x + 1) * (n - x + 1))
-            x += way
+                weight *= x * (total - count - n + x) / ((count - x + 1) * (n - x + 1))
+            x += direction
     return first / mass, second / mass, (second + (cut - centre) * first) / mass

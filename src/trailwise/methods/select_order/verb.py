@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from trailwise.core.arrays import Codes, Csr, Floats, Index, Mask
-from trailwise.core.errors import TrailwiseError, check_whole, counted
+from trailwise.core.arrays import is_whole
+from trailwise.core.errors import TrailwiseError, check_whole
+from trailwise.core.notes import Note
 from trailwise.core.runtime import working
 from trailwise.hypotheses.recipes.by_step import Before
 from trailwise.hypotheses.scope import Scope
 from trailwise.methods import inputs
 from trailwise.methods.rank.standings import DECISIVE
 from trailwise.methods.rank.verb import MAX_ORDER
+from trailwise.methods.select_order.chains import Chain, fit_chains
 from trailwise.methods.select_order.result import OrderSelection
+from trailwise.methods.select_order.verdict import verdict
 from trailwise.network.network import Network, check_network
 from trailwise.stats import permutation
-from trailwise.stats.contingency import Tables
+from trailwise.stats.contingency import ContingencyTables
 from trailwise.stats.permutation import LEVEL
-from trailwise.stats.rising import log_rising
 
 
 def select_order(
@@ -35,64 +36,70 @@ def select_order(
 ) -> OrderSelection:
     """Score Markov chains of order 1 to `max_order` on the same steps, and choose one.
 
-    Args:
-        permutations: For each order's `p`, which is Holm-adjusted over the orders. By default from about
-            199 on large data to 9,999 on small.
+    Parameters
+    ----------
+    network : Network
+        Trails, from `read_events` or `read_paths`, with whole counts.
+    max_order : int, default 3
+        The highest order to try, from 2 to 20.
+    permutations : int, optional
+        How many to draw for each order's `p`. By default from about 199 on large data to 9,999 on small.
+    seed : int or None, default 0
+        None draws a fresh one, which `settings` records.
+    threads : int, optional
+        By default all cores. The result does not depend on it.
+    progress : bool, optional
+        Whether to show progress bars. By default only on a terminal.
+
+    Returns
+    -------
+    OrderSelection
+        Its `best` has the highest evidence among order 1 and the orders with `p` below 0.05.
+
+    References
+    ----------
+    Singer, Helic, Taraghi and Strohmaier (2014). Detecting memory and structure in human navigation patterns
+    using Markov chain models of varying order. PLoS ONE.
+
+    Examples
+    --------
+    Where a trail goes from c depends on where it came from.
+
+    >>> crossing = tw.read_paths([["a", "c", "d"], ["b", "c", "e"]] * 10)
+    >>> tw.select_order(crossing).best
+    2
     """
-    network, max_order = check_network(network), check_whole("max_order", max_order, 2, MAX_ORDER)
-    permutations, seed = permutation.check_permutations(permutations), inputs.resolve_seed(seed)
+    network = check_network(network)
+    max_order = check_whole("max_order", max_order, 2, MAX_ORDER)
+    permutations = permutation.check_permutations(permutations)
+    seed = inputs.resolve_seed(seed)
+
     with working(threads, progress):
         nodes = inputs.scope_of(network, "none")
         scope = nodes.given([Before(lag) for lag in range(1, max_order)])
-        if (scope.counts.values % 1).any():
+        if not is_whole(scope.counts.values):
             raise TrailwiseError(
                 "select_order permutes whole steps, but some counts are fractional. If they are weights, "
                 "read the data with count=False."
             )
-        rows: list[dict[str, Any]] = []
-        tests, starts = {}, [0.0]  # the evidence that each order has won by telling trails' starts apart
-        for order, (counts, node, parent, begun) in enumerate(_chains(scope), 1):
-            choices = nodes.counts.lengths[node]
-            if order > 1:
-                short = begun[counts.rows]
-                lines = counts.select(~short)
-                early, later = _pooled(counts.select(short), parent), _pooled(lines, parent)
-                widths = np.zeros(later.height, np.int64)
-                widths[parent] = choices
-                apart = sum(_scores(part, widths)["log_evidence"] for part in (early, later) if part.size)
-                starts.append(starts[-1] + max(0.0, apart - rows[-1]["log_evidence"]))
-                if (tables := Tables.of(lines, parent, later)).columns.height:
-                    tests[order] = tables
-            rows.append({"order": order, **_scores(counts, choices)})
-        cost, fewest = sum(tables.cost for tables in tests.values()), max(199, 100 * len(tests) - 1)
-        permutations = permutation.how_many(permutations, cost, "Lower permutations or max_order.", fewest)
-        if permutations < (needed := round(len(tests) / LEVEL)):
-            raise TrailwiseError(
-                f"With {permutations} permutations, none of {len(tests)} orders could reach a p below "
-                f"{LEVEL}. Use at least {needed}."
-            )
-        each = np.array([_test(tables, permutations, seed, order) for order, tables in tests.items()])
-        p = dict(zip(tests, permutation.holm(each), strict=True))
+        chains = list(fit_chains(scope, nodes.counts.lengths))
+        tests = {chain.order: chain.tables for chain in chains if chain.tables}
+        permutations = _resolve_permutations(permutations, list(tests.values()))
+        unadjusted = [tables.p_value(permutations, seed, order) for order, tables in tests.items()]
+    p = dict(zip(tests, permutation.holm(np.array(unadjusted)), strict=True))
 
-    table = pd.DataFrame(rows)
-    table.insert(4, "p", [np.nan, *(p.get(order, 1.0) for order in range(2, max_order + 1))])
-    passed = [order for order in p if p[order] < LEVEL]
-    best = max([1, *passed], key=lambda order: rows[order - 1]["log_evidence"] - starts[order - 1])
-    notes = [*network.notes, "Order 1 has no p: there is no order below it."]
-    if untested := [str(order) for order in range(2, max_order + 1) if order not in tests]:
-        notes.append(f"At order {', '.join(untested)}, p is 1: no permutation can change the likelihood.")
-    if starts[-1] >= DECISIVE:
-        notes.append(
-            f"Trails begin otherwise than they go on, which earns order {max_order} {starts[-1]:,.1f} of its "
-            "log evidence. That is no memory, so p, best and the verdict leave it out."
-        )
-    if passed and min(passed) == 2:
-        notes += _returns(scope, nodes)
+    table = pd.DataFrame([{"order": chain.order, **chain.scores} for chain in chains])
+    table.insert(4, "p", [np.nan, *(p.get(chain.order, 1.0) for chain in chains[1:])])
+    memory = table.set_index("order")
+    memory["log_evidence"] -= [chain.start_evidence for chain in chains]
+    significant = [order for order in p if p[order] < LEVEL]
+    best = max([1, *significant], key=lambda order: memory["log_evidence"][order])
+    notes = [*network.notes, *_chain_notes(chains)]
+    if 2 in significant:
+        notes += _backtracking_notes(scope, nodes)
     options = {"max_order": max_order, "permutations": permutations, "loops": nodes.loops, "seed": seed}
     return OrderSelection(
-        verdict=_verdict(
-            table.assign(log_evidence=table["log_evidence"] - starts).set_index("order"), best, passed
-        ),
+        verdict=verdict(memory, best, significant),
         table=table,
         best=best,
         settings=inputs.settings_of("select_order", {}, **options),
@@ -101,81 +108,33 @@ def select_order(
     )
 
 
-def _chains(scope: Scope) -> Iterator[tuple[Csr, Codes, Index, Mask]]:
-    """For each order: the counts by context and, of each context, its last node, its row at the order below,
-    and whether the trail began too late to fill it.
-
-    The scope's rows are sorted by node and then by each lag, so a shorter context is a run of them.
-    """
-    longest, row = scope.counts, scope.node
-    nodes = np.arange(scope.size, dtype=np.int32)
-    yield _pooled(longest, row, scope.size), nodes, nodes, nodes < 0
-    for codes in scope.context.values():
-        new = np.append(True, (row[1:] != row[:-1]) | (codes[1:] != codes[:-1]))
-        parent, row = row[new], np.cumsum(new, dtype=np.int32) - 1
-        yield _pooled(longest, row), scope.node[new], parent, codes[new] < 0
-
-
-def _pooled(counts: Csr, into: Index, height: int = 0) -> Csr:
-    """Each row added to the row `into` it."""
-    return Csr.from_pairs(
-        into[counts.rows], counts.columns, counts.values, (height or into[-1] + 1, counts.width)
-    )
-
-
-def _scores(counts: Csr, choices: Index) -> dict[str, Any]:
-    used = counts.lengths > 0
-    cells, steps, choices = counts.values, counts.row_sums()[used], choices[used]
-
-    def flat(base: Floats | float, amounts: Floats) -> float:
-        return float(log_rising(base, np.zeros(len(amounts)), amounts, np.zeros(1))[0])
-
-    likelihood, parameters = float(cells @ np.log(cells) - steps @ np.log(steps)), int((choices - 1).sum())
-    return {
-        "log_evidence": flat(1.0, cells) - flat(choices.astype(float), steps),
-        "aic": 2 * parameters - 2 * likelihood,
-        "bic": np.log(steps.sum()) * parameters - 2 * likelihood,
-        "log_likelihood": likelihood,
-        "contexts": len(steps),
-        "parameters": parameters,
-    }
-
-
-def _test(tables: Tables, permutations: int, *seed: int) -> float:
-    return tables.exact_p() or permutation.p_value(
-        tables.statistic, permutation.draw(tables.shuffled, permutations, tables.cost, *seed)
-    )
-
-
-def _returns(scope: Scope, nodes: Scope) -> list[str]:
-    """A note on the commonest kind of memory, where it is clearly there."""
-    rows = np.flatnonzero((scope.context[Before(1)] >= 0) & (scope.context[Before(1)] != scope.node))
-    previous, node, steps = scope.context[Before(1)][rows], scope.node[rows], scope.steps[rows]
-    seen = scope.counts.at(rows, previous).sum()
-    expected = steps @ (nodes.counts.at(node, previous) / np.maximum(nodes.steps[node], 1))
-    if seen <= 1.1 * expected + 3 * np.sqrt(expected):
-        return []
-    return [
-        f"After a move, {seen / steps.sum():.1%} of the steps go straight back, where order 1 expects "
-        f"{expected / steps.sum():.1%}. To weigh that habit against others, rank back() with order=2."
-    ]
-
-
-def _verdict(table: pd.DataFrame, best: int, passed: list[int]) -> str:
-    evidence, p = table["log_evidence"], table["p"]
-    if best == 1:
-        lines = ["Order 1 is best: the current node is enough to predict the next."]
-        lines += [] if passed else [f"Orders up to {len(table)} show no clear sign of memory."]
-    else:
-        lines = [
-            f"Order {best} is best: a step depends on the last {counted(best, 'node')} (p = {p[best]:.2g}), "
-            f"with a log Bayes factor of {evidence[best] - evidence[1]:,.1f} over order 1."
-        ]
-    if longer := [order for order in passed if order > best]:
-        lines.append(
-            f"There is memory at order {longer[0]} (p = {p[longer[0]]:.2g}), but too little to pay for "
-            f"{counted(table['parameters'][longer[0]], 'parameter')} on these steps."
+def _resolve_permutations(permutations: int | None, tests: list[ContingencyTables]) -> int:
+    """Holm's adjustment multiplies the smallest p by the number of tests, so more tests need more."""
+    cost = sum(tables.cost for tables in tests)
+    fewest = max(199, 100 * len(tests) - 1)
+    count = permutation.resolve_permutations(permutations, cost, "Lower permutations or max_order.", fewest)
+    if count < (needed := round(len(tests) / LEVEL)):
+        raise TrailwiseError(
+            f"With {count} permutations, none of {len(tests)} orders could reach a p below {LEVEL}. "
+            f"Use at least {needed}."
         )
-    if best == len(table) < MAX_ORDER:
-        lines.append("It is the highest order tried: raise max_order to look further.")
-    return "\n".join(lines)
+    return count
+
+
+def _chain_notes(chains: list[Chain]) -> Iterator[Note]:
+    yield Note("first_order_untested")
+    if untested := [chain.order for chain in chains[1:] if not chain.tables]:
+        yield Note("orders_untested", orders=untested)
+    if chains[-1].start_evidence >= DECISIVE:
+        yield Note("unusual_starts", order=chains[-1].order, evidence=chains[-1].start_evidence)
+
+
+def _backtracking_notes(scope: Scope, nodes: Scope) -> Iterator[Note]:
+    """The commonest kind of memory, if it exceeds order 1 by a tenth and by three Poisson deviations."""
+    previous = scope.context[Before(1)]
+    rows = np.flatnonzero((previous >= 0) & (previous != scope.node))
+    previous, node, steps = previous[rows], scope.node[rows], scope.steps[rows]
+    observed = scope.counts.at(rows, previous).sum()
+    expected = steps @ (nodes.counts.at(node, previous) / np.maximum(nodes.steps[node], 1))
+    if observed > 1.1 * expected + 3 * np.sqrt(expected):
+        yield Note("backtracking", observed=observed / steps.sum(), expected=expected / steps.sum())
