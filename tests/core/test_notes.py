@@ -105,7 +105,11 @@ def fields(text):
 
 def test_every_note_names_a_wording_and_gives_its_fields(calls):
     assert [place for place, code, _ in calls if code not in WORDING] == []
-    assert [place for place, code, given in calls if given != fields(WORDING[code])] == []
+    for place, code, given in calls:
+        if None in given:  # `**values`, whose names are known only when it runs
+            assert given - {None} < fields(WORDING[code]), place
+        else:
+            assert given == fields(WORDING[code]), place
 
 
 def test_every_wording_is_used(calls):
