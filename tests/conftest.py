@@ -12,10 +12,19 @@ from trailwise.cli.demo_data import demo_files
 SHARED = Path(__file__).parent.parent.parent / "shared"
 
 # A test is slow if it uses one of these fixtures, or if its id starts with one of these.
-SLOW_FIXTURES = {"spark", "browser", "data"}
+SLOW_FIXTURES = {"browser", "data"}
 SLOW_TESTS = (
     "tests/cli/test_flags.py::test_a_command_gives_what_python_gives",
-    "tests/hypotheses/test_belief.py::test_sweeps_over_many_small_tiles_equal_the_twin",
+    "tests/cli/test_flags.py::test_help_shows_an_example_that_runs",
+    "tests/cli/test_manners.py::test_a_closed_pipe",
+    "tests/cli/test_manners.py::test_compiling",
+    "tests/hypotheses/test_belief.py::test_random_recipes",
+    "tests/hypotheses/test_belief.py::test_sweeps",
+    "tests/io/test_spill.py",
+    "tests/methods/test_compare.py::test_built_in_metrics",
+    "tests/methods/test_subgroups.py::test_a_description_is_a_where_condition",
+    "tests/output/test_figures.py",
+    "tests/spark/",
 )
 
 
