@@ -148,6 +148,6 @@ def test_groups_subgroups_and_orders_cite_their_own_papers(clicks, results):
 def test_the_worst_edges_of_adherence_leave_out_unknown_nodes():
     counts = np.array([[0, 9, 4, 50], [9, 0, 1, 50], [1, 1, 0, 50], [5, 5, 5, 0]])
     network = tw.read_matrix(counts).with_nodes(pd.DataFrame({"id": [0, 1, 2], "kind": ["a", "a", "b"]}))
-    assert 3 in tw.rank(network, "same(kind)").misses()["target"].tolist()
-    worst = tw.adherence(network, "same(kind)").misses()
+    assert 3 in tw.rank(network, "same(kind)").worst_residuals()["target"].tolist()
+    worst = tw.adherence(network, "same(kind)").worst_residuals()
     assert worst[["source", "target", "count"]].to_numpy().tolist() == [[0, 2, 4], [1, 2, 1]]

@@ -28,7 +28,7 @@ def test_rank_with_the_default_grid(uncollected, same_result):
     assert "self_loop()" in spread.settings["hypotheses"]
     for word in ("is silent on", "is missing for", "a reference"):
         assert word in " ".join(spread.notes)
-    pd.testing.assert_frame_equal(spread.misses(), local.misses())
+    pd.testing.assert_frame_equal(spread.worst_residuals(), local.worst_residuals())
 
 
 def test_rank_within_links(linked_clicks, same_result):
@@ -53,7 +53,7 @@ def test_adherence_by_step_with_a_baseline_and_a_unit(linked_clicks, same_result
     options = {"baseline": "toward(visits) * higher(x)", "unit": "cohort"}
     local, spread = same_result(tw.adherence, linked_clicks, ideas, **options)
     assert "baseline rules out" in " ".join(spread.notes)
-    pd.testing.assert_frame_equal(spread.misses(), local.misses())
+    pd.testing.assert_frame_equal(spread.worst_residuals(), local.worst_residuals())
 
 
 def test_adherence_of_thin_undirected_edges(spark, same_result):

@@ -9,7 +9,16 @@ from typing import SupportsFloat
 
 
 class TrailwiseError(Exception):
-    """Anything that a user can cause. The message names the value and the fix."""
+    """Any error that a user can cause. The message names the value and the fix.
+
+    Examples
+    --------
+    >>> try:
+    ...     tw.select_order(tw.read_paths([list("abcab")]), max_order=1)
+    ... except tw.TrailwiseError as error:
+    ...     print(error)
+    max_order must be a whole number from 2 to 20, not 1.
+    """
 
 
 def examples(values: Iterable[object], most: int = 3) -> str:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import pandas as pd
 
 from trailwise.core.errors import check_choice
+from trailwise.core.interface import Public
 
 if TYPE_CHECKING:
     from altair.typing import ChartType
@@ -18,20 +19,43 @@ if TYPE_CHECKING:
     from trailwise.output.files import PathLike
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Result:
-    """`verdict` is the finding in plain sentences, one a line. `settings` has every resolved default.
+FIGURE_WIDTH = 720
+FigureKind = Literal["evidence", "bayes_factor", "ranking", "both", "score", "adherence", "shares", "quality"]
+TableName = Literal["table", "summary", "runs", "pairs"]
 
-    An empty cell of `table` always has its reason in `notes`.
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Result(Public):
+    """What every verb returns. Printing it shows the verdict, the main table and the notes.
+
+    Attributes
+    ----------
+    verdict : str
+        The finding in plain sentences, one a line.
+    table : pandas.DataFrame
+        The numbers. An empty cell always has its reason in `notes`.
+    settings : dict
+        Every option, with its default resolved, and the version of trailwise.
+    notes : tuple of str
+        What was dropped, merged, unmatched or withheld.
+
+    Examples
+    --------
+    >>> result = tw.rank(tw.read_paths([list("abcab")]), "uniform()")
+    >>> result.settings["method"]
+    'rank'
     """
+
+    _interface: ClassVar[tuple[str, ...]] = ("verdict", "table", "settings", "notes", "tables")
+    _interface += ("plot", "save_plot", "report", "to_json", "to_csv")
 
     verdict: str
     table: pd.DataFrame
     settings: Mapping[str, Any]
     notes: tuple[str, ...] = ()
     files: tuple[str, ...] = field(default=(), repr=False)
-    # The edges explained worst, found on demand.
-    misses: Callable[[], pd.DataFrame] | None = field(default=None, repr=False)
+    # Finds the edges with the most steps beyond those expected. Only the report needs them.
+    worst_residuals: Callable[[], pd.DataFrame] | None = field(default=None, repr=False)
     # How the files stood at the analysis, so that a later report gives no checksum of other data.
     _stamps: Mapping[str, tuple[int, int] | None] = field(init=False, repr=False)
 
@@ -40,7 +64,14 @@ class Result:
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
-        """`table` and the result's other tables, by name."""
+        """`table` and the result's other tables, by name.
+
+        Examples
+        --------
+        >>> result = tw.rank(tw.read_paths([list("abcab")]), "uniform()")
+        >>> list(result.tables)
+        ['table', 'summary']
+        """
         values = {part.name: getattr(self, part.name) for part in fields(self)}
         return {name: value for name, value in values.items() if isinstance(value, pd.DataFrame)}
 
@@ -49,49 +80,137 @@ class Result:
         """The inputs that were edited or removed after the analysis."""
         return [file for file, stamp in self._stamps.items() if stamp is None or stamp != _stamp(file)]
 
-    def plot(self, kind: str | None = None, *, width: int = 720, title: str | None = None) -> ChartType:
-        """The result's main figure, or another `kind` of it, as an Altair chart about `width` pixels wide.
+    def plot(
+        self, kind: FigureKind | None = None, *, width: int = FIGURE_WIDTH, title: str | None = None
+    ) -> ChartType:
+        """Draw the result.
 
-        `title=""` leaves out the title and the caption.
+        Parameters
+        ----------
+        kind : str, optional
+            The first of each verb's is its default. `rank` has "evidence", "bayes_factor" and "ranking",
+            `compare` has "both", "score" and "adherence", and the others have one figure each.
+        width : int, default 720
+            In pixels, from 200 to 10,000. The height follows the content.
+        title : str, optional
+            Replaces the title. "" leaves out the title and the caption.
+
+        Returns
+        -------
+        altair.TopLevelMixin
+            A chart, which a notebook shows.
+
+        Examples
+        --------
+        >>> result = tw.rank(tw.read_paths([list("abcab")]), "uniform()")
+        >>> result.plot("ranking", title="Chance").to_dict()["title"]["text"]
+        ['Chance']
         """
         from trailwise.output import figures
 
         return figures.chart(figures.result_spec(self, kind, width, title))
 
     def save_plot(
-        self, path: PathLike, kind: str | None = None, *, width: int = 720, title: str | None = None
+        self,
+        path: PathLike,
+        kind: FigureKind | None = None,
+        *,
+        width: int = FIGURE_WIDTH,
+        title: str | None = None,
     ) -> None:
-        """Write `plot()` as SVG, PDF or PNG, by the path's ending."""
+        """Write `plot()` to a file.
+
+        Parameters
+        ----------
+        path : str or path
+            Its ending chooses the format: .svg, .pdf or .png.
+        kind : str, optional
+            The first of each verb's is its default. `rank` has "evidence", "bayes_factor" and "ranking",
+            `compare` has "both", "score" and "adherence", and the others have one figure each.
+        width : int, default 720
+            In pixels, from 200 to 10,000. The height follows the content.
+        title : str, optional
+            Replaces the title. "" leaves out the title and the caption.
+
+        Examples
+        --------
+        >>> result = tw.rank(tw.read_paths([list("abcab")]), "uniform()")
+        >>> result.save_plot("evidence.svg", width=400)
+        """
         from trailwise.output import figures
 
         figures.save(figures.result_spec(self, kind, width, title), path, self.files)
 
     def report(self, path: PathLike, *, title: str | None = None, edges: bool = True) -> None:
-        """Write one HTML file that works offline. `edges=False` leaves out the table that names nodes."""
+        """Write one HTML page that works offline, with the figures, the tables and a methods paragraph.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        title : str, optional
+            By default the question that the verb answers.
+        edges : bool, default True
+            Whether to list the edges that are explained worst, which names nodes.
+
+        Examples
+        --------
+        >>> result = tw.rank(tw.read_paths([list("abcab")]), "uniform()")
+        >>> result.report("ranking.html", edges=False)
+        """
         from trailwise.output.report import write_report
 
         write_report({"": self}, path, title, edges=edges)
 
     def to_json(self, path: PathLike | None = None) -> str:
-        """The verdict, all tables, the settings and the notes as JSON, also written to `path` if given."""
-        from trailwise.output.data import json_text, result_data
+        """The verdict, all tables, the settings and the notes as JSON.
 
-        return self._written(json_text(result_data(self)), path)
+        Parameters
+        ----------
+        path : str or path, optional
+            A file to write it to as well.
 
-    def to_csv(self, path: PathLike | None = None, *, table: str = "table") -> str:
-        """One of `tables` as CSV that is safe to open in a spreadsheet, also written to `path` if given."""
-        from trailwise.output.data import csv_text
+        Returns
+        -------
+        str
+            A table is a list of rows, a missing value is null, and infinity is "Infinity".
+
+        Examples
+        --------
+        >>> import json
+        >>> result = tw.rank(tw.read_paths([list("abcab")]), "uniform()")
+        >>> json.loads(result.to_json())["summary"][0]["hypothesis"]
+        'uniform()'
+        """
+        from trailwise.output import data
+
+        return data.export(data.json_text(data.result_data(self)), path, self.files)
+
+    def to_csv(self, path: PathLike | None = None, *, table: TableName = "table") -> str:
+        """One of `tables` as CSV.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A file to write it to as well.
+        table : {"table", "summary", "runs", "pairs"}, default "table"
+            `rank` has a "summary", and `compare` has "runs" and "pairs".
+
+        Returns
+        -------
+        str
+            Numbers keep every digit. Text that a spreadsheet would run as a formula gets an apostrophe.
+
+        Examples
+        --------
+        >>> result = tw.rank(tw.read_paths([list("abcab")]), "uniform()")
+        >>> result.to_csv(table="summary").split(",")[:2]
+        ['rank', 'hypothesis']
+        """
+        from trailwise.output import data
 
         check_choice("table", table, list(self.tables))
-        return self._written(csv_text(self.tables[table]), path)
-
-    def _written(self, text: str, path: PathLike | None) -> str:
-        from trailwise.output.files import check_text, write_whole
-
-        if path is not None:  # without the byte order mark, Excel garbles accents
-            check_text(path)
-            write_whole(path, text if text.isascii() else "\ufeff" + text, self.files)
-        return text
+        return data.export(data.csv_text(self.tables[table]), path, self.files)
 
     def __repr__(self) -> str:
         from trailwise.output.text import result_text

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from trailwise.methods.result import Result
+from trailwise.output.files import PathLike, check_text, write_whole
 
 FORMAT = 1
 
@@ -56,6 +57,14 @@ def csv_text(frame: pd.DataFrame) -> str:
     for name in frame.select_dtypes(exclude=["number", "bool"]):
         safe[name] = frame[name].astype(object).map(_inert, na_action="ignore")
     return safe.rename(columns=_inert).to_csv(index=False, lineterminator="\n")
+
+
+def export(text: str, path: PathLike | None, inputs: Iterable[PathLike]) -> str:
+    """The text, which is also written to `path` if there is one."""
+    if path is not None:  # without the byte order mark, Excel garbles accents
+        check_text(path)
+        write_whole(path, text if text.isascii() else "\ufeff" + text, inputs)
+    return text
 
 
 def _inert(value: object) -> str:

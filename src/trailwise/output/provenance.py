@@ -54,8 +54,8 @@ def without_paths(result: Result) -> Result:
         return _each_text(value, lambda text: paths.sub(lambda found: names[found[0]], text))
 
     shown = {field.name: shorten(getattr(result, field.name)) for field in fields(result) if field.repr}
-    misses = result.misses
-    return replace(result, **shown, misses=misses and (lambda: shorten(misses())))
+    residuals = result.worst_residuals
+    return replace(result, **shown, worst_residuals=residuals and (lambda: shorten(residuals())))
 
 
 def _as_argument(path: str) -> str:

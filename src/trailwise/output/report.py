@@ -26,8 +26,8 @@ from trailwise.output.files import PathLike, check_output, write_whole
 from trailwise.output.glossary import QUESTIONS, TERMS
 from trailwise.output.provenance import checksums, without_paths
 
-MOST_ROWS = 1000
-MOST_MISSES = 24  # for each hypothesis
+MAX_ROWS = 1000
+MAX_RESIDUALS = 24  # for each hypothesis
 _WIDTHS = {"wide": 800, "narrow": 346}
 
 
@@ -38,19 +38,35 @@ class _Table:
     hidden: int
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, title: str = "", most: int = MOST_ROWS) -> _Table:
+    def of(cls, frame: pd.DataFrame, title: str = "", most: int = MAX_ROWS) -> _Table:
         return cls(title, readable(frame.head(most)), len(frame) - most)
 
 
 def write_report(
     results: Mapping[str, Result], path: PathLike, title: str | None = None, *, edges: bool = True
 ) -> None:
-    """One page for all results, by name. `edges=False` leaves out the edges that are explained worst."""
-    if (
-        not isinstance(results, Mapping)
-        or not results
-        or not all(isinstance(r, Result) for r in results.values())
-    ):
+    """Write several results as one HTML page that works offline.
+
+    Parameters
+    ----------
+    results : dict of Result
+        By the heading that each gets.
+    path : str or path
+        The file to write.
+    title : str, optional
+        By default "Results" or, for one result, the question that it answers.
+    edges : bool, default True
+        Whether to list the edges that are explained worst, which names nodes.
+
+    Examples
+    --------
+    >>> from trailwise.output.report import write_report
+    >>> walks = tw.read_paths([list("aabbcca")] * 20)
+    >>> results = {"Staying": tw.adherence(walks, "self_loop()"), "Memory": tw.select_order(walks)}
+    >>> write_report(results, "both.html", title="How the walkers move")
+    """
+    given = results.values() if isinstance(results, Mapping) else ()
+    if not given or not all(isinstance(result, Result) for result in given):
         raise TrailwiseError("A report takes a dict of results by name, such as {'ranking': rank(...)}.")
     inputs = [file for result in results.values() for file in result.files]
     check_output(path, inputs)
@@ -89,7 +105,7 @@ def _section(name: str, result: Result, edges: bool) -> dict[str, Any]:
         ],
         "tables": tables,
         "terms": [(c.heading, TERMS[c.name]) for c in tables[0].columns if c.name in TERMS],
-        "misses": _misses(result.misses()) if edges and result.misses else [],
+        "residuals": _residuals(result.worst_residuals()) if edges and result.worst_residuals else [],
         "notes": result.notes,
         "paragraph": paragraph,
         "sources": sources,
@@ -131,18 +147,14 @@ def _tables(result: Result) -> list[_Table]:
     return tables
 
 
-def _misses(found: pd.DataFrame) -> list[_Table]:
+def _residuals(found: pd.DataFrame) -> list[_Table]:
+    """A table for each hypothesis. Each network gets a quota of its rows, or the largest would fill it."""
     found = found.assign(excess=found["count"] - found["expected"]).rename(columns={"count": "steps"})
-    idle = ["hypothesis", *(["network"] if (found["network"] == "").all() else [])]
-    share = max(
-        1, MOST_MISSES // max(1, found["network"].nunique())
-    )  # or the largest network would fill the table
-    return [
-        _Table.of(
-            own.groupby("network", sort=False).head(share).head(MOST_MISSES).drop(columns=idle), str(name)
-        )
-        for name, own in list(found.groupby("hypothesis", sort=False))[:100]
-    ]
+    redundant = ["hypothesis", "network"] if (found["network"] == "").all() else ["hypothesis"]
+    quota = max(1, MAX_RESIDUALS // max(1, found["network"].nunique()))
+    shown = found.groupby(["hypothesis", "network"], sort=False).head(quota)
+    groups = list(shown.groupby("hypothesis", sort=False))[:100]
+    return [_Table.of(own.head(MAX_RESIDUALS).drop(columns=redundant), str(name)) for name, own in groups]
 
 
 def _setting(value: Any) -> str:

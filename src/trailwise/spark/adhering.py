@@ -39,7 +39,7 @@ def adherence(network: SparkNetwork, hypotheses: inputs.Hypotheses, **options: A
     result = local_adherence(local, named, **options)
     question = Question.of(local, **options)
     assert isinstance(question, _Spread)
-    return replace(result, misses=partial(question.misses, named))
+    return replace(result, worst_residuals=partial(question.misses, named))
 
 
 def compare(networks: Any, baseline: Hypothesis | str | None, **options: Any) -> Comparison:

@@ -42,7 +42,7 @@ def rank(network: SparkNetwork, **options: Any) -> Ranking:
         return models[0]
 
     result = ranking(make_model, network.digest, **options)
-    return replace(result, misses=partial(models[0].misses, list(result.settings["hypotheses"])))
+    return replace(result, worst_residuals=partial(models[0].misses, list(result.settings["hypotheses"])))
 
 
 @dataclass(frozen=True)

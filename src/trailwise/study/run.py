@@ -30,9 +30,36 @@ def run_study(
     threads: int | None = None,
     progress: bool | None = None,
 ) -> dict[str, Result]:
-    """Run a study file. Results come back by analysis or, one a network, by "analysis: network".
+    """Run a study file. Its folder is the working directory while it runs.
 
-    The study's folder is the working directory while it runs. `write=False` skips its outputs.
+    Parameters
+    ----------
+    path : str or path
+        The study, in TOML.
+    write : bool, default True
+        Whether to write the outputs that it names.
+    threads : int, optional
+        By default all cores. The results do not depend on it.
+    progress : bool, optional
+        Whether to show progress bars. By default only on a terminal.
+
+    Returns
+    -------
+    dict of Result
+        By analysis or, where an analysis runs on each of several networks, by "analysis: network".
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> pd.DataFrame({"source": list("aab"), "target": list("abb")}).to_csv("steps.csv", index=False)
+    >>> _ = Path("study.toml").write_text('''
+    ... format = 1
+    ... data = [{files = "steps.csv"}]
+    ... hypotheses = {stay = "self_loop()"}
+    ... analysis = [{method = "rank"}]
+    ... ''')
+    >>> list(tw.run_study("study.toml"))
+    ['rank']
     """
     with working(threads, progress):
         results = run(Study.load(path), write=write)

@@ -1,16 +1,21 @@
 """What `adherence` returns."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass
-
 from trailwise.methods.result import Result
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Adherence(Result):
-    """From `adherence`.
+    """How closely a network follows each hypothesis, from `adherence`.
 
-    table: hypothesis, observed, chance, predicted, adherence, adherence_low, adherence_high, misfit,
-        coverage, reference and, without links, adherence_visits.
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        `hypothesis`; the `observed`, `chance` and `predicted` share of steps to favoured targets;
+        `adherence`, with its 95% interval from `adherence_low` to `adherence_high`; `misfit`, `coverage`,
+        `reference` and, without links, `adherence_visits`.
+
+    Examples
+    --------
+    >>> walks = tw.read_paths([list("aaabbbccca"), list("bbbaaacccb")] * 10)
+    >>> tw.adherence(walks, "self_loop()").table["adherence"].round(2).tolist()
+    [0.5]
     """

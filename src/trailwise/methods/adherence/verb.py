@@ -62,5 +62,7 @@ def adherence(
         settings=inputs.settings_of("adherence", named, **question.settings(list(stays.values()))),
         notes=tuple(dict.fromkeys(notes)),
         files=inputs.files_of([network, question.baseline], named.values()),
-        misses=partial(worst_edges, {"": network}, named, question.structure, stays, question.baseline),
+        worst_residuals=partial(
+            worst_edges, {"": network}, named, question.structure, stays, question.baseline
+        ),
     )

@@ -131,7 +131,7 @@ def compare(
         settings=inputs.settings_of("compare", named, **options),
         notes=(*notes, *between.stay_notes(), *more, *empty),
         files=inputs.files_of(nets.values(), named.values(), [q.baseline for q in questions.values()]),
-        misses=partial(worst_edges, nets, named, structure, stays),
+        worst_residuals=partial(worst_edges, nets, named, structure, stays),
     )
 
 

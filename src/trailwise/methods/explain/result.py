@@ -1,12 +1,20 @@
 """What `explain` returns."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass
-
 from trailwise.methods.result import Result
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Explanation(Result):
-    """From `explain`. table: hypothesis, share, share_low, share_high; the baseline has a row too."""
+    """The share of the steps that each hypothesis accounts for, from `explain`.
+
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        `hypothesis`, and `share` with its 95% interval from `share_low` to `share_high`. The baseline has a
+        row too.
+
+    Examples
+    --------
+    >>> walks = tw.read_paths([list("aaabbbccca"), list("bbbaaacccb")] * 10)
+    >>> tw.explain(walks, "self_loop()").table["share"].round(2).tolist()
+    [0.5, 0.5]
+    """

@@ -81,7 +81,7 @@ def explain(
         settings=inputs.settings_of("explain", named, **question.settings([stays])),
         notes=tuple(dict.fromkeys(notes)),
         files=inputs.files_of([network, question.baseline], named.values()),
-        misses=worst if terms and question.baseline == uniform() else None,
+        worst_residuals=worst if terms and question.baseline == uniform() else None,
     )
 
 

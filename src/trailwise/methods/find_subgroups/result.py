@@ -1,12 +1,22 @@
 """What `find_subgroups` returns."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass
-
 from trailwise.methods.result import Result
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Subgroups(Result):
-    """From `find_subgroups`. table: subgroup, steps, quality, p."""
+    """The most unusual subgroups of steps, from `find_subgroups`.
+
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        `subgroup`, as a condition for `Network.where`; its `steps`; `quality`, a z-score; `p`, which allows
+        for the search; `distance`, the share of its steps that would have to go elsewhere; and `chance`, the
+        mean distance of random subsets.
+
+    Examples
+    --------
+    >>> steps = pd.DataFrame({"source": "home", "target": ["map", "news"] * 2, "count": [40, 10, 20, 80]})
+    >>> network = tw.read_edges(steps.assign(device=["phone", "phone", "desktop", "desktop"]))
+    >>> tw.find_subgroups(network, "device").table["distance"].round(2).tolist()
+    [0.4]
+    """

@@ -11,13 +11,30 @@ from trailwise.methods.result import Result
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Ranking(Result):
-    """From `rank`.
+    """The evidence for each hypothesis, from `rank`.
 
-    table: hypothesis, k, log_evidence, log_bayes_factor, se (0 unless sampled), reference.
-    summary: rank, hypothesis, log_evidence, log_bayes_factor, behind, best_k, reference; best first, and
-        references (hypotheses made from the steps themselves) last, without a rank.
-    order: the pairs (above, below) of the partial order.
+    A reference is a hypothesis that is made from the steps being scored, such as `observed()`.
+
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        The curves: `hypothesis`, `k`, `log_evidence`, `log_bayes_factor`, `se` (0 unless sampled) and
+        `reference`.
+    summary : pandas.DataFrame
+        `rank`, `hypothesis`, `log_evidence`, `log_bayes_factor`, `behind`, `best_k` and `reference`. The best
+        comes first, and references last, without a rank.
+    order : list of tuple
+        The pairs (above, below) of the partial order.
+
+    Examples
+    --------
+    >>> walks = tw.read_paths([list("aaabbbccca"), list("bbbaaacccb")] * 10)
+    >>> ranking = tw.rank(walks, {"stay": "self_loop()", "chance": "uniform()"}, k=1)
+    >>> ranking.summary["hypothesis"].tolist()
+    ['stay', 'chance']
     """
+
+    _interface = ("summary", "order")
 
     summary: pd.DataFrame
     order: list[tuple[str, str]]

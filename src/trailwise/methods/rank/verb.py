@@ -119,7 +119,7 @@ def ranking(
         settings=inputs.settings_of("rank", named, **options),
         notes=tuple(notes),
         files=inputs.files_of([network], named.values()),
-        misses=partial(worst_edges, {"": network}, named, structure),
+        worst_residuals=partial(worst_edges, {"": network}, named, structure),
     )
 
 
