@@ -103,7 +103,8 @@ def entry(name, value):
     if (called := signature(value)) is not None:
         bare = inspect.Signature([one.replace(annotation=one.empty) for one in called.parameters.values()])
         blocks.append(f"```text\n{textwrap.fill(f'{name}{bare}', 100, subsequent_indent='    ')}\n```")
-    blocks += [markdown(heading, text) for heading, text in sections(value).items()]
+    references_last = sorted(sections(value).items(), key=lambda section: section[0] == "References")
+    blocks += [markdown(heading, text) for heading, text in references_last]
     blocks += [entry(f"{name}.{member}", one) for member, one in documented_members(value).items()]
     return "\n\n".join(blocks)
 

@@ -59,7 +59,8 @@ def test_the_class_describes_its_attributes(name):
 def test_the_examples_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__", "tw": tw, "pd": pd, "np": np}
-    examples = doctest.DocTestParser().get_doctest(inspect.getdoc(PUBLIC[name]), namespace, name, None, 0)
+    text = inspect.getdoc(PUBLIC[name]) or ""
+    examples = doctest.DocTestParser().get_doctest(text, namespace, name, None, 0)
     runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS)
     report = []
     failed, attempted = runner.run(examples, out=report.append)
