@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar
@@ -86,6 +87,14 @@ def as_mask(values: Column) -> Mask:
     return np.asarray(as_arrow(values).fill_null(False).to_numpy(zero_copy_only=False))
 
 
+def null_where(mask: Any, values: Column) -> pa.Array:
+    values = as_arrow(values)
+    unsliced = (
+        pa.concat_arrays([values]) if values.offset else values
+    )  # Arrow 18's if_else garbles sliced text
+    return as_arrow(pc.if_else(mask, None, unsliced))
+
+
 def indices_of(encoded: pa.DictionaryArray) -> Codes:
     return as_codes(encoded.indices.cast(pa.int32()).fill_null(-1).to_numpy())
 
@@ -121,7 +130,9 @@ def normalized(text: pa.Array) -> pa.Array:
     """What looks the same is the same: a no-break space, or an accent stored after its letter."""
     if pc.all(pc.string_is_ascii(text), min_count=0).as_py():
         return text
-    return pc.replace_substring(pc.utf8_normalize(text, "NFC"), "\xa0", " ")
+    # Not pc.utf8_normalize: in Arrow 18 its NFC decomposes accents and does not compose them again.
+    composed = [cell and unicodedata.normalize("NFC", cell) for cell in text.to_pylist()]
+    return pc.replace_substring(pa.array(composed, text.type), "\xa0", " ")
 
 
 def text_buffers(text: pa.Array) -> tuple[Any, Any]:
@@ -147,4 +158,4 @@ def trimmed(text: pa.Array) -> pa.Array:
         text = pc.utf8_trim(text, " \t\r\n\0\xa0\u3000\ufeff")
     elif np.count_nonzero(offsets[1:] == offsets[:-1]) <= text.null_count:
         return text
-    return pc.if_else(pc.equal(text, ""), None, text)
+    return null_where(pc.equal(text, ""), text)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from trailwise.core.arrays import Codes, Csr, Mask
 from trailwise.core.columns import as_mask, as_text, decoded, is_number, is_text
-from trailwise.core.errors import TrailwiseError, examples
+from trailwise.core.errors import TrailwiseError, counted, examples
 from trailwise.core.notes import Note
 from trailwise.io.ends import data_columns, find_ends, joined, labels_in, only_used, recoded
 from trailwise.io.files import find_files, kind_of, names_files
@@ -24,9 +24,7 @@ from trailwise.io.typed import facts
 from trailwise.io.words import COUNTS
 from trailwise.network.attribute import Attribute
 from trailwise.network.labels import encode, locate
-
-if TYPE_CHECKING:
-    from trailwise.network.network import Network
+from trailwise.network.network import Network
 
 
 def with_nodes(
@@ -136,7 +134,7 @@ def with_links(
 ) -> Network:
     Request.of(options)
     notes: list[Note]
-    if isinstance(data, type(network)):
+    if isinstance(data, Network):
         sources, targets, labels, files = data.counts.rows, data.counts.columns, data.labels, data.files
         title, notes = "the network of links", []
     elif holds_cells(data) or (
@@ -219,10 +217,9 @@ def _share(matched: Mask, labels: pa.Array, title: str, on: str | None) -> list[
     if matched.all():
         return []
     found, absent = np.count_nonzero(matched), labels.filter(~matched)[:4].to_pylist()
-    told = {"found": found, "share": np.floor(1000 * matched.mean()) / 10, "title": title, "absent": absent}
-    if on is None:
-        return [Note("nodes_found", nodes=len(matched), **told)]
-    return [Note("values_found", values=len(matched), attribute=on, **told)]
+    total = counted(len(matched), "node") if on is None else f"{counted(len(matched), 'value')} of {on!r}"
+    share = np.floor(1000 * matched.mean()) / 10  # rounded down, so never 100%
+    return [Note("ids_found", found=found, total=total, share=share, title=title, absent=absent)]
 
 
 def _no_match(place: str, theirs: pa.Array, ours: pa.Array, fix: str) -> TrailwiseError:

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trailwise.core.arrays import Codes
-from trailwise.core.columns import Column, as_text
+from trailwise.core.columns import Column, as_text, null_where
 from trailwise.core.errors import TrailwiseError, examples
 from trailwise.core.notes import Note
 from trailwise.io.layout import is_cross_table
@@ -50,7 +50,7 @@ def only_used(columns: Sequence[Codes], labels: pa.Array) -> tuple[list[Codes], 
     used = np.zeros(len(labels) + 1, bool)
     for codes in columns:
         used[codes] = True
-    kept, labels = encode(pc.if_else(used[:-1], labels, None))
+    kept, labels = encode(null_where(~used[:-1], labels))
     return [recoded(codes, kept) for codes in columns], labels
 
 

@@ -14,6 +14,7 @@ from trailwise.core.columns import (
     decoded,
     is_number,
     is_text,
+    null_where,
     trimmed,
 )
 from trailwise.core.errors import TrailwiseError
@@ -49,7 +50,7 @@ def without_missing(text: Column) -> pa.Array:
     text = trimmed(as_arrow(text))
     if (pc.min(pc.binary_length(text)).as_py() or 0) > max(map(len, MISSING)):
         return text
-    return pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(MISSING)), None, text)
+    return null_where(pc.is_in(pc.ascii_lower(text), pa.array(MISSING)), text)
 
 
 def written_with(mark: str, text: pa.Array) -> pa.Array:

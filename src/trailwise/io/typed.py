@@ -9,7 +9,16 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trailwise.core.columns import Column, as_arrow, as_text, decoded, is_text, normalized, text_of
+from trailwise.core.columns import (
+    Column,
+    as_arrow,
+    as_text,
+    decoded,
+    is_text,
+    normalized,
+    null_where,
+    text_of,
+)
 from trailwise.core.integers import plain_integers
 from trailwise.io.numbers import to_numbers, without_missing, written_with
 from trailwise.io.table import Table
@@ -35,7 +44,7 @@ def facts(values: Column, table: Table, name: str, missing: Sequence[Any] = ()) 
         values = normalized(values)
     if not pa.types.is_nested(values.type) and (missing or is_text(values)):
         tokens = pa.array(["", *map(text_of, missing)], pa.large_string())
-        values = pc.if_else(pc.is_in(as_text(values), tokens), None, values)
+        values = null_where(pc.is_in(as_text(values), tokens), values)
     found = typed(values, table)
     if is_text(values) and pa.types.is_floating(found.type):  # refuses a "1.500" that is in doubt
         return pa.array(to_numbers(values, table, f"The column {name!r}", amounts=True), from_pandas=True)

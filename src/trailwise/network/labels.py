@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from trailwise.core.arrays import Codes, as_codes
 from trailwise.core.columns import as_arrow as as_arrow
-from trailwise.core.columns import as_column, as_text, decoded, indices_of, is_text, normalized
+from trailwise.core.columns import as_column, as_text, decoded, indices_of, is_text, normalized, null_where
 from trailwise.core.columns import text_of as text_of
 from trailwise.core.distinct import distinct, move, sort_order
 from trailwise.core.errors import TrailwiseError
@@ -86,7 +86,7 @@ def _canonical(values: pa.Array) -> pa.Array:
     text = as_text(values)
     if pa.types.is_decimal(values.type):
         text = pc.replace_substring_regex(text, r"\.0+$", "")
-    text = pc.if_else(pc.equal(text, ""), None, text)
+    text = null_where(pc.equal(text, ""), text)
     if (numbers := plain_integers(text)) is not None:
         return numbers
     return normalized(text)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, ClassVar, Literal, Protocol
 
 import numpy as np
 import pandas as pd
@@ -12,19 +12,51 @@ import pyarrow as pa
 
 from trailwise.core.arrays import Codes, Csr
 from trailwise.core.errors import TrailwiseError, check_choice, counted, examples, unknown
+from trailwise.core.interface import Public
 from trailwise.core.notes import Note
-from trailwise.io import attach
 from trailwise.network import abstraction, query
 from trailwise.network.attribute import Attribute
 from trailwise.network.labels import locate, unite
 from trailwise.network.steps import Cells, Steps, codes_in
 
-MAX_SPLIT = 500_000_000
+MAX_SPLIT = 500_000_000  # parts times nodes
+
+
+class Attacher(Protocol):
+    """Reads node tables and link tables. `trailwise.io` provides it, since this package reads no files."""
+
+    def with_nodes(
+        self, network: Network, data: Any, *, id: str | int | None, on: str, complete: bool, missing: Any
+    ) -> Network: ...
+
+    def with_links(self, network: Network, data: Any, *, directed: bool) -> Network: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Network:
-    """What every reader returns. Each method gives a new network and leaves this one as it is."""
+class Network(Public):
+    """Labelled nodes and the steps between them, as every reader returns them.
+
+    A network never changes: each method gives a new one.
+
+    Attributes
+    ----------
+    notes : tuple of str
+        What was dropped, merged, unmatched or chosen on the way, with counts.
+
+    Examples
+    --------
+    >>> network = tw.read_paths([["a", "b", "b", "c"], ["a", "b"]])
+    >>> network
+    <Network: 3 nodes, 3 edges, 4 steps>
+    >>> network.without_loops().notes
+    ('Dropped 1 self-step.',)
+    """
+
+    _interface = (
+        *("nodes", "edges", "steps", "step_table", "size", "total", "notes", "plot", "save_plot"),
+        *("with_nodes", "with_links", "without_loops", "where", "split", "abstract"),
+    )
+    attacher: ClassVar[Attacher]
 
     labels: pa.Array  # sorted; a node's code is its place here
     counts: Csr
@@ -36,7 +68,7 @@ class Network:
     directed: bool = True
     complete: bool = False  # the nodes are all that there are, not just those that were seen
     abstracted: bool = False
-    unfiltered_counts: Csr | None = None  # the counts before `where` or `split`: how well the nodes were seen
+    unfiltered_counts: Csr | None = None  # before `where` or `split`; tells how well the nodes were sampled
     notes: tuple[Note, ...] = ()
     files: tuple[str, ...] = ()
 
@@ -50,34 +82,106 @@ class Network:
 
     @property
     def size(self) -> int:
-        """The number of nodes."""
+        """The number of nodes.
+
+        Returns
+        -------
+        int
+
+        Examples
+        --------
+        >>> tw.read_paths([["a", "b", "c"], ["a", "b"]]).size
+        3
+        """
         return len(self.labels)
 
     @property
     def total(self) -> float:
-        """The number of steps: an integer, unless counts are fractional."""
+        """The number of steps.
+
+        Returns
+        -------
+        int or float
+            An integer, unless the counts are fractional.
+
+        Examples
+        --------
+        >>> tw.read_paths([["a", "b", "c"], ["a", "b"]]).total
+        3
+        """
         total = float(self.counts.values.sum())
         return int(total) if total.is_integer() else total
 
     @property
     def nodes(self) -> pd.DataFrame:
-        """The attributes, indexed by `label`."""
+        """The nodes and their attributes.
+
+        Returns
+        -------
+        pandas.DataFrame
+            One column an attribute, indexed by `label`.
+
+        Examples
+        --------
+        >>> tw.read_paths([["a", "b", "c"], ["a", "b"]]).nodes.index.tolist()
+        ['a', 'b', 'c']
+        """
         columns = {name: attribute.to_series() for name, attribute in self.attributes.items()}
         table = pd.DataFrame(columns, index=pd.RangeIndex(self.size))
         return table.set_axis(pd.Index(self.labels.to_pandas(), name="label"))
 
     @property
     def edges(self) -> pd.DataFrame:
-        """`source`, `target` and `count` of each pair of nodes with a step."""
+        """The pairs of nodes that have a step.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `source`, `target` and `count`.
+
+        Examples
+        --------
+        >>> tw.read_paths([["a", "b", "c"], ["a", "b"]]).edges.to_numpy().tolist()
+        [['a', 'b', 2], ['b', 'c', 1]]
+        """
         return Network.from_counts(self.labels, self.counts).steps
 
     @property
     def steps(self) -> pd.DataFrame:
-        """One row a step, with the input's other columns and those of its trail."""
+        """One row a step.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `source`, `target`, `count` and the input's other columns. Steps of trails also have `trail`,
+            `position`, `length`, `first` and `last`.
+
+        Examples
+        --------
+        >>> tw.read_paths([["a", "b", "c"], ["a", "b"]]).steps["position"].tolist()
+        [1, 2, 1]
+        """
         return self.step_table(self.stored_steps.columns)
 
     def step_table(self, columns: Sequence[str]) -> pd.DataFrame:
-        """Chosen columns of `steps`, which may include `shortest`."""
+        """Chosen columns of the steps.
+
+        Parameters
+        ----------
+        columns : list of str
+            Columns of `steps`, node attributes of either end such as `target_topic`, or `shortest`: the
+            fewest links from a trail's first node to its last.
+
+        Returns
+        -------
+        pandas.DataFrame
+
+        Examples
+        --------
+        >>> network = tw.read_paths([["a", "b", "c"], ["a", "b"]])
+        >>> network.step_table(["target", "length"]).to_numpy().tolist()
+        [['b', 2], ['c', 2], ['b', 1]]
+        """
         names = [query.need_column(self, name, ends=True) for name in columns]
         table: pd.DataFrame = pa.Table.from_batches(query.batches(self, names)).select(names).to_pandas()
         if "count" in table and (table["count"].round() == table["count"]).all() and self.total < 2**53:
@@ -93,8 +197,8 @@ class Network:
 
     def find_attribute(self, name: str) -> Attribute | None:
         key = str(name).strip().casefold()
-        loose = {known.casefold(): attribute for known, attribute in self.attributes.items()}
-        found = self.attributes.get(name) or loose.get(key)
+        by_key = {known.casefold(): attribute for known, attribute in self.attributes.items()}
+        found = self.attributes.get(name) or by_key.get(key)
         return Attribute.from_levels(self.labels) if found is None and key == "label" else found
 
     def code(self, label: Any) -> int:
@@ -114,36 +218,118 @@ class Network:
         missing: Any = None,
         **table: Any,
     ) -> Network:
-        """Attach attributes, matching the column `id` (default: the first) to the attribute `on`.
+        """Attach node attributes from a table.
 
-        Repeated ids make an attribute a set. `complete=True` makes every row a node, visited or not.
-        `missing` is a value, or a list of them, that stands for no value, such as "Unknown".
+        Parameters
+        ----------
+        data : table, file name or dict
+            One row a node. Repeated ids make an attribute a set. A dict of single values gives the
+            attribute `value`.
+        id : str or int, optional
+            The column of ids. By default an index, a column called `id`, or the first.
+        on : str, default "label"
+            The attribute that the ids match.
+        complete : bool, default False
+            Whether every row becomes a node, visited or not.
+        missing : value or list of values, optional
+            What stands for no value, such as "Unknown".
+        **table
+            How to read the table, as in `read_edges`.
+
+        Returns
+        -------
+        Network
+
+        Examples
+        --------
+        >>> pages = {"id": ["a", "b", "c"], "topic": ["art", "art", "law"]}
+        >>> tw.read_paths([["a", "b", "c"], ["a", "b"]]).with_nodes(pages).nodes["topic"].tolist()
+        ['art', 'art', 'law']
         """
-        return attach.with_nodes(self, data, id=id, on=on, complete=complete, missing=missing, **table)
+        return self.attacher.with_nodes(self, data, id=id, on=on, complete=complete, missing=missing, **table)
 
     def with_links(self, data: Any, *, directed: bool = True, **table: Any) -> Network:
-        """Attach the possible edges, from an edge table, a graph, a network or a matrix labelled 0..n-1."""
-        return attach.with_links(self, data, directed=directed, **table)
+        """Attach the links: the edges that steps could have taken.
+
+        Parameters
+        ----------
+        data : table, file name, NetworkX graph, matrix or Network
+            A table has one row a link. A matrix is labelled from 0. The ends of links become nodes.
+        directed : bool, default True
+            With False, each link runs both ways.
+        **table
+            `source` and `target`, and how to read the table, as in `read_edges`.
+
+        Returns
+        -------
+        Network
+
+        Examples
+        --------
+        >>> tw.read_paths([["a", "b", "c"], ["a", "b"]]).with_links([("a", "b"), ("b", "c"), ("c", "a")])
+        <Network: 3 nodes, 2 edges, 3 steps, 3 links>
+        """
+        return self.attacher.with_links(self, data, directed=directed, **table)
 
     def without_loops(self) -> Network:
-        """Drop self-steps, and rule them out as targets."""
+        """Drop the self-steps, and rule out a step's source as its target.
+
+        Returns
+        -------
+        Network
+
+        Examples
+        --------
+        >>> tw.read_paths([["a", "a", "b"]]).without_loops()
+        <Network: 2 nodes, 1 edge, 1 step>
+        """
         counts = self.counts.without_loops()
         result = replace(self, counts=counts, stored_steps=self.stored_steps.without_loops(), loops=False)
         dropped = self.total - result.total
         return result.with_notes(Note("self_steps_dropped", steps=dropped)) if dropped else result
 
     def where(self, condition: Any) -> Network:
-        """Keep the steps that meet a DuckDB SQL expression, or that a boolean array marks. All nodes stay."""
-        singletons = self._singleton_network(condition)
-        rows = None if singletons is None else singletons.stored_steps.take(query.mask(singletons, condition))
+        """Keep the steps that meet a condition. All nodes stay.
+
+        Parameters
+        ----------
+        condition : str or array of bool
+            A DuckDB SQL expression over the columns of `step_table`, or one value for each row of `steps`.
+
+        Returns
+        -------
+        Network
+
+        Examples
+        --------
+        >>> tw.read_paths([["a", "b", "c"], ["a", "b"]]).where("position = 1")
+        <Network: 3 nodes, 1 edge, 2 steps>
+        """
+        singletons = self._split_singletons({"kept": condition}).get("kept")
         chosen = query.mask(self, condition)
         counts = self.stored_steps.count_each([chosen], self.size)[0]
-        return self._keeping(self.stored_steps.take(chosen), counts, rows)
+        return self._with_steps(self.stored_steps.take(chosen), counts, singletons)
 
-    def split(self, by: Any, *, nodes: str = "all") -> dict[Any, Network]:
-        """One network for each value of a column, an expression or an array, or for each `{name: condition}`.
+    def split(self, by: Any, *, nodes: Literal["all", "own"] = "all") -> dict[Any, Network]:
+        """Divide the steps into several networks.
 
-        Every part keeps all nodes. `nodes="own"` is for separate populations: each keeps those in its rows.
+        Parameters
+        ----------
+        by : str, array or dict
+            A column, a DuckDB SQL expression, one value for each row of `steps`, or `{name: condition}`.
+        nodes : {"all", "own"}, default "all"
+            Whether each part keeps all nodes or, for separate populations, only those in its rows.
+
+        Returns
+        -------
+        dict of Network
+            One for each value or name.
+
+        Examples
+        --------
+        >>> parts = tw.read_paths([["a", "b", "c"], ["a", "b"]]).split("length")
+        >>> {length: part.total for length, part in parts.items()}
+        {1: 1, 2: 2}
         """
         check_choice("nodes", nodes, ["all", "own"])
         members = query.members(self, by)
@@ -155,21 +341,14 @@ class Network:
                 f"the limit on their product is {MAX_SPLIT:,}. Split into fewer parts."
             )
         steps = {name: self.stored_steps.take(rows) for name, rows in members.items()}
-        if (
-            len(members) <= 4 and len(self.stored_steps.parts) > 1
-        ):  # large: one sum at a time, without the masks
-            members.clear()
+        if len(members) <= 4 and len(self.stored_steps.parts) > 1:
+            members.clear()  # the steps are many: free the masks, and hold one sum at a time
             counts = [one.count(self.size) for one in steps.values()]
         else:
             counts = self.stored_steps.count_each(list(members.values()), self.size)
-        singletons = self._singleton_network(by)
-        singleton_rows = (
-            {}
-            if singletons is None
-            else {k: singletons.stored_steps.take(v) for k, v in query.members(singletons, by).items()}
-        )
+        singletons = self._split_singletons(by)
         parts = {
-            name: self._keeping(one, own, singleton_rows.get(name))
+            name: self._with_steps(one, own, singletons.get(name))
             for (name, one), own in zip(steps.items(), counts, strict=True)
         }
         left = self.stored_steps.size - sum(part.stored_steps.size for part in parts.values())
@@ -179,17 +358,67 @@ class Network:
         return parts if nodes == "all" else {name: part._own_nodes() for name, part in parts.items()}
 
     def abstract(self, attribute: str) -> Network:
-        """The network of an attribute's categories, with the attributes that are constant within each."""
+        """Merge the nodes into the categories of an attribute.
+
+        Parameters
+        ----------
+        attribute : str
+            A node in several categories counts in each. Steps from or to a node in none are dropped.
+
+        Returns
+        -------
+        Network
+            With loops, without links, and with the attributes that are constant within each category.
+
+        Examples
+        --------
+        >>> network = tw.read_paths([["a", "b", "c"], ["a", "b"]]).with_nodes({"a": "art", "b": "art", "c": "law"})
+        >>> network.abstract("value").edges.to_numpy().tolist()
+        [['art', 'art', 2], ['art', 'law', 1]]
+        """
         return abstraction.abstract(self, attribute)
 
-    def plot(self, kind: str = "flows", **options: Any) -> Any:
-        """The heaviest "flows" or their "matrix", in Altair. Options: top, label, loops, width, title."""
+    def plot(self, kind: Literal["flows", "matrix"] = "flows", **options: Any) -> Any:
+        """Draw the heaviest flows.
+
+        Parameters
+        ----------
+        kind : {"flows", "matrix"}, default "flows"
+            The kind of chart.
+        **options
+            `top` (how many to show), `label` (the attribute that names nodes), `loops`, `width`, `title`.
+
+        Returns
+        -------
+        altair.TopLevelMixin
+            An Altair chart.
+
+        Examples
+        --------
+        >>> chart = tw.read_paths([["a", "b", "c"], ["a", "b"]]).plot("matrix", top=10)
+        >>> "vega-lite" in chart.to_dict()["$schema"]
+        True
+        """
         from trailwise.output import figures
 
         return figures.chart(figures.network_spec(self, kind, **options))
 
-    def save_plot(self, path: Any, kind: str = "flows", **options: Any) -> None:
-        """Write `plot()` as SVG, PDF or PNG, by the path's ending."""
+    def save_plot(self, path: Any, kind: Literal["flows", "matrix"] = "flows", **options: Any) -> None:
+        """Write `plot()` to a file.
+
+        Parameters
+        ----------
+        path : str or path
+            Its ending chooses SVG, PDF or PNG.
+        kind : {"flows", "matrix"}, default "flows"
+            The kind of chart.
+        **options
+            `top` (how many to show), `label` (the attribute that names nodes), `loops`, `width`, `title`.
+
+        Examples
+        --------
+        >>> tw.read_paths([["a", "b", "c"], ["a", "b"]]).save_plot("flows.svg")
+        """
         from trailwise.output import figures
 
         figures.save(figures.network_spec(self, kind, **options), path, self.files)
@@ -202,7 +431,7 @@ class Network:
         (old, new), united = unite([self.labels, labels])
         return self if len(united) == self.size else self._recoded(old, united), new
 
-    def _keeping(self, steps: Steps, counts: Csr, singletons: Steps | None) -> Network:
+    def _with_steps(self, steps: Steps, counts: Csr, singletons: Steps | None) -> Network:
         directed = self.directed or not np.array_equal(counts.at(counts.columns, counts.rows), counts.values)
         whole = self.unfiltered_counts or self.counts
         return replace(
@@ -214,16 +443,13 @@ class Network:
             unfiltered_counts=whole,
         )
 
-    def _singleton_network(self, condition: Any) -> Network | None:
-        """The singletons rows as steps, if there are any and the condition can be put to them."""
-        conditions = condition.values() if isinstance(condition, Mapping) else [condition]
-        if (
-            self.singletons is None
-            or not self.singletons.size
-            or not all(isinstance(c, str) for c in conditions)
-        ):
-            return None
-        return replace(self, stored_steps=self.singletons)
+    def _split_singletons(self, by: Any) -> dict[Any, Steps]:
+        """The singletons of each part. An array has one value a step, and so says nothing of them."""
+        conditions = by.values() if isinstance(by, Mapping) else [by]
+        if not (self.singletons and self.singletons.size and all(isinstance(c, str) for c in conditions)):
+            return {}
+        members = query.members(replace(self, stored_steps=self.singletons), by)
+        return {name: self.singletons.take(rows) for name, rows in members.items()}
 
     def _own_nodes(self) -> Network:
         own = self.counts.lengths > 0
@@ -250,12 +476,12 @@ class Network:
         )
 
     def __repr__(self) -> str:
-        facts = [counted(self.size, "node"), counted(self.counts.size, "edge"), counted(self.total, "step")]
+        sizes = [counted(self.size, "node"), counted(self.counts.size, "edge"), counted(self.total, "step")]
         if self.links is not None:
-            facts.append(counted(self.links.size, "link"))
+            sizes.append(counted(self.links.size, "link"))
         if self.attributes:
-            facts.append(f"attributes {examples(self.attributes, 8)}")
-        return f"<Network: {', '.join(facts)}>"
+            sizes.append(f"attributes {examples(self.attributes, 8)}")
+        return f"<Network: {', '.join(sizes)}>"
 
 
 def check_network(network: object, name: str = "The network") -> Network:

@@ -133,7 +133,7 @@ def read_events(
         check_steps(outline, "Check trail= and gap=.")
     if not rows.ordered:
         notes = (
-            Note("ties_by_columns", **n.values) if n.code == "ties_in_file_order" else n
+            Note("ties_by_columns", events=n.values["events"]) if n.code == "ties_in_file_order" else n
             for n in outline.notes
         )
         outline = replace(outline, notes=tuple(notes))

@@ -32,10 +32,10 @@ class Inspection(Result):
     columns: pd.DataFrame
     network: Network = field(repr=False)
 
-    def plot(self, kind: str | None = None, **style: Any) -> Any:
+    def plot(self, kind: Any = None, **style: Any) -> Any:
         return self.network.plot(kind or "flows", **style)
 
-    def save_plot(self, path: PathLike, kind: str | None = None, **style: Any) -> None:
+    def save_plot(self, path: PathLike, kind: Any = None, **style: Any) -> None:
         self.network.save_plot(path, kind or "flows", **style)
 
     def __rich__(self) -> RenderableType:

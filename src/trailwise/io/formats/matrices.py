@@ -81,7 +81,7 @@ def _load(path: Path) -> Any:
         if suffix_of(path) == ".mtx":
             from scipy.io import mmread
 
-            return mmread(io.BytesIO(read_text(path).replace("\xa0", " ").encode()), spmatrix=False)
+            return mmread(io.BytesIO(read_text(path).replace("\xa0", " ").encode()))
         with opened(path) as file:
             content = io.BytesIO(file.read())
         stored = np.load(content)

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trailwise.core.arrays import Csr, Floats
-from trailwise.core.columns import Column, as_arrow, as_text, is_number, text_of
+from trailwise.core.columns import Column, as_arrow, as_text, is_number, null_where, text_of
 from trailwise.core.errors import TrailwiseError, counted, examples
 from trailwise.core.notes import Note
 from trailwise.io.files import find_files, kind_of, names_files
@@ -119,7 +119,7 @@ def _from_table(data: Any, request: Request) -> _Grid:
     )
     if cells.null_count:
         notes.append(Note("empty_cells", cells=cells.null_count))
-    cells = pc.if_else(pc.is_in(cells, pa.array(["-", ".", "\u2013"])), None, cells).fill_null("0")
+    cells = null_where(pc.is_in(cells, pa.array(["-", ".", "\u2013"])), cells).fill_null("0")
     values = to_numbers(
         cells, replace(table, columns=pa.table({})), f"The matrix in {table.title}", amounts=True
     )
