@@ -167,6 +167,39 @@ def test_utf8_is_never_taken_for_windows_1252(write, label, top):
     assert label in tw.read_edges(write(f"{top}a {label}\r\nb {label}\r\n{label} a\r\n")).nodes.index
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("sample", [20, 21, 22, 23, 1000])
+def test_a_note_names_any_encoding_but_utf8(write, monkeypatch, encoding, sample):
+    monkeypatch.setattr(files, "_ENCODING_SAMPLE", sample)
+    mark = "\ufeff" if encoding == "utf-16-be" else ""
+    for name, text, read in [
+        ("x.csv", "source,target\n" + "é,€\n" * 9, tw.read_edges),
+        ("x.jsonl", '{"source": "é", "target": "€"}\n' * 9, tw.read_edges),
+        ("x.txt", "é;€\n" * 9, tw.read_paths),
+        ("x.net", '*Vertices 2\n1 "é" 0 0\n2 "€"\n*Arcs\n1 2 9\n', tw.read_graph),
+    ]:
+        network = read(write((mark + text).encode(encoding), name))
+        assert edges(network) == {("é", "€"): 9}
+        named = [note.values["encoding"] for note in network.notes if note.code == "encoding"]
+        assert named == ([] if "8" in encoding else [encoding.removesuffix("-be")])
+
+
+def test_a_first_accent_past_the_sample(write, monkeypatch):
+    monkeypatch.setattr(files, "_ENCODING_SAMPLE", 100)
+    text = "source,target\n" + "a,b\n" * 100 + "é,b\n"
+    expected = {("a", "b"): 100, ("é", "b"): 1}
+    assert edges(tw.read_edges(write(text))) == expected
+    with refused("encoding='cp1252'"):
+        tw.read_edges(file := write(text.encode("cp1252")))
+    assert edges(tw.read_edges(file, encoding="cp1252")) == expected
+
+
+def test_a_large_file_with_hardly_any_ascii(write):
+    assert edges(tw.read_edges(write("北京市,上海市\n" * 300_000), header=False)) == {
+        ("北京市", "上海市"): 300_000
+    }
+
+
 def test_a_named_encoding_and_delimiter(write):
     file = write("source:target\nЖд:b\n".encode("cp1251"))
     assert edges(tw.read_edges(file, encoding="cp1251", delimiter=":")) == {("Жд", "b"): 1}

@@ -14,7 +14,7 @@ from trailwise.core.arrays import Codes
 from trailwise.core.columns import Column, as_text, null_where
 from trailwise.core.errors import TrailwiseError, examples
 from trailwise.core.notes import Note
-from trailwise.io.layout import is_cross_table
+from trailwise.io.header import is_cross_table
 from trailwise.io.table import Name, Table, loose
 from trailwise.io.words import COUNTS, ENDS
 from trailwise.network.labels import encode, locate, unite, without_points

@@ -1,42 +1,163 @@
-"""Where the table starts among a file's first rows, and whether its first row is a header."""
+"""Finds the data in a file: its delimiter, the lines above it, and its header."""
 
 from __future__ import annotations
 
+import csv
+import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
+from trailwise.core.errors import TrailwiseError
 from trailwise.core.notes import Note
-from trailwise.io.numbers import MISSING
-from trailwise.io.table import Request, Table, loose, no_rows
-from trailwise.io.words import ENDS, TOTAL, is_heading
+from trailwise.io.files import TextFile, suffix_of
+from trailwise.io.header import Row, has_usual_names, heads_paths, heads_table, is_cross_table
+from trailwise.io.numbers import MISSING, is_figure, is_figure_or_missing
+from trailwise.io.table import Request, loose, no_rows
+from trailwise.io.words import PATHS
 
-Row = list[str]
-
-TOP = 60  # rows, comments aside, within which a table starts
+NO_DELIMITER = "\x1f"  # splits nothing, for a file with one column
+SEPARATORS = ("\t", "->", "\u2192", ";", "|", " > ", ",", ">")  # between the nodes of a path
 COMMENT = re.compile(r"#+(\s|$)|##|%(?![0-9A-Fa-f]{2})|```")  # "%C3%81" starts an escaped name
-_FIGURE = re.compile(r"[-+\u2212]?[.,]?\d[\d\s.,:/+\-TZeE]*([AP]M)?")
-NUMBERED = re.compile(r"(\D*)(\d+)")
+_TOP = 60  # rows, comments aside, within which the data starts
+
+
+class BadLine(Exception):
+    """The line within its block, and what is wrong with it."""
 
 
 @dataclass(frozen=True)
 class Layout:
     start: int  # the first row of data
     names: list[str]
-    headed: bool
-    notes: tuple[Note, ...] = ()
-    evident: str | None = None
-    cornerless: bool = False  # the first row lacks its first cell, as R writes it
-    header: Row | None = None
+    header: Row | None
+    notes: tuple[Note, ...]
+    evident: str | None
+    cornerless: bool  # the first row lacks its first cell, as R writes it
 
 
-def is_figure(cell: str) -> bool:
-    return bool(_FIGURE.fullmatch(cell))
+class Head:
+    """The first lines of a text file: enough to tell its layout from."""
+
+    def __init__(self, file: TextFile, text: bytes) -> None:
+        self.file, self.lines, size = file, list[str](), 0
+        for line in islice(io.BytesIO(text), 1000):
+            self.lines.append(line.decode())
+            size += len(line)
+            if size > (100_000 if len(self.lines) > 20 else 4_000_000):
+                break
+        self.text = text[:size]
+        if self.text.count(0) > size / 10:
+            raise TrailwiseError(
+                f"{file.title} is not plain text. Give it the extension of its format, or name its encoding=."
+            )
+        self.declared = None  # the delimiter in a first line such as "sep=;", which Excel reads
+        if size and (found := re.fullmatch(r'"?sep=(.)"?\s*', self.lines[0], re.I)):
+            self.declared, self.lines[0] = found[1], "\n"
+        self.data = _data_lines(self.lines)
+
+    def table(self, request: Request) -> tuple[str, Layout, int]:
+        """The delimiter, the layout, and the number of lines above the data."""
+        delimiter = (
+            request.delimiter
+            or self.declared
+            or _find_delimiter(self.data[:200], request, suffix_of(self.file.path))
+        )
+        starts, rows = _sample(self.lines, delimiter)
+        layout = find_layout(rows, request, self.file.title)
+        return delimiter, layout, [*starts, len(self.lines)][layout.start]
+
+    def has_header_over_paths(self) -> bool:
+        return heads_paths([[c.strip(' "\n') for c in re.split(r"[\t,;|]", line)] for line in self.data])
+
+    def above_paths(self, sep: str) -> tuple[int, list[Note]]:
+        """The number of lines above the first path, and a note on those that are not comments."""
+        start = _first_path(self.lines, sep)
+        return start, _skip_notes(len(_data_lines(self.lines[:start])), "paths", self.file.title)
+
+
+def _data_lines(lines: Sequence[str], padding: str | None = None) -> list[str]:
+    return [line for line in lines if line.strip(padding) and not COMMENT.match(line)]
+
+
+def _data_rows(rows: Sequence[Row]) -> list[Row]:
+    return [row for row in rows if any(row) and not COMMENT.match(row[0])]
+
+
+def _skip_notes(lines: int, content: str, title: str) -> list[Note]:
+    return [Note("lines_skipped", lines=lines, content=content, title=title)] if lines else []
+
+
+def _find_delimiter(data: Sequence[str], request: Request, suffix: str) -> str:
+    """The one under which the asked names appear, else under which most rows are equally long."""
+
+    def score(delimiter: str) -> tuple[bool, bool, bool, int]:
+        """In order: the names appear, most rows split, it is not a space, the rows of equal width."""
+        rows = _sample(data, delimiter)[1]
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        common = 2 * widths.total() >= len(rows) - 2 and widths.total() > 0
+        header = header_row(rows, request)
+        named = header is not None and len(rows[header]) > 1
+        if delimiter == NO_DELIMITER:  # one column, under its name
+            return header == 0 or (bool(rows) and loose(rows[0][0]) in PATHS), False, False, 1
+        even = max(widths.values(), default=0) if common else 0
+        if delimiter == " ":  # names have spaces too
+            return named, common and (request.ragged or even >= 0.8 * len(rows) - 2), False, even
+        return named, common, common, even
+
+    order = ",\t;| " if suffix == ".csv" and not any(re.search(r"\d,\d+(;|$)", x) for x in data) else "\t;,| "
+    if all(re.fullmatch(r"([^\s,;]+ +){2,}-?\d+(,\d+)?\s*", line) for line in data):  # decimal commas
+        order = " "
+    return max([*(mark for mark in order if any(mark in line for line in data)), NO_DELIMITER], key=score)
+
+
+def _sample(lines: Sequence[str], delimiter: str) -> tuple[list[int], list[Row]]:
+    found = list(records(lines, delimiter, forgiving=True))
+    rows = [[cell.strip() for cell in row] for _, row in found]
+    return [start for start, _ in found], rows
+
+
+def records(lines: Sequence[str], delimiter: str, forgiving: bool = False) -> Iterator[tuple[int, Row]]:
+    """Each record with the line that it starts on."""
+    if delimiter == " ":
+        lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
+    csv.field_size_limit(max(csv.field_size_limit(), 1 << 28))
+    start = 0
+    while start < len(lines):
+        base = start
+        rest = (lines[place] for place in range(base, len(lines)))
+        reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=True)
+        try:
+            for row in reader:
+                end = base + reader.line_num
+                if end - start > 1 and delimiter == "\t" and _are_rows(lines[start:end]):
+                    yield from ((at, lines[at].rstrip("\n").split("\t")) for at in range(start, end))
+                else:
+                    yield start, row
+                start = end
+        except csv.Error:
+            row = next(csv.reader([lines[start]], delimiter=delimiter, skipinitialspace=True))
+            if row[-1].endswith("\n"):
+                if not (forgiving or delimiter == "\t" or COMMENT.match(lines[start])):
+                    raise BadLine(start, "opens a quote that never closes. Close it or remove it.") from None
+                row = lines[start].rstrip("\n").split(delimiter)  # tab-separated files rarely quote
+            yield start, row
+            start += 1
+
+
+def _are_rows(lines: Sequence[str]) -> bool:
+    """Whether lines between two quotes each have the same tabs, so that the quotes are part of names."""
+    return len({line.count("\t") for line in lines}) == 1 and "\t" in lines[0]
+
+
+def find_separator(paths: Sequence[str]) -> str:
+    """The mark that most paths have. Names hold spaces and commas too, so these come last."""
+    shares = {mark: sum(mark in path for path in paths) for mark in SEPARATORS}
+    spaced = sum(" " in path.strip() for path in paths)
+    most = max(shares.values())
+    return next(mark for mark in shares if shares[mark] >= 0.8 * most) if most > 0.3 * spaced else " "
 
 
 def header_row(rows: Sequence[Row], request: Request) -> int | None:
@@ -45,7 +166,7 @@ def header_row(rows: Sequence[Row], request: Request) -> int | None:
     asked = {loose(name) for name in request.needed if isinstance(name, str)} - given or given
     if not asked or request.header is False:
         return None
-    return next((r for r, row in enumerate(rows[: 4 * TOP]) if asked <= set(map(loose, row))), None)
+    return next((r for r, row in enumerate(rows[: 4 * _TOP]) if asked <= set(map(loose, row))), None)
 
 
 def find_layout(rows: Sequence[Row], request: Request, title: str) -> Layout:
@@ -54,15 +175,14 @@ def find_layout(rows: Sequence[Row], request: Request, title: str) -> Layout:
     first = _first_row(rows) if named is None else named
     if first >= len(rows):
         raise no_rows(title)
-    top, body = rows[first], [row for row in rows[first + 1 :] if any(row) and not COMMENT.match(row[0])]
-    above = sum(any(row) and not COMMENT.match(row[0]) for row in rows[:first])
-    notes = [Note("lines_above_table", lines=above, title=title)] if above else []
+    top, body = rows[first], _data_rows(rows[first + 1 :])
+    notes = _skip_notes(len(_data_rows(rows[:first])), "table", title)
     if request.raw:
         headed = False
     elif named is not None or request.header is not None:
         headed = request.header is not False
     else:
-        headed, sure = _is_header(top, body, request)
+        headed, sure = heads_table(top, body, request.is_data(top) if request.is_data else None)
         if not sure:
             notes.append(
                 Note("first_row_is_header", title=title) if headed else Note("first_row_is_data", title=title)
@@ -78,40 +198,36 @@ def find_layout(rows: Sequence[Row], request: Request, title: str) -> Layout:
         top = [re.sub(r"^[#%]\s*(?=\w)", "", top[0]) if top else "", *top[1:]]
     else:
         widths = [len(top), *map(len, body)]
-        top = [""] * (max(widths) if request.ragged else _usual(widths))
+        top = [""] * (max(widths) if request.ragged else _mode(widths))
+    header, names = rows[first] if headed else None, request.named(top)
     return Layout(
-        first + headed,
-        request.named(top),
-        headed,
-        tuple(notes),
-        evident_mark(body),
-        cornerless and request.raw,
-        rows[first] if headed else None,
+        first + headed, names, header, tuple(notes), _evident_mark(body), cornerless and request.raw
     )
 
 
-def _usual(widths: Sequence[int]) -> int:
+def _mode(widths: Sequence[int]) -> int:
     return Counter(widths).most_common(1)[0][0]
 
 
 def _first_row(rows: Sequence[Row]) -> int:
-    tags = any(re.match(r"#\w", cell) for row in rows if row and row[0][:1] != "#" for cell in row)
-    tags = tags or all(row[0][:1] == "#" for row in rows if any(row))  # hashtags are data
+    """The first row with usual names, or that is set apart from a title, or else that has several cells."""
+    hashtags = any(re.match(r"#\w", cell) for row in rows if row and row[0][:1] != "#" for cell in row)
+    hashtags = hashtags or all(row[0][:1] == "#" for row in rows if any(row))  # hashtags are data
 
-    def is_remark(row: Row) -> bool:
+    def is_comment(row: Row) -> bool:
         marked = row[0][:1] == "#" and row[0].casefold() not in MISSING
-        return bool(COMMENT.match(row[0])) or (marked and not tags and not _all_headings(row))
+        return bool(COMMENT.match(row[0])) or (marked and not hashtags and not has_usual_names(row))
 
-    places = [r for r, row in enumerate(rows) if any(row) and not is_remark(row)]
+    places = [r for r, row in enumerate(rows) if any(row) and not is_comment(row)]
     if not places:
         return len(rows)
     filled = {r: sum(map(bool, rows[r])) for r in places}
-    usual = _usual([filled[r] for r in reversed(places)])
-    length = _usual([len(rows[r]) for r in reversed(places)])
-    for order, r in enumerate(places[:TOP]):
+    usual = _mode([filled[r] for r in reversed(places)])
+    length = _mode([len(rows[r]) for r in reversed(places)])
+    for order, r in enumerate(places[:_TOP]):
         earlier = places[:order]
         apart = order > 0 and r > earlier[-1] + 1
-        if _all_headings(rows[r]) and all(filled[e] < filled[r] for e in earlier):
+        if has_usual_names(rows[r]) and all(filled[e] < filled[r] for e in earlier):
             below = rows[r + 1 : r + 20]  # "from" and "to" may stand above a matrix
             return r + (
                 _spans_columns(rows[r], below) and is_cross_table(below[0], [*filter(any, below[1:])])
@@ -120,7 +236,7 @@ def _first_row(rows: Sequence[Row]) -> int:
             unlike = all(filled[e] < min(usual, filled[r]) or len(rows[e]) > length for e in earlier)
             if unlike and not any(is_figure(rows[e][0]) for e in earlier):
                 return r
-    first = next((r for r in places[:TOP] if filled[r] > 1 or usual == 1), places[0])
+    first = next((r for r in places[:_TOP] if filled[r] > 1 or usual == 1), places[0])
     return first + _spans_columns(rows[first], rows[first + 1 : first + 20])
 
 
@@ -131,138 +247,46 @@ def _spans_columns(top: Row, below: Sequence[Row]) -> bool:
     names, body = below[0], [row for row in below[1:] if len(row) == len(below[0]) and any(row)]
     sparse = len(top) == len(names) and sum(map(bool, top)) < sum(map(bool, names)) >= len(names) - 1
     headings = any(
-        not cell and name and not _figure_or_missing(name) and all(is_figure(row[c]) for row in body)
+        not cell and name and not is_figure_or_missing(name) and all(is_figure(row[c]) for row in body)
         for c, (cell, name) in enumerate(zip(top, names, strict=False))
     )
     recurs = any(cell and cell in names for row in body for cell in row[1:])
     return sparse and headings and bool(body) and not recurs
 
 
-def is_cross_table(top: Row, body: Sequence[Row]) -> bool:
-    """Whether these rows start a matrix: the same labels across and down, and figures between."""
-    return _labels_lead(top, body) or _labels_lead(top[::-1], [row[::-1] for row in body])
-
-
-def _labels_lead(top: Row, body: Sequence[Row]) -> bool:
-    cornerless = all(len(row) == len(top) + 1 for row in body)
-    if len(body) < 2 or not top or (is_figure(top[0]) and not cornerless):
-        return False
-    across = {_letters(cell) for cell in top[not cornerless :]}
-    down = [_letters(row[0]) for row in body]
-    shared = {label for label in down if label and (label in across or f"x{label}" in across)}  # R's X1
-    cells = [cell for row in body[:20] for cell in row[1:20] if cell]
-    alike = len(shared) >= max(2, min(len(across), len(down)) / 2) and len(set(down)) >= 0.9 * len(down)
-    return alike and sum(map(_figure_or_missing, cells)) >= 0.7 * len(cells)
-
-
-def _letters(label: str) -> str:
-    return re.sub(r"\W", ".", label.casefold().removesuffix(".0"))
-
-
-def numbers_columns(top: Row, later: Iterable[str]) -> bool:
-    """Whether cells count up like step1, step2, with a stem that no later word has."""
-    stems = Counter(found[1] for cell in top if (found := NUMBERED.fullmatch(cell)))
-    repeated = tuple(stem for stem, count in stems.items() if count > 1 and re.search(r"\w", stem))
-    return bool(repeated) and not any(word.startswith(repeated) for word in later)
-
-
-def counts_up(top: Row, body: Sequence[Row]) -> tuple[bool, bool]:
-    """Whether a row heads columns with years or ages, which do not come again below. And if that is sure."""
-    places = [c for c, cell in enumerate(top) if is_figure(cell)]
-    if len(places) < 3 or not all(re.fullmatch("[0-9]{1,9}", top[c]) for c in places):
-        return False, False
-    rises = {int(top[b]) - int(top[a]) for a, b in pairwise(places)}
-    if len(rises) > 1 or rises.pop() <= 0:
-        return False, False
-    cells = [row[c] for row in body if row != top for c in places if c < len(row) and row[c]]
-    values = set(cells)
-    if not values or values.intersection(top):
-        return False, False
-    if not any(map(is_figure, values)):
-        return True, True
-    states = len(places) > 3 and 3 * len(values) <= len(cells)  # 1,2,3 may well start a list of edges
-    return states, states and len(places) >= 8
-
-
-def _all_headings(row: Row) -> bool:
-    """Whether at least two cells, and half of them, are words that head columns."""
-    cells = [cell for cell in row[:50] if cell]
-    return sum(is_heading(loose(cell)) for cell in cells) >= max(2, len(cells) / 2)
-
-
-def _is_header(top: Row, body: Sequence[Row], request: Request) -> tuple[bool, bool]:
-    """The verdict, and whether it is beyond doubt."""
-    seen = Counter(cell for row in body if row != top for cell in row)
-    words = [cell for cell in top if cell and not is_figure(cell)]
-    recurs = any(cell in seen for cell in words)
-    rising, sure = counts_up(top, body)
-    if rising and not recurs and not any(is_heading(loose(cell)) for cell in words):
-        return True, sure
-    if not words:
-        return top[0] == "" and len(top) > 2 and all(row[0] for row in body), True
-    if is_cross_table(top, body):
-        return True, True
-    verdict = request.is_data(top) if request.is_data else None
-    if _all_headings(top):  # pages too are called "user" or "start", but then they come again
-        again = sum(cell in seen for cell in words)
-        if 2 * again < len(words) or verdict is False or top in body or tuple(map(loose, top[:2])) in ENDS:
-            return True, not again or top in body
-    if verdict or recurs:
-        return False, True
-    if len(words) == sum(map(bool, top)) and seen and numbers_columns(top, seen):
-        return True, len(body) > 5
-    columns = [[row[c] for row in body if c < len(row) and row[c]] for c in range(len(top))]
-    figures = [c for c, cells in enumerate(columns) if cells and all(map(_figure_or_missing, cells))]
-    worded = [c for c in figures if top[c] and not _figure_or_missing(top[c])]
-    if any(is_heading(loose(cell)) for cell in words):
-        return True, len(words) == sum(map(bool, top)) or bool(worded)
-    if worded and (len(worded) == len(figures) or len(worded) > 1):
-        return True, len(body) > 5
-    if len(words) < sum(map(bool, top)):
-        return False, not worded
-    # A name that never comes again stands out only where the values below it do.
-    repetitive = any(len(c) >= 10 and sum(seen[cell] == 1 for cell in c) < 0.02 * len(c) for c in columns)
-    wordy = len(top) > 1 and all(re.fullmatch(r"[^\W\d][\w .:()/-]*|", cell) for cell in top)
-    return repetitive or (verdict is False and wordy), False
-
-
-def _figure_or_missing(cell: str) -> bool:
-    return is_figure(cell) or cell.casefold() in MISSING
-
-
-def evident_mark(rows: Sequence[Row]) -> str | None:
+def _evident_mark(rows: Sequence[Row]) -> str | None:
     """The decimal mark of the numbers that can be read in only one way, if they agree."""
     cells = "\n".join(cell for row in rows[:100] for cell in row[:100])
     marks = set(re.findall(r"^-?(?:\d+|\d{1,3}(?:[.,]\d{3})+)([.,])(?:\d\d?|\d{4,})$", cells, re.M))
     return marks.pop() if len(marks) == 1 else None
 
 
-def without_headers(table: Table, header: Row | None) -> Table:
-    """The table without the copies of its header that joining files end to end leaves."""
-    cells = zip(table.columns.columns, header or (), strict=False)
-    read = [(column, cell) for column, cell in cells if cell and column.type != pa.null()]
-    if len(read) < 2 or not pc.any(first := pc.equal(*read[0])).as_py():
-        return table
-    copies = first
-    for pair in read[1:]:
-        copies = pc.and_(copies, pc.equal(*pair))
-    count = pc.sum(copies).as_py() or 0
-    if count < pc.sum(first).as_py():  # the word is a value too
-        return table
-    kept = table.columns.filter(pc.invert(copies.fill_null(False)))
-    return replace(table, columns=kept).with_notes(Note("repeated_header"))
+def _first_path(lines: Sequence[str], sep: str) -> int:
+    """The line after the comments, and after any title that a blank line or a comment sets apart."""
+    start = 0
+    for place, line in enumerate(lines[:_TOP]):
+        if _data_lines([line], sep + " \n"):
+            continue
+        above = [x for x in lines[start:place] if x.strip()]
+        below = _data_lines(lines[place:], sep + " \n")
+        if above and not _is_preamble(above, below, sep):
+            break
+        start = place + 1
+    return start
 
 
-def without_total(table: Table) -> Table:
-    """The table without a last row that sums the others."""
-    if table.size < 2:
-        return table
-    last = {name: column[-1].as_py() for name, column in zip(table.names, table.columns.columns, strict=True)}
-    words = [(name, cell) for name, cell in last.items() if cell and not is_figure(cell)]
-    if len(words) != 1 or not TOTAL.fullmatch(words[0][1]):
-        return table
-    name, word = words[0]
-    blank = any(cell is None and not table[other].null_count > 1 for other, cell in last.items())
-    if not blank or pc.sum(pc.equal(table[name], word)).as_py() > 1:
-        return table
-    return replace(table, columns=table.columns[:-1]).with_notes(Note("total_row", label=word))
+def _is_preamble(above: Sequence[str], below: Sequence[str], sep: str) -> bool:
+    """Whether lines are a title or a legend: words above numbers, or sentences whose words do not recur."""
+    words = {word for line in above for word in _cells(line, sep)}
+    visits = [word for line in below for word in _cells(line, sep)]
+    nodes = set(visits)
+    if sep == " ":
+        sentences = len(below) >= 3 * len(above) and 2 * len(nodes) <= len(visits)
+    else:
+        sentences = all(" " in line and len(_cells(line, sep)) < 2 for line in above)
+    over_numbers = all(map(str.isdigit, nodes)) and not all(map(str.isdigit, words))
+    return bool(below) and (over_numbers or (sentences and not words & nodes))
+
+
+def _cells(line: str, sep: str) -> list[str]:
+    return [cell.strip() for cell in (line.split(sep) if sep.strip(" ") else line.split()) if cell.strip()]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,28 +23,24 @@ from trailwise.core.errors import TrailwiseError
 from trailwise.core.integers import plain_integers
 from trailwise.io.table import Name, Table
 
-MISSING = (
-    "na",
-    "n/a",
-    "#n/a",
-    "nan",
-    "null",
-    "none",
-    "nat",
-    "\\n",
-    "-",
-    ".",
-    "?",
-    "#div/0!",
-    "#value!",
-    "#ref!",
-)
+_SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!")
+MISSING = ("na", "n/a", "nan", "null", "none", "nat", "\\n", "-", ".", "?", *_SPREADSHEET_ERRORS)
 
-_GAPS = " \xa0\u202f'\u2019"
+_FIGURE = re.compile(r"[-+\u2212]?[.,]?\d[\d\s.,:/+\-TZeE]*([AP]M)?")
+_SPACERS = " \xa0\u202f'\u2019"  # between thousands
 _WRITTEN = {
-    ".": rf"^[-+]?((\d+|[1-9]\d{{0,2}}([,{_GAPS}]\d{{3}})+)(\.\d*)?|\.\d+)([eE][-+]?\d+)?$",
-    ",": rf"^[-+]?((\d+|[1-9]\d{{0,2}}([.{_GAPS}]\d{{3}})+)(,\d*)?|,\d+)([eE][-+]?\d+)?$",
+    ".": rf"^[-+]?((\d+|[1-9]\d{{0,2}}([,{_SPACERS}]\d{{3}})+)(\.\d*)?|\.\d+)([eE][-+]?\d+)?$",
+    ",": rf"^[-+]?((\d+|[1-9]\d{{0,2}}([.{_SPACERS}]\d{{3}})+)(,\d*)?|,\d+)([eE][-+]?\d+)?$",
 }
+
+
+def is_figure(cell: str) -> bool:
+    """Whether a cell looks like a number, a date or a time of day."""
+    return bool(_FIGURE.fullmatch(cell))
+
+
+def is_figure_or_missing(cell: str) -> bool:
+    return is_figure(cell) or cell.casefold() in MISSING
 
 
 def without_missing(text: Column) -> pa.Array:
@@ -67,7 +65,7 @@ def written_with(mark: str, text: pa.Array) -> pa.Array:
         cells = pc.replace_substring_regex(cells, rf"^(-?)[{signs[0]}] ?| ?[{signs[0]}]$", r"\1")
     cells = pc.replace_substring_regex(cells, r"^\((.*)\)$|^(.*)-$", r"-\1\2")  # as accountants write
     cells = pc.if_else(pc.match_substring_regex(cells, _WRITTEN[mark]), cells, None)
-    bare = pc.replace_substring_regex(cells, f"[{_GAPS}{',' if mark == '.' else '.'}]|^\\+", "")
+    bare = pc.replace_substring_regex(cells, f"[{_SPACERS}{',' if mark == '.' else '.'}]|^\\+", "")
     return pc.replace_substring(bare, ",", ".").cast(pa.float64()).take(encoded.indices)
 
 

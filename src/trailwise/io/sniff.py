@@ -14,12 +14,12 @@ from trailwise.core.columns import as_text, decoded, is_list, is_text
 from trailwise.core.errors import TrailwiseError
 from trailwise.io import words
 from trailwise.io.ends import data_columns, is_matrix, likelier_ends, named_ends, overlaps
-from trailwise.io.files import blocks, find_files, kind_of
+from trailwise.io.files import TextFile, find_files, kind_of
 from trailwise.io.formats import xes
 from trailwise.io.formats.matrices import holds_cells
-from trailwise.io.layout import is_figure
-from trailwise.io.numbers import MISSING
-from trailwise.io.readers.sequences import find_separator, path_columns
+from trailwise.io.layout import find_separator
+from trailwise.io.numbers import is_figure_or_missing
+from trailwise.io.readers.sequences import path_columns
 from trailwise.io.sources import read_batches
 from trailwise.io.table import Request, Table, TableOptions, loose, no_rows
 
@@ -65,7 +65,10 @@ def peek(data: Any, **table: Unpack[TableOptions]) -> Peek:
         raise no_rows(rows.title)
     height = rows.size
     if kind == "text" and len(rows.names) > height:  # perhaps the top of a large matrix
-        height = sum(len(re.findall(rb"(?m)^ *[-\d.]", block)) for block in blocks(path, request.encoding))
+        height = sum(
+            len(re.findall(rb"(?m)^ *[-\d.]", block))
+            for block in TextFile.of(path, request.encoding).blocks()
+        )
     rows = replace(rows, columns=rows.columns[:_ROWS])
     found = _suggest(rows, kind == "text", _is_square(rows, height))
     lines = found.reader == "paths" and not rows.headed and not found.options
@@ -194,7 +197,7 @@ def _is_square(table: Table, height: int) -> bool:
 
 def _holds_figures(table: Table, name: str) -> bool:
     cells = as_text(table[name][:200]).drop_null().to_pylist()
-    return all(is_figure(cell) or cell.casefold() in MISSING for cell in cells)
+    return all(map(is_figure_or_missing, cells))
 
 
 def _holds_paths(table: Table, name: str) -> bool:

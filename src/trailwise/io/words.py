@@ -2,6 +2,8 @@
 
 import re
 
+from trailwise.io.table import loose
+
 ENDS = (
     ("source", "target"),
     ("from", "to"),
@@ -44,5 +46,6 @@ TOTAL = re.compile(
 )
 
 
-def is_heading(word: str) -> bool:
+def is_heading(cell: str) -> bool:
+    word = loose(cell)
     return word in _HEADINGS or re.sub(r"(node)?(id|name)$", "", word) in _HEADINGS

@@ -372,7 +372,8 @@ class Network(Public):
 
         Examples
         --------
-        >>> network = tw.read_paths([["a", "b", "c"], ["a", "b"]]).with_nodes({"a": "art", "b": "art", "c": "law"})
+        >>> topics = {"a": "art", "b": "art", "c": "law"}
+        >>> network = tw.read_paths([["a", "b", "c"], ["a", "b"]]).with_nodes(topics)
         >>> network.abstract("value").edges.to_numpy().tolist()
         [['art', 'art', 2], ['art', 'law', 1]]
         """

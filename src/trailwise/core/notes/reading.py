@@ -5,7 +5,8 @@
 
 WORDING: dict[str, str] = {
     # Files and tables
-    "lines_above_table": "Skipped {lines:count line} above the table in {title}.",
+    "encoding": "Read {title} as {encoding}; {option:encoding=} names another encoding.",
+    "lines_skipped": "Skipped {lines:count line} above the {content} in {title}.",
     "first_row_is_header": "Took the first row of {title} for a header; {option:header=False} makes it data.",
     "first_row_is_data": "Took the first row of {title} for data; {option:header=True} makes it a header.",
     "repeated_header": "Left out rows that repeat the header.",
@@ -40,12 +41,12 @@ WORDING: dict[str, str] = {
     "{events:count event} at the same time as the one before in the trail.",
     "trails_broken": "Trails break at {cells:count empty node cell}; no step crosses one.",
     "dates_either_way": "The dates in {column!r} read both day-first and month-first, with the same steps.",
-    "zone_assumed": "Took {zone} in {column!r} for North America's, UTC{hours}. If it is another: "
-    "Replace it with its UTC offset, such as +01:00.",
+    "zone_assumed": "Took {zone} in {column!r} for North America's, UTC{hours}. If another zone is meant, "
+    "replace it with its UTC offset, such as +01:00.",
     "places_unusable": "Left out {places:count place} without an id or coordinates.",
-    "places_hidden": "The first of several places at one point gets its visits; that hides {places:,}.",
+    "places_hidden": "Of several places at one point, the first gets all the visits; "
+    "that leaves {places:count place} without.",
     # Paths
-    "lines_above_paths": "Skipped {lines:count line} above the paths in {title}.",
     "path_counts_unused": "Each path counts once; {option:count={position}} would take the other column's "
     "numbers.",
     "visits_skipped": "Deleted {visits:count visit} to {skip!r}.",

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from trailwise.core.columns import as_column
 from trailwise.core.runtime import parallel
-from trailwise.io.files import damaged
+from trailwise.io.files import parsing
 from trailwise.io.table import Request, Table, blanked
 
 _ROWS = 1 << 20
@@ -20,24 +20,21 @@ _ROWS = 1 << 20
 def read_parquet(path: Path, request: Request) -> Iterator[Table]:
     import pyarrow.parquet as pq
 
-    try:
-        with pq.ParquetFile(path) as file:
-            stored, facts = file.schema_arrow.names, file.metadata
-            names = request.named(stored)
-            wanted = request.wanted(names)
-            columns = [stored[names.index(name)] for name in wanted]
-            groups = range(facts.num_row_groups)
-            if not facts.num_rows:
-                batches = iter([file.schema_arrow.empty_table().select(columns)])
-            elif all(facts.row_group(g).num_rows <= 2 * _ROWS for g in groups):
-                read = partial(_row_group, path, facts, columns, _repetitive(file))
-                batches = parallel(read, groups, "Reading")
-            else:
-                batches = file.iter_batches(_ROWS, columns=columns)
-            for batch in batches:
-                yield Table(blanked(pa.table([as_column(c) for c in batch.columns], wanted), names))
-    except (pa.ArrowException, OSError) as error:
-        raise damaged(path, error) from None
+    with parsing(path, pa.ArrowException, OSError), pq.ParquetFile(path) as file:
+        stored, metadata = file.schema_arrow.names, file.metadata
+        names = request.named(stored)
+        wanted = request.wanted(names)
+        columns = [stored[names.index(name)] for name in wanted]
+        groups = range(metadata.num_row_groups)
+        if not metadata.num_rows:
+            batches = iter([file.schema_arrow.empty_table().select(columns)])
+        elif all(metadata.row_group(g).num_rows <= 2 * _ROWS for g in groups):
+            read = partial(_row_group, path, metadata, columns, _repetitive(file))
+            batches = parallel(read, groups, "Reading")
+        else:
+            batches = file.iter_batches(_ROWS, columns=columns)
+        for batch in batches:
+            yield Table(blanked(pa.table([as_column(c) for c in batch.columns], wanted), names))
 
 
 def _repetitive(file: Any) -> list[str]:
@@ -48,17 +45,14 @@ def _repetitive(file: Any) -> list[str]:
     return [field.name for field in file.schema_arrow if field.name in small and field.type in texts]
 
 
-def _row_group(path: Path, facts: Any, columns: list[str], encoded: list[str], group: int) -> pa.Table:
+def _row_group(path: Path, metadata: Any, columns: list[str], encoded: list[str], group: int) -> pa.Table:
     import pyarrow.parquet as pq
 
-    with pq.ParquetFile(path, metadata=facts, read_dictionary=encoded, pre_buffer=False) as file:
+    with pq.ParquetFile(path, metadata=metadata, read_dictionary=encoded, pre_buffer=False) as file:
         return file.read_row_group(group, columns, use_threads=False)
 
 
 def read_arrow(path: Path, request: Request) -> Iterator[Table]:
-    try:
-        with pa.OSFile(str(path)) as file:
-            table = pa.ipc.open_file(file).read_all()
-    except (pa.ArrowException, OSError) as error:
-        raise damaged(path, error) from None
+    with parsing(path, pa.ArrowException, OSError), pa.OSFile(str(path)) as file:
+        table = pa.ipc.open_file(file).read_all()
     yield Table(pa.table([as_column(c) for c in table.columns], request.named(table.column_names)))

@@ -11,9 +11,11 @@ import pyarrow as pa
 
 from trailwise.core.columns import text_of
 from trailwise.core.errors import TrailwiseError, examples
-from trailwise.io.files import damaged, kind_of, names_files, one_file, opened, read_text, suffix_of
+from trailwise.io.files import TextFile, kind_of, names_files, one_file, opened, parsing, read_text, suffix_of
 from trailwise.io.formats.records import from_records
 from trailwise.io.table import Request, Table
+
+_XML = (".graphml", ".gexf")
 
 
 def is_graph(data: Any) -> bool:
@@ -26,6 +28,7 @@ def graph_tables(data: Any) -> tuple[Table, Table, bool]:
     graph = data if path is None else _read(path)
     if not is_graph(graph):
         raise TrailwiseError(f"Give a NetworkX graph or a graph file, not this {type(data).__name__}.")
+    notes = TextFile.of(path).notes if path and suffix_of(path) not in _XML else ()
     texts = {node: text_of(node) for node in graph}
     if len(set(texts.values()) - {None}) < len(texts):
         raise TrailwiseError(
@@ -36,9 +39,9 @@ def graph_tables(data: Any) -> tuple[Table, Table, bool]:
         rest = from_records(records)
         columns = [*(pa.array(labels, pa.string()) for labels in ends.values()), *rest.columns]
         named = pa.table(columns, Request().named([*ends, *rest.column_names]))
-        return (
-            Table(named) if path is None else Table(named, ((path.name, len(records)),), files=(str(path),))
-        )
+        if path is None:
+            return Table(named)
+        return Table(named, ((path.name, len(records)),), files=(str(path),), notes=notes)
 
     edges = list(graph.edges(data=True))
     ends = {"source": [texts[edge[0]] for edge in edges], "target": [texts[edge[1]] for edge in edges]}
@@ -56,8 +59,8 @@ def _read(path: Path) -> Any:
         kinds = examples([".graphml", ".gml", ".gexf", ".net"], 4)
         raise TrailwiseError(f"{path.name!r} is none of {kinds}. Read a list of edges with read_edges.")
     suffix = suffix_of(path)
-    try:
-        if suffix in (".graphml", ".gexf"):
+    with parsing(path, Exception):  # on a bad file these parsers raise nearly anything
+        if suffix in _XML:
             with opened(path) as file:
                 graph = (nx.read_graphml if suffix == ".graphml" else nx.read_gexf)(io.BytesIO(file.read()))
             for name, value in graph.graph.get("edge_default", {}).items():
@@ -67,10 +70,6 @@ def _read(path: Path) -> Any:
                 values.update(graph.graph.get("node_default", {}) | values)
             return graph
         return _gml(read_text(path)) if suffix == ".gml" else _pajek(read_text(path))
-    except TrailwiseError:
-        raise
-    except Exception as error:  # on a bad file these parsers raise nearly anything
-        raise damaged(path, error) from None
 
 
 def _gml(text: str) -> Any:

@@ -16,12 +16,12 @@ import pyarrow.compute as pc
 from trailwise.core.arrays import Csr
 from trailwise.core.errors import TrailwiseError
 from trailwise.io.files import (
-    damaged,
     find_files,
     kind_of,
     names_files,
     one_file,
     opened,
+    parsing,
     read_text,
     suffix_of,
 )
@@ -77,7 +77,7 @@ def read_cells(data: Any) -> tuple[Csr, tuple[str, ...]]:
 
 
 def _load(path: Path) -> Any:
-    try:
+    with parsing(path, ValueError, EOFError, KeyError, OverflowError, MemoryError, zipfile.BadZipFile):
         if suffix_of(path) == ".mtx":
             from scipy.io import mmread
 
@@ -96,8 +96,6 @@ def _load(path: Path) -> Any:
         if hasattr(matrix, "check_format"):
             matrix.check_format()
         return matrix
-    except (ValueError, EOFError, KeyError, OverflowError, MemoryError, zipfile.BadZipFile) as error:
-        raise damaged(path, error) from None
 
 
 def _text_rows(paths: list[Path]) -> Any:
@@ -117,10 +115,8 @@ def _text_rows(paths: list[Path]) -> Any:
     cells = pc.list_slice(fields, 1)
     filled = pc.not_equal(cells.flatten(), "")
     pairs = pc.split_pattern(cells.flatten().filter(filled), ";").flatten()
-    try:
+    with parsing(paths[0], pa.ArrowInvalid):
         heads = pc.list_element(fields, 0).cast(pa.int32()).to_numpy()
         columns, values = pairs[::2].cast(pa.int32()).to_numpy(), pairs[1::2].cast(pa.float64()).to_numpy()
-    except pa.ArrowInvalid as error:
-        raise damaged(paths[0], error) from None
     size = int(max(heads.max(), columns.max(initial=0))) + 1
     return coo_array((values, (heads[pc.list_parent_indices(cells).filter(filled)], columns)), (size, size))

@@ -14,16 +14,17 @@ import pyarrow.compute as pc
 from trailwise.core.columns import as_arrow, is_list, text_of, trimmed
 from trailwise.core.errors import TrailwiseError
 from trailwise.core.runtime import parallel
-from trailwise.io.files import BATCH, blocks
+from trailwise.io.files import BATCH, TextFile
 from trailwise.io.layout import COMMENT
 from trailwise.io.table import Request, Table, no_rows
 
 
 def read_json(path: Path, request: Request) -> Iterator[Table]:
-    stream = blocks(path, request.encoding)
+    file = TextFile.of(path, request.encoding)
+    stream = file.blocks()
     head = next(stream, b"")
     if not head.strip():
-        raise no_rows(repr(path.name))
+        raise no_rows(file.title)
     line = 0
     stream = iter([head + b"".join(stream)]) if head.lstrip()[:1] == b"[" else chain([head], stream)
     while batch := list(islice(stream, 1 if request.glance else BATCH)):
@@ -32,7 +33,7 @@ def read_json(path: Path, request: Request) -> Iterator[Table]:
             while any(pa.types.is_struct(kind) for kind in columns.schema.types):
                 columns = columns.flatten()
             arrays = [trimmed(as_arrow(column)) for column in columns.columns]
-            yield Table(pa.table(arrays, request.named(columns.column_names)), untyped=True)
+            yield Table(pa.table(arrays, request.named(columns.column_names)), untyped=True, notes=file.notes)
             line += block.count(b"\n")
 
 
@@ -96,10 +97,7 @@ def _values(text: str, path: Path, line: int) -> list[Mapping[str, Any]]:
             except (RecursionError, ValueError):
                 raise TrailwiseError(f"{path.name!r} nests too deeply, or has too long a number.") from None
             values.append(value)
-    if (
-        len(values) == 1
-        and isinstance(values[0], list)
-        and all(isinstance(v, dict | list) for v in values[0])
-    ):
-        values = values[0]
+    match values:
+        case [list(array)] if all(isinstance(value, dict | list) for value in array):
+            values = array
     return [value if isinstance(value, dict) else {"path": value} for value in values]

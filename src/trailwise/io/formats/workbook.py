@@ -9,9 +9,10 @@ import pyarrow as pa
 
 from trailwise.core.errors import TrailwiseError, unknown
 from trailwise.core.notes import Note
-from trailwise.io.files import damaged, opened
-from trailwise.io.formats.delimited import tidy
-from trailwise.io.layout import Row, find_layout, header_row, without_total
+from trailwise.io.files import opened, parsing
+from trailwise.io.formats.delimited import tidy, without_total
+from trailwise.io.header import Row
+from trailwise.io.layout import find_layout, header_row
 from trailwise.io.table import Request, Table, find_name
 
 
@@ -22,7 +23,7 @@ def read_workbook(path: Path, request: Request) -> Iterator[Table]:
     with opened(path) as file:
         content = file.read()
     sheets: dict[str, tuple[tuple[bool, bool, bool], pa.RecordBatch, list[Row]]] = {}
-    try:
+    with parsing(path, fastexcel.FastExcelError):
         book = fastexcel.read_excel(content)
         names = book.sheet_names
         if request.sheet is not None:
@@ -36,24 +37,23 @@ def read_workbook(path: Path, request: Request) -> Iterator[Table]:
                 column.to_pylist() for column in cells[: max(20, 20_000 // (cells.num_columns + 1))].columns
             ]
             rows = [[(cell or "").strip() for cell in row] for row in zip(*top, strict=True)]
-            merit = header_row(rows, request) is not None, min(cells.shape) > 1, bool(rows)
-            sheets[name] = merit, cells, rows
-            if merit[0]:
+            score = header_row(rows, request) is not None, min(cells.shape) > 1, bool(rows)
+            sheets[name] = score, cells, rows
+            if score[0]:
                 break
-    except fastexcel.FastExcelError as error:
-        raise damaged(path, error) from None
     if not sheets:
         raise TrailwiseError(f"{path.name!r} has no sheets.")
     name = max(sheets, key=lambda name: sheets[name][0])
     _, cells, rows = sheets[name]
     layout = find_layout(rows, request, repr(path.name))
     columns = [column.cast(pa.string()) for column in cells[layout.start :].columns]
+    headed = layout.header is not None
     table = Table(
         tidy(columns, layout, request),
         untyped=True,
-        headed=layout.headed,
-        notes=layout.notes,
+        headed=headed,
         evident=layout.evident,
+        notes=layout.notes,
     )
     if len(names) > 1:
         others = [other for other in names if other != name]

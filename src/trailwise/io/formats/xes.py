@@ -9,7 +9,7 @@ from xml.parsers import expat
 import pyarrow as pa
 
 from trailwise.core.columns import trimmed
-from trailwise.io.files import BLOCK, damaged, opened
+from trailwise.io.files import BLOCK, opened, parsing
 from trailwise.io.table import Request, Table
 
 CASE, ACTIVITY, TIME = "case:concept:name", "concept:name", "time:timestamp"
@@ -52,10 +52,8 @@ def read_xes(path: Path, request: Request) -> Iterator[Table]:
     with opened(path) as file:
         while True:
             block = file.read(BLOCK)
-            try:
+            with parsing(path, expat.ExpatError, ValueError, LookupError):
                 parser.Parse(block, not block)
-            except (expat.ExpatError, ValueError, LookupError) as error:
-                raise damaged(path, error) from None
             if len(log.rows) > 100_000 or not block:
                 rows, log.rows = log.rows, []
                 names = dict.fromkeys([CASE, ACTIVITY, TIME, *(name for row in rows for name in row)])

@@ -28,8 +28,7 @@ from trailwise.core.columns import (
 from trailwise.core.errors import TrailwiseError, check_choice
 from trailwise.core.integers import plain_integers
 from trailwise.core.notes import Note
-from trailwise.io.layout import is_figure
-from trailwise.io.numbers import to_numbers, without_missing
+from trailwise.io.numbers import is_figure, to_numbers, without_missing
 from trailwise.io.table import Name, Table
 from trailwise.io.times import INSTANT, ZONES, Written, formatted_instants, iso_instants
 

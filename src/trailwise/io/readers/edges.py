@@ -16,8 +16,7 @@ from trailwise.core.columns import as_text, is_number
 from trailwise.core.errors import TrailwiseError, examples
 from trailwise.core.notes import Note
 from trailwise.io.ends import data_columns, find_ends, joined, only_used
-from trailwise.io.layout import is_figure
-from trailwise.io.numbers import amounts_in, numbers_in
+from trailwise.io.numbers import amounts_in, is_figure, numbers_in
 from trailwise.io.readers.covariates import step_names, with_types
 from trailwise.io.readers.nodes import Descriptions, Found, NodeColumns, locator, naming, node_notes
 from trailwise.io.sources import read_table

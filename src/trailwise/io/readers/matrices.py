@@ -17,8 +17,8 @@ from trailwise.core.errors import TrailwiseError, counted, examples
 from trailwise.core.notes import Note
 from trailwise.io.files import find_files, kind_of, names_files
 from trailwise.io.formats.matrices import holds_cells, read_cells
-from trailwise.io.layout import is_figure
-from trailwise.io.numbers import MISSING, bad_amount, first_bad_amount, to_numbers
+from trailwise.io.header import are_words, heads_matrix
+from trailwise.io.numbers import bad_amount, first_bad_amount, to_numbers
 from trailwise.io.sources import read_table
 from trailwise.io.table import Request, TableOptions
 from trailwise.io.words import TOTAL
@@ -105,15 +105,8 @@ def _from_table(data: Any, request: Request) -> _Grid:
     table = read_table(data, replace(request, raw=True))
     columns, notes = _labels_first([table[name] for name in table.filled])
     top, side = [column[0].as_py() for column in columns], columns[0].to_pylist()
-    worded = _are_words(side[1:])
-    headed = request.header is not False and (
-        request.header is not None
-        or _are_words(top[1:])
-        or (top[0] is None and all(top[1:]) and all(side[1:]) and bool(set(top[1:]) & set(side[1:])))
-        or (len(top) == len(side) and (worded or (_are_words(top[:1]) and set(top[1:]) == set(side[1:]))))
-        or len(side) == len(top) + 1
-    )
-    sided = worded or (headed and top[0] is None) or len(top) > len(side) - headed
+    headed = heads_matrix(top, side) if request.header is None else request.header is not False
+    sided = are_words(side[1:]) or (headed and top[0] is None) or len(top) > len(side) - headed
     cells = pa.chunked_array(
         [chunk for column in columns[sided:] for chunk in as_text(column[headed:]).chunks], pa.large_string()
     )
@@ -131,7 +124,7 @@ def _from_table(data: Any, request: Request) -> _Grid:
 def _labels_first(columns: list[Column]) -> tuple[list[Column], list[Note]]:
     """The columns with that of the labels in front, wherever it stood, and without remarks beside them."""
     heads = [column[0].as_py() for column in columns]
-    worded = [c for c, column in enumerate(columns) if _are_words(column[1:50].to_pylist())]
+    worded = [c for c, column in enumerate(columns) if are_words(column[1:50].to_pylist())]
     side = next((c for c in worded if set(columns[c][1:].to_pylist()) & set(heads) - {None}), None)
     if side is None:
         return columns, []
@@ -139,11 +132,6 @@ def _labels_first(columns: list[Column]) -> tuple[list[Column], list[Note]]:
     remarks = [c for c in worded if c != side and heads[c] not in labels]
     rest = [column for c, column in enumerate(columns) if c != side and c not in remarks]
     return [columns[side], *rest], [Note("text_column", column=heads[c]) for c in remarks]
-
-
-def _are_words(cells: Labels) -> bool:
-    filled = [cell for cell in cells if cell and cell.casefold() not in MISSING]
-    return 2 * sum(not is_figure(cell) for cell in filled) >= len(filled) > 0
 
 
 def _matched(grid: _Grid) -> tuple[Csr, pa.Array | None, list[Note]]:

@@ -19,8 +19,7 @@ from trailwise.core.notes import Note
 from trailwise.core.runtime import kernel
 from trailwise.io.ends import joined, only_used
 from trailwise.io.files import find_files, kind_of, names_files
-from trailwise.io.layout import is_figure
-from trailwise.io.numbers import amounts_in
+from trailwise.io.numbers import amounts_in, is_figure
 from trailwise.io.readers import sequences
 from trailwise.io.readers.covariates import step_names, with_types
 from trailwise.io.readers.nodes import node_notes

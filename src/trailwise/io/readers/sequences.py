@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -28,13 +27,12 @@ from trailwise.core.columns import (
 )
 from trailwise.core.errors import TrailwiseError, examples
 from trailwise.core.notes import Note
-from trailwise.io.files import blocks
-from trailwise.io.formats.delimited import first_lines, records
-from trailwise.io.layout import COMMENT, NUMBERED, TOP, counts_up, is_figure, numbers_columns
+from trailwise.io.files import TextFile
+from trailwise.io.header import NUMBERED
+from trailwise.io.layout import SEPARATORS, Head, find_separator, records
+from trailwise.io.numbers import is_figure
 from trailwise.io.table import Request, Table, common_schema, conform, loose
-from trailwise.io.words import COUNTS, PATHS, is_heading
-
-_SEPARATORS = ("\t", "->", "\u2192", ";", "|", " > ", ",", ">")
+from trailwise.io.words import PATHS
 
 
 @dataclass(frozen=True)
@@ -85,14 +83,6 @@ def from_column(column: Column, sep: str | None) -> Sequences:
     return replace(found, cells=pc.utf8_trim(cells, "'\"") if listed else cells)
 
 
-def find_separator(paths: Sequence[str]) -> str:
-    """The mark that most paths have. Names hold spaces and commas too, so these come last."""
-    shares = {mark: sum(mark in path for path in paths) for mark in _SEPARATORS}
-    spaced = sum(" " in path.strip() for path in paths)
-    most = max(shares.values())
-    return next(mark for mark in shares if shares[mark] >= 0.8 * most) if most > 0.3 * spaced else " "
-
-
 def from_wide(table: Table, columns: Sequence[str]) -> Sequences:
     parts = [pa.table({"cell": decoded(table[name])}) for name in columns]
     schema = common_schema(part.schema for part in parts)
@@ -126,37 +116,21 @@ def has_header(path: Path, request: Request) -> bool:
     """Whether a text file starts like a table of paths, and not like a path."""
     if request.header is not None:
         return request.header is not False
-    lines = [line for line in first_lines(next(blocks(path, request.encoding), b""), path) if line.strip()]
-    rows = [
-        [c.strip(' "\n') for c in re.split(r"[\t,;|]", line)] for line in lines if not COMMENT.match(line)
-    ]
-    for place, row in enumerate(rows[:3]):
-        cells = [cell for cell in row if cell]
-        later = {
-            word for other in rows[place + 1 :] for cell in other for word in (cell, *re.split(r"[ >]", cell))
-        }
-        named = any(loose(cell) in (*PATHS, *COUNTS[:5]) for cell in cells)
-        headings = len(cells) > 1 and all(is_heading(loose(cell)) for cell in cells)
-        headed = (named or headings or numbers_columns(cells, later)) if later else named and headings
-        if headed and not later.intersection(cells):
-            return True
-    even = [row for row in rows[1:] if len(row) == len(rows[0])]
-    return len(even) > len(rows) / 2 and all(counts_up(rows[0], even))
+    file = TextFile.of(path, request.encoding)
+    return Head(file, next(file.blocks(), b"")).has_header_over_paths()
 
 
 def from_lines(path: Path, sep: str | None, request: Request) -> tuple[Sequences, list[Note]]:
     """One path a line."""
-    text = b"".join(blocks(path, request.encoding)).replace("\xa0".encode(), b" ")
-    top = first_lines(text[: 1 << 22].rpartition(b"\n")[0] or text, path)
-    told = re.fullmatch(r"sep=(.)\s*", top[0]) if top else None
-    data = [line.rstrip("\n") for line in top[bool(told) :] if line.strip() and not COMMENT.match(line)]
-    given = sep is not None or request.delimiter is not None
-    sep = (request.delimiter or find_separator(data)) if sep is None else sep
-    if not given:
-        _check_not_a_table(data, sep, path)
-    start = 1 if told else _preamble(top, sep)
-    above = sum(bool(line.strip()) and not COMMENT.match(line) for line in top[bool(told) : start])
-    notes = [Note("lines_above_paths", lines=above, title=repr(path.name))] if above else []
+    file = TextFile.of(path, request.encoding)
+    text = b"".join(file.blocks()).replace("\xa0".encode(), b" ")
+    head = Head(file, text)
+    sep = request.delimiter if sep is None else sep
+    if sep is None:
+        data = [line.rstrip("\n") for line in head.data]
+        _check_not_a_table(data, sep := find_separator(data), path)
+    start, notes = head.above_paths(sep)
+    notes += file.notes
 
     lines = (
         pc.split_pattern(pa.array([text], pa.large_binary()), b"\n").flatten()[start:].cast(pa.large_string())
@@ -199,35 +173,8 @@ def _check_not_a_table(lines: Sequence[str], sep: str, path: Path) -> None:
             )
         return
     for place, cells in enumerate(zip(*rows, strict=True)):
-        if any(2 * sum(mark in cell for cell in cells) > len(cells) for mark in _SEPARATORS if mark != ","):
+        if any(2 * sum(mark in cell for cell in cells) > len(cells) for mark in SEPARATORS if mark != ","):
             raise TrailwiseError(
                 f"{path.name!r} looks like a table with whole paths in one column. Give column={place}, "
                 f"or sep={sep!r} if each field is a node."
             )
-
-
-def _preamble(lines: Sequence[str], sep: str) -> int:
-    """The number of lines above the paths: remarks, and a title or legend, set apart and unlike them."""
-    start = 0
-    for place, line in enumerate(lines[:TOP]):
-        if line.strip(sep + " \n") and not COMMENT.match(line):
-            continue
-        above = [x for x in lines[start:place] if x.strip()]
-        below = [x for x in lines[place:] if x.strip(sep + " \n") and not COMMENT.match(x)]
-        words = {word for x in above for word in _cells(x, sep)}
-        later = {word for x in below for word in _cells(x, sep)}
-        lone = all(len(_cells(x, sep)) < 2 for x in above) and sep != " " and all(" " in x for x in above)
-        unlike = all(map(str.isdigit, later)) and not all(map(str.isdigit, words))
-        prose = (
-            sep == " "
-            and len(below) >= 3 * len(above)
-            and 2 * len(later) <= sum(len(_cells(x, sep)) for x in below)
-        )
-        if above and not (below and (unlike or (not words & later and (lone or prose)))):
-            break
-        start = place + 1
-    return start
-
-
-def _cells(line: str, sep: str) -> list[str]:
-    return [cell.strip() for cell in (line.split(sep) if sep.strip(" ") else line.split()) if cell.strip()]
