@@ -40,14 +40,12 @@ def test_labels_stay_text_in_a_terminal(results, odd):
 
 
 def test_any_table_can_be_shown():
-    table = pd.DataFrame(
-        {"tags": [("a", "b"), None, ()], "size": [1234, 5, 6]}, pd.Index([1000, 2, 3], name="label")
-    )
-    lines = [line.split() for line in shown(table_view(table, most=2)).splitlines()]
-    assert lines[0] == ["label", "tags", "size"]
+    table = pd.DataFrame({"tags": [("a", "b"), *[None] * 200], "size": [1234, *[5] * 200]})
+    lines = [line.split() for line in shown(table_view(table)).splitlines()]
+    assert lines[0] == ["tags", "size"]
     assert lines[2:] == [
-        ["1000", "('a',", "'b')", "1,234"],
-        ["2", "\N{EN DASH}", "5"],
+        ["('a',", "'b')", "1,234"],
+        *[["\N{EN DASH}", "5"]] * 199,
         ["and", "1", "more", "row"],
     ]
     assert not shown(table_view(pd.DataFrame())).strip()

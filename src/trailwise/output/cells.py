@@ -54,10 +54,8 @@ def numerals(values: Any, name: str = "") -> list[str]:
     else:
         form = "z,.1f" if largest >= 100 else "z.2f" if largest >= 10 else "z.3f"
     tiny = (numbers >= (0 if name == "p" else 1e-9)) & (numbers < 0.0005) & (form == "z.3f")
-    return [
-        MISSING if np.isnan(x) else "<0.001" if t else format(x, form)
-        for x, t in zip(numbers, tiny, strict=True)
-    ]
+    texts = ["<0.001" if small else format(x, form) for x, small in zip(numbers, tiny, strict=True)]
+    return [MISSING if np.isnan(x) else text for x, text in zip(numbers, texts, strict=True)]
 
 
 def columns_of(frame: pd.DataFrame) -> list[Column]:
@@ -75,12 +73,12 @@ def columns_of(frame: pd.DataFrame) -> list[Column]:
 
 
 def readable(frame: pd.DataFrame) -> list[Column]:
-    """A result's table for people: plain headings, an interval in one cell, and no idle column."""
+    """A result's table for people: plain headings, an interval in one cell, and no `se` if it is all 0."""
     frame = frame.copy()
     if "reference" in frame:
         frame["hypothesis"] = names_of(frame)
-    idle = [name for name in ("se",) if name in frame and not frame[name].any()]
-    found = {c.name: c for c in columns_of(frame.drop(columns=["reference", *idle], errors="ignore"))}
+    hidden = ["reference"] if "se" in frame and frame["se"].any() else ["reference", "se"]
+    found = {c.name: c for c in columns_of(frame.drop(columns=hidden, errors="ignore"))}
     columns = []
     for name, column in found.items():
         if name.endswith("low") and (upper := name[:-3] + "high") in found:
@@ -96,9 +94,8 @@ def readable(frame: pd.DataFrame) -> list[Column]:
 def names_of(frame: pd.DataFrame) -> list[str]:
     """The hypothesis of each row, marked if it is a reference."""
     marks = frame["reference"] if "reference" in frame else [False] * len(frame)
-    return [
-        f"{name}{' (reference)' * bool(mark)}" for name, mark in zip(frame["hypothesis"], marks, strict=True)
-    ]
+    pairs = zip(frame["hypothesis"], marks, strict=True)
+    return [f"{name} (reference)" if reference else str(name) for name, reference in pairs]
 
 
 def headline(result: Result) -> pd.DataFrame:

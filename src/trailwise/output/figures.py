@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +16,7 @@ from trailwise.methods.compare.result import Comparison
 from trailwise.methods.explain.result import Explanation
 from trailwise.methods.find_subgroups.result import Subgroups
 from trailwise.methods.rank.result import Ranking
-from trailwise.methods.result import Result
+from trailwise.methods.result import FIGURE_WIDTH, Result
 from trailwise.methods.select_order.result import OrderSelection
 from trailwise.network.network import Network, check_network
 from trailwise.output.charts import curves, estimates, flows, orders, style
@@ -36,24 +37,27 @@ KINDS: dict[type, dict[str, Callable[[Any, int], Figure]]] = {
     },
     Comparison: {
         "both": estimates.comparison,
-        "score": estimates.network_scores,
-        "adherence": estimates.network_adherence,
+        "score": partial(estimates.by_network, columns=["score"]),
+        "adherence": partial(estimates.by_network, columns=["adherence"]),
     },
     Adherence: {"adherence": estimates.adherence},
     Explanation: {"shares": estimates.shares},
     OrderSelection: {"evidence": orders.evidence},
     Subgroups: {"quality": estimates.subgroups},
 }
+NETWORK_KINDS = {"flows": flows.flows, "matrix": flows.matrix}
 
 
 def result_figure(result: Result, kind: str | None, width: int) -> Figure:
     makers = KINDS[type(result)]
     kind = next(iter(makers)) if kind is None else kind
     check_choice("kind of figure", kind, list(makers))
-    return makers[kind](result, _checked(width))
+    return makers[kind](result, check_width(width))
 
 
-def result_spec(result: Result, kind: str | None = None, width: int = 720, title: str | None = None) -> Spec:
+def result_spec(
+    result: Result, kind: str | None = None, width: int = FIGURE_WIDTH, title: str | None = None
+) -> Spec:
     return spec_of(result_figure(result, kind, width), width, title)
 
 
@@ -64,20 +68,17 @@ def network_spec(
     top: int = 25,
     label: str = "label",
     loops: bool | None = None,
-    width: int = 720,
+    width: int = FIGURE_WIDTH,
     title: str | None = None,
 ) -> Spec:
-    check_choice("kind of figure", kind, ["flows", "matrix"])
-    make = flows.flows if kind == "flows" else flows.matrix
-    return spec_of(
-        make(check_network(network), _checked(width), check_whole("top", top, 1, 200), label, loops),
-        width,
-        title,
-    )
+    check_choice("kind of figure", kind, list(NETWORK_KINDS))
+    top = check_whole("top", top, 1, 200)
+    figure = NETWORK_KINDS[kind](check_network(network), check_width(width), top, label, loops)
+    return spec_of(figure, width, title)
 
 
-def _checked(width: int) -> int:
-    return check_whole("width", width, 200, 10_000)
+def check_width(width: int, option: str = "width") -> int:
+    return check_whole(option, width, 200, 10_000)
 
 
 def spec_of(figure: Figure, width: int, title: str | None) -> Spec:
@@ -94,17 +95,12 @@ def chart(spec: Spec) -> ChartType:
 
     # Altair puts this into a script element unescaped. A space of no width keeps a label from closing it.
     safe = json.loads(re.sub("<(?=[/!])", r"<\\u200b", json.dumps(spec)))
-    kind = (
-        altair.HConcatChart
-        if "hconcat" in spec
-        else altair.VConcatChart
-        if "vconcat" in spec
-        else altair.LayerChart
-    )
-    return kind.from_dict(safe, validate=False)
+    if "layer" in spec:
+        return altair.LayerChart.from_dict(safe, validate=False)
+    return (altair.HConcatChart if "hconcat" in spec else altair.VConcatChart).from_dict(safe, validate=False)
 
 
-def check_figure(path: PathLike, inputs: Iterable[PathLike] = ()) -> str:
+def check_figure(path: PathLike, inputs: Sequence[PathLike] = ()) -> str:
     """`check_output` for a figure. Returns its format, which the ending gives."""
     check_output(path, inputs)
     ending = Path(path).suffix.lower()
@@ -134,16 +130,10 @@ def svg(spec: Spec) -> str:
     return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
 
 
-def save(spec: Spec, path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
+def save(spec: Spec, path: PathLike, inputs: Sequence[PathLike] = ()) -> None:
     import vl_convert
 
-    inputs = list(inputs)
-    form, drawn = check_figure(path, inputs), svg(spec)
-    if form == "svg":
-        write_whole(path, drawn, inputs)
-    else:
-        write_whole(
-            path,
-            vl_convert.svg_to_pdf(drawn) if form == "pdf" else vl_convert.svg_to_png(drawn, ppi=216),
-            inputs,
-        )
+    ending = check_figure(path, inputs)
+    to_png = partial(vl_convert.svg_to_png, ppi=216)
+    convert: dict[str, Any] = {"svg": str, "pdf": vl_convert.svg_to_pdf, "png": to_png}
+    write_whole(path, convert[ending](svg(spec)), inputs)

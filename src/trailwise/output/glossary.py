@@ -1,19 +1,12 @@
 """What each method asks, and what the columns of its table mean."""
 
-from trailwise.methods.adherence.result import Adherence
-from trailwise.methods.compare.result import Comparison
-from trailwise.methods.explain.result import Explanation
-from trailwise.methods.find_subgroups.result import Subgroups
-from trailwise.methods.rank.result import Ranking
-from trailwise.methods.select_order.result import OrderSelection
-
-QUESTIONS: dict[type, str] = {
-    Ranking: "Which hypothesis explains the network best?",
-    Comparison: "Which network follows each hypothesis most?",
-    Adherence: "How far do the steps follow each hypothesis?",
-    Explanation: "What share does each hypothesis explain?",
-    OrderSelection: "How much memory do the trails have?",
-    Subgroups: "Which groups of steps are unusual?",
+QUESTIONS = {
+    "rank": "Which hypothesis explains the network best?",
+    "compare": "Which network follows each hypothesis most?",
+    "adherence": "How far do the steps follow each hypothesis?",
+    "explain": "What share does each hypothesis explain?",
+    "select_order": "How much memory do the trails have?",
+    "find_subgroups": "Which groups of steps are unusual?",
 }
 
 TERMS = {

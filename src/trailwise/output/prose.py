@@ -6,18 +6,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from trailwise.core.errors import counted
-from trailwise.methods.adherence.result import Adherence
-from trailwise.methods.compare.result import Comparison
-from trailwise.methods.explain.result import Explanation
-from trailwise.methods.find_subgroups.result import Subgroups
-from trailwise.methods.rank.result import Ranking
 from trailwise.methods.result import Result
-from trailwise.methods.select_order.result import OrderSelection
 from trailwise.output.cells import numerals
 
 Settings = Mapping[str, Any]
+Cite = Callable[[str], str]  # brackets a citation, and adds its source to the list
 
-# By the citation in the text, which brings its source into the list.
 _SOURCES = {
     "Singer et al., 2015": "Singer, P., Helic, D., Hotho, A., & Strohmaier, M. (2015). HypTrails: A Bayesian "
     "approach for comparing hypotheses about human trails on the Web. Proceedings of the 24th International "
@@ -62,43 +56,41 @@ _UNLESS = "unless a hypothesis was about them or the nodes were categories"
 def methods(result: Result) -> tuple[str, list[str]]:
     """A paragraph that follows the settings used, and the sources that it cites."""
     settings = result.settings
+    sources = set()
+
+    def cite(citation: str) -> str:
+        sources.add(_SOURCES[citation])
+        return f"({citation})"
+
     seed = f" with seed {settings['seed']}" if "seed" in settings else ""
-    sentences = [*_WRITERS[type(result)](settings), f"We used trailwise {settings['version']}{seed}."]
-    paragraph = " ".join(sentences)
-    return paragraph, sorted(source for citation, source in _SOURCES.items() if citation in paragraph)
+    sentences = " ".join(_WRITERS[settings["method"]](settings, cite))
+    return f"{sentences} We used trailwise {settings['version']}{seed}.", sorted(sources)
 
 
-def _rank(settings: Settings) -> Iterator[str]:
-    yield f"We ranked {_hypotheses(settings)} with HypTrails (Singer et al., 2015)."
+def _rank(settings: Settings, cite: Cite) -> Iterator[str]:
+    yield f"We ranked {_hypotheses(settings)} with HypTrails {cite('Singer et al., 2015')}."
+    model = "a first-order Markov chain"
     if settings["model"] == "global":
-        model = (
-            "one distribution over all possible edges, the global model of JANUS (Espín-Noboa et al., 2017)"
-        )
-    else:
-        model = (
-            "a first-order Markov chain"
-            if settings["order"] == 1
-            else f"a Markov chain of order {settings['order']}"
-        )
+        janus = cite("Espín-Noboa et al., 2017")
+        model = f"one distribution over all possible edges, the global model of JANUS {janus}"
+    elif settings["order"] > 1:
+        model = f"a Markov chain of order {settings['order']}"
     yield (
         f"Each hypothesis was expressed as a Dirichlet prior on {model}, and judged by its marginal "
         "likelihood (evidence)."
     )
     yield _targets(settings)
-    scale = _SCALES[settings["model"]][settings["scale"]]
-    shared = (
-        "placed as whole chips by trial roulette"
-        if settings["chips"]
-        else "shared out in proportion to the hypothesis"
-    )
+    shared = "shared out in proportion to the hypothesis"
+    if settings["chips"]:
+        shared = "placed as whole chips by trial roulette"
     yield (
-        f"The prior had k pseudo-counts {scale}, {shared}, on top of {settings['smoothing']:g} for every "
-        "possible target."
+        f"The prior had k pseudo-counts {_SCALES[settings['model']][settings['scale']]}, {shared}, on top of "
+        f"{settings['smoothing']:g} for every possible target."
     )
     if any("mixed(" in text for text in settings["hypotheses"].values()):
         yield (
-            "Hypotheses that differ by group of steps were scored with MixedTrails (Becker et al., 2017), "
-            "against a uniform hypothesis in the same groups."
+            "Hypotheses that differ by group of steps were scored with MixedTrails "
+            f"{cite('Becker et al., 2017')}, against a uniform hypothesis in the same groups."
         )
     ks = [text.replace("inf", "infinity") for text in numerals(settings["k"], "k")]
     grid = f"k = {_listed(ks)}" if len(ks) <= 5 else f"{len(ks)} values of k from {ks[0]} to {ks[-1]}"
@@ -108,10 +100,10 @@ def _rank(settings: Settings) -> Iterator[str]:
     yield "Bayes factors are natural logarithms, against the uniform hypothesis."
 
 
-def _compare(settings: Settings) -> Iterator[str]:
+def _compare(settings: Settings, cite: Cite) -> Iterator[str]:
     yield (
         f"We compared {counted(len(settings['networks']), 'network')} under {_hypotheses(settings)} "
-        "with CompTrails (Koopmann et al., 2024)."
+        f"with CompTrails {cite('Koopmann et al., 2024')}."
     )
     if settings["abstract"]:
         yield f"For the score, steps and beliefs were summed over the categories of {settings['abstract']}."
@@ -123,14 +115,11 @@ def _compare(settings: Settings) -> Iterator[str]:
         how = snowball if settings["sampler"] == "snowball" else f"at random, {drawn}"
         actions.append(f"sampled {counted(settings['sample'], 'node')} from every network {how}")
     if settings["sync_edges"]:
-        actions.append(
-            f"drew equally many steps from every network, rank by rank of their source nodes, {drawn}"
-        )
+        how = f"rank by rank of their source nodes, {drawn}"
+        actions.append(f"drew equally many steps from every network, {how}")
     if actions:
-        yield (
-            f"In {'each of ' * (settings['runs'] > 1)}{counted(settings['runs'], 'run')} we "
-            f"{', and '.join(actions)}."
-        )
+        runs = f"each of {settings['runs']:,} runs" if settings["runs"] > 1 else "1 run"
+        yield f"In {runs} we {', and '.join(actions)}."
     else:
         yield "The networks were scored whole, without sampling."
     if settings["metric"] == "js":
@@ -140,61 +129,61 @@ def _compare(settings: Settings) -> Iterator[str]:
             f"hypothesis, averaged over {over}."
         )
     elif settings["metric"] == "hyptrails":
-        yield f"The score is the HypTrails log evidence (Singer et al., 2015) at k = {settings['k']:,.10g}."
+        singer = cite("Singer et al., 2015")
+        yield f"The score is the HypTrails log evidence {singer} at k = {settings['k']:,.10g}."
     else:
         yield "The score is a function of our own."
     yield f"We also measured adherence, which trailwise defines as {_adherence_is(settings)}"
     if settings["loops"] is not True:
-        yield (
-            "Self-steps were excluded from "
-            f"{f'adherence, {_UNLESS}' if settings['loops'] else 'both measures'}."
-        )
-    yield _intervals(settings)
+        measures = f"adherence, {_UNLESS}" if settings["loops"] else "both measures"
+        yield f"Self-steps were excluded from {measures}."
+    yield _intervals(settings, cite)
     yield (
         "Differences in adherence were tested for each pair of networks, adjusted within each hypothesis "
-        "(Holm, 1979)."
+        f"{cite('Holm, 1979')}."
     )
 
 
-def _adherence(settings: Settings) -> Iterator[str]:
+def _adherence(settings: Settings, cite: Cite) -> Iterator[str]:
     yield (
         f"We measured the adherence of the steps to {_hypotheses(settings)}, stated as beliefs in the "
-        "manner of HypTrails (Singer et al., 2015)."
+        f"manner of HypTrails {cite('Singer et al., 2015')}."
     )
     yield f"As trailwise defines it, adherence is {_adherence_is(settings)}"
     yield _targets(settings)
-    yield _intervals(settings)
+    yield _intervals(settings, cite)
 
 
-def _explain(settings: Settings) -> Iterator[str]:
+def _explain(settings: Settings, cite: Cite) -> Iterator[str]:
     yield (
         f"We modelled the steps as a mixture of {_hypotheses(settings)}, stated as beliefs in the manner of "
-        f"HypTrails (Singer et al., 2015), and a baseline of {_baseline(settings)}."
+        f"HypTrails {cite('Singer et al., 2015')}, and a baseline of {_baseline(settings)}."
     )
     yield _targets(settings)
     yield "The shares, which are not negative and sum to 1, were fitted by maximum likelihood."
     yield f"The 95% intervals come from a jackknife over {_units(settings)}."
 
 
-def _select_order(settings: Settings) -> Iterator[str]:
+def _select_order(settings: Settings, cite: Cite) -> Iterator[str]:
     yield (
         f"We compared Markov chains of order 1 to {settings['max_order']} on the same steps by their "
-        "Bayesian evidence, AIC and BIC (Singer et al., 2014), taking a node's observed successors as its "
-        "possible ones. Each order's gain in likelihood was tested with "
+        f"Bayesian evidence, AIC and BIC {cite('Singer et al., 2014')}, taking a node's observed successors "
+        "as its possible ones. Each order's gain in likelihood was tested with "
         f"{counted(settings['permutations'], 'permutation')} of the next nodes within the contexts of the "
-        "order below, adjusted over the orders (Holm, 1979). We chose the order with the highest evidence "
-        "among order 1 and those that passed this test at the 5% level, leaving out what it "
+        f"order below, adjusted over the orders {cite('Holm, 1979')}. We chose the order with the highest "
+        "evidence among order 1 and those that passed this test at the 5% level, leaving out what it "
         "gained from the starts of trails."
     )
 
 
-def _subgroups(settings: Settings) -> Iterator[str]:
+def _subgroups(settings: Settings, cite: Cite) -> Iterator[str]:
     against = _hypotheses(settings) if settings["hypotheses"] else "those of all steps"
-    at_once = f", at most {settings['depth']} at a time" * (settings["depth"] < len(settings["by"]))
+    at_once = f", at most {settings['depth']} at a time" if settings["depth"] < len(settings["by"]) else ""
     units = f" between and within {_units(settings)}" if settings["unit"] else ""
-    negated = ", negated so that the closest come first" * settings["follow"]
+    negated = ", negated so that the closest come first" if settings["follow"] else ""
+    lemmerich = cite("Lemmerich et al., 2016")
     yield (
-        "We searched for exceptional transition behaviour, following SubTrails (Lemmerich et al., 2016), "
+        f"We searched for exceptional transition behaviour, following SubTrails {lemmerich}, "
         f"among {counted(settings['subgroups'], 'subgroup')} of at least "
         f"{counted(settings['min_steps'], 'step')}, each described by {_listed(settings['by'])}{at_once}. "
         f"A subgroup's quality is the distance of its transition probabilities from {against}, as a "
@@ -204,13 +193,13 @@ def _subgroups(settings: Settings) -> Iterator[str]:
     )
 
 
-_WRITERS: dict[type, Callable[[Settings], Iterator[str]]] = {
-    Ranking: _rank,
-    Comparison: _compare,
-    Adherence: _adherence,
-    Explanation: _explain,
-    OrderSelection: _select_order,
-    Subgroups: _subgroups,
+_WRITERS = {
+    "rank": _rank,
+    "compare": _compare,
+    "adherence": _adherence,
+    "explain": _explain,
+    "select_order": _select_order,
+    "find_subgroups": _subgroups,
 }
 
 
@@ -220,11 +209,9 @@ def _listed(items: Sequence[str]) -> str:
 
 def _hypotheses(settings: Settings) -> str:
     names = [f"“{name}”" for name in settings["hypotheses"]]
-    return (
-        f"{len(names):,} hypotheses"
-        if len(names) > 6
-        else f"the hypothes{'e' if names[1:] else 'i'}s {_listed(names)}"
-    )
+    if len(names) == 1:
+        return f"the hypothesis {names[0]}"
+    return f"{len(names):,} hypotheses" if len(names) > 6 else f"the hypotheses {_listed(names)}"
 
 
 def _targets(settings: Settings) -> str:
@@ -239,8 +226,7 @@ def _baseline(settings: Settings) -> str:
 def _adherence_is(settings: Settings) -> str:
     return (
         "the share of steps to the targets that a hypothesis favours, rescaled so that 0 is the "
-        "share expected under "
-        f"{_baseline(settings)} and 1 the share that the hypothesis predicts."
+        f"share expected under {_baseline(settings)} and 1 the share that the hypothesis predicts."
     )
 
 
@@ -249,8 +235,8 @@ def _units(settings: Settings) -> str:
     return known.get(settings["unit"], f"the values of the column “{settings['unit']}”")
 
 
-def _intervals(settings: Settings) -> str:
+def _intervals(settings: Settings, cite: Cite) -> str:
     return (
         f"The 95% intervals of adherence rest on a jackknife over {_units(settings)} and the interval for "
-        "a proportion in clustered data (Korn & Graubard, 1998)."
+        f"a proportion in clustered data {cite('Korn & Graubard, 1998')}."
     )

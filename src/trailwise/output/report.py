@@ -11,8 +11,8 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-import jinja2
 import pandas as pd
+from jinja2 import Environment, FunctionLoader, StrictUndefined, Template
 
 from trailwise.core.errors import TrailwiseError
 from trailwise.core.version import __version__
@@ -35,7 +35,7 @@ _WIDTHS = {"wide": 800, "narrow": 346}
 class _Table:
     title: str
     columns: list[Column]
-    hidden: int
+    hidden: int  # rows that are counted, not shown
 
     @classmethod
     def of(cls, frame: pd.DataFrame, title: str = "", most: int = MAX_ROWS) -> _Table:
@@ -86,23 +86,20 @@ def write_report(
 
 def notebook_html(result: Result) -> str:
     table = _Table.of(headline(result), most=100)
-    return _template("notebook.html").render(
-        verdict=result.verdict.splitlines(), table=table, notes=result.notes
-    )
+    return _template("notebook.html").render(result=result, table=table)
 
 
 def _section(name: str, result: Result, edges: bool) -> dict[str, Any]:
-    tables, question = _tables(result), QUESTIONS[type(result)]
+    tables = _tables(result)
+    question = QUESTIONS[result.settings["method"]]
+    kinds: list[str | None] = ["evidence", "ranking"] if isinstance(result, Ranking) else [None]
     paragraph, sources = prose.methods(result)
     settings = plain(result.settings)
     return {
         "name": name or question,
         "question": question,
         "verdict": result.verdict.splitlines(),
-        "figures": [
-            _figure(result, kind)
-            for kind in (["evidence", "ranking"] if isinstance(result, Ranking) else [None])
-        ],
+        "figures": [_figure(result, kind) for kind in kinds],
         "tables": tables,
         "terms": [(c.heading, TERMS[c.name]) for c in tables[0].columns if c.name in TERMS],
         "residuals": _residuals(result.worst_residuals()) if edges and result.worst_residuals else [],
@@ -120,8 +117,8 @@ def _figure(result: Result, kind: str | None) -> dict[str, Any]:
     for size, width in _WIDTHS.items():
         figure = figures.result_figure(result, kind, width)
         svg = figures.svg(figures.spec_of(figure, width, ""))
-        least = 0.8 * float(re.findall(r'width="([\d.]+)"', svg[:500])[0])  # past this it scrolls
-        drawings[size] = {"svg": svg, "least": round(least)}
+        min_width = 0.8 * float(re.findall(r'width="([\d.]+)"', svg[:500])[0])  # below this it scrolls
+        drawings[size] = {"svg": svg, "min_width": round(min_width)}
     return {"title": figure.title, "caption": figure.caption, "drawings": drawings}
 
 
@@ -139,9 +136,8 @@ def _tables(result: Result) -> list[_Table]:
         tables.append(_Table.of(result.table, "The evidence at each k"))
         if result.order:
             order = pd.DataFrame(result.order, columns=["above", "below"])
-            tables.append(
-                _Table.of(order, "Pairs in which one leads clearly at some k, and trails so at none")
-            )
+            title = "Pairs in which one leads clearly at some k, and trails so at none"
+            tables.append(_Table.of(order, title))
     if isinstance(result, Comparison):
         tables.append(_Table.of(result.pairs, "Differences between networks, as a minus b"))
     return tables
@@ -170,12 +166,8 @@ def _asset(name: str) -> str:
 
 
 @cache
-def _template(name: str) -> jinja2.Template:
-    pages = jinja2.Environment(
-        loader=jinja2.FunctionLoader(_asset),
-        autoescape=True,
-        trim_blocks=True,
-        undefined=jinja2.StrictUndefined,
-    )
+def _template(name: str) -> Template:
+    loader = FunctionLoader(_asset)
+    pages = Environment(loader=loader, autoescape=True, trim_blocks=True, undefined=StrictUndefined)
     pages.filters["printable"] = printable
     return pages.get_template(name)

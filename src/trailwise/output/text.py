@@ -9,7 +9,7 @@ from io import StringIO
 import pandas as pd
 from rich import box
 from rich.cells import cell_len
-from rich.console import Console, ConsoleOptions, Group, RenderableType
+from rich.console import Console, ConsoleOptions, Group, JustifyMethod, RenderableType
 from rich.table import Table
 from rich.text import Text
 
@@ -17,16 +17,15 @@ from trailwise.core.errors import counted
 from trailwise.methods.result import Result
 from trailwise.output.cells import Column, columns_of, headline, printable, readable
 
-MOST_ROWS = 200
+MAX_ROWS = 200
+WIDTH = 110  # of text that goes to no terminal
 _GAP = 2
 _LABEL_WIDTH = 18  # labels wrap down to this before the columns go into a second block
 
 
-def table_view(frame: pd.DataFrame, most: int | None = MOST_ROWS) -> RenderableType:
-    """Any table, with its index if that has a name. Rows past `most` are counted, not shown."""
-    shown = frame.iloc[:most]
-    shown = shown.reset_index(allow_duplicates=True) if any(frame.index.names) else shown
-    return _Blocks(columns_of(shown), len(frame) - len(shown))
+def table_view(frame: pd.DataFrame) -> RenderableType:
+    """Any table, under its own column names."""
+    return _Blocks(columns_of(frame.head(MAX_ROWS)), len(frame) - MAX_ROWS)
 
 
 def result_view(result: Result) -> RenderableType:
@@ -34,7 +33,7 @@ def result_view(result: Result) -> RenderableType:
     table = headline(result)
     parts: list[RenderableType] = [Text(printable(line), "bold") for line in result.verdict.splitlines()]
     if len(table):
-        parts += [Text(), _Blocks(readable(table.iloc[:MOST_ROWS]), len(table) - MOST_ROWS)]
+        parts += [Text(), _Blocks(readable(table.iloc[:MAX_ROWS]), len(table) - MAX_ROWS)]
     if result.notes:
         notes = Table.grid(padding=(0, 1))
         notes.add_column()
@@ -47,7 +46,7 @@ def result_view(result: Result) -> RenderableType:
 
 def result_text(result: Result) -> str:
     page = StringIO()
-    console = Console(file=page, width=110, color_system=None, force_jupyter=False, legacy_windows=False)
+    console = Console(file=page, width=WIDTH, color_system=None, force_jupyter=False, legacy_windows=False)
     console.print(result)
     return "\n".join(line.rstrip() for line in page.getvalue().splitlines()).strip("\n")
 
@@ -57,7 +56,7 @@ class _Blocks:
     """A table that never cuts a number short: columns that do not fit go below, beside the labels again."""
 
     columns: list[Column]
-    hidden: int
+    hidden: int  # rows that are counted, not shown
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[RenderableType]:
         first = next((i for i, column in enumerate(self.columns) if column.numbers is None), 0)
@@ -66,11 +65,8 @@ class _Blocks:
             keys = self.columns[:2]
         block = list(keys)
         for column in self.columns[len(keys) :]:
-            if (
-                len(block) > len(keys)
-                and sum(_least(c, options.max_width) + _GAP for c in [*block, column])
-                > options.max_width + _GAP
-            ):
+            needed = sum(_min_width(c, options.max_width) + _GAP for c in [*block, column]) - _GAP
+            if len(block) > len(keys) and needed > options.max_width:
                 yield from (_table(block, options.max_width), Text())
                 block = list(keys)
             block.append(column)
@@ -83,28 +79,26 @@ def _widest(texts: list[str]) -> int:
     return max([1, *map(cell_len, texts)])
 
 
-def _least(column: Column, room: int) -> int:
+def _min_width(column: Column, room: int) -> int:
     width = _widest([*column.cells, *column.heading.split()])
     return min(width, _LABEL_WIDTH, room // 4) if column.numbers is None else width
 
 
 def _table(columns: list[Column], room: int) -> Table:
     """Spare room goes to the labels first, then to headings that would wrap."""
-    widths = [_least(column, room) for column in columns]
+    widths = [_min_width(column, room) for column in columns]
     spare = room + _GAP - sum(widths) - _GAP * len(widths)
-    for place, column in sorted(
-        enumerate(columns), key=lambda c: (c[1].numbers is not None, _widest(c[1].cells))
-    ):
+    by_priority = sorted(enumerate(columns), key=lambda c: (c[1].numbers is not None, _widest(c[1].cells)))
+    for place, column in by_priority:
         more = max(0, min(spare, _widest([*column.cells, column.heading]) - widths[place]))
-        widths[place], spare = widths[place] + more, spare - more
+        widths[place] += more
+        spare -= more
     table = Table(
         box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0), border_style="dim"
     )
     for column, width in zip(columns, widths, strict=True):
-        is_text = column.numbers is None
-        table.add_column(
-            Text(column.heading), justify="left" if is_text else "right", max_width=width, overflow="fold"
-        )
+        justify: JustifyMethod = "left" if column.numbers is None else "right"
+        table.add_column(Text(column.heading), justify=justify, max_width=width, overflow="fold")
     for row in zip(*(column.cells for column in columns), strict=True):
         table.add_row(*map(Text, row))
     return table

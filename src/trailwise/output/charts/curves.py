@@ -3,45 +3,28 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from trailwise.core.arrays import Floats
+from trailwise.core.arrays import Floats, Mask
 from trailwise.methods.rank.result import Ranking
 from trailwise.output.cells import names_of, printable
 from trailwise.output.charts import style
 from trailwise.output.charts.rows import Measure, first_rows, rows_view
-from trailwise.output.charts.style import (
-    BLUE,
-    GREY,
-    INK,
-    LINE,
-    MUTED,
-    PALETTE,
-    Figure,
-    Spec,
-    layer,
-    scaled,
-    texts,
-)
+from trailwise.output.charts.style import BLUE, GREY, INK, LINE, MUTED, PALETTE, Figure, Range, Spec, layer
 
-MOST = 40
-_SHAPES = (
-    "circle",
-    "square",
-    "diamond",
-    "triangle-up",
-    "cross",
-    "triangle-right",
-)  # for print without colour
+MAX_CURVES = 40
+# Shapes tell the curves apart in print without colour.
+_SHAPES = ("circle", "square", "diamond", "triangle-up", "cross", "triangle-right")
 
 
 @dataclass(frozen=True)
-class _Look:
+class _Series:
     label: str
-    colour: str
+    color: str
     shape: str
     reference: bool
 
@@ -57,20 +40,20 @@ def bayes_factors(result: Ranking, width: int) -> Figure:
 def _against_k(result: Ranking, width: int, column: str, name: str, title: str) -> Figure:
     if result.table["k"].nunique() == 1:
         return _at_one_k(result, width, column, name, title)
-    looks = _looks(result.summary.head(MOST))
-    table = result.table[result.table["hypothesis"].isin(list(looks))].sort_values("k", kind="stable")
+    series = _series(result.summary.head(MAX_CURVES))
+    table = result.table[result.table["hypothesis"].isin(list(series))].sort_values("k", kind="stable")
     table = table.assign(value=table[column])
     caption = "Compare the curves at the same k. Numbers are ranks, by the evidence averaged over k."
-    if len(result.summary) > MOST:
-        caption += f" These are the best {MOST} of {len(result.summary):,}."
+    if len(result.summary) > MAX_CURVES:
+        caption += f" These are the best {MAX_CURVES} of {len(result.summary):,}."
     if not np.isfinite(table["value"]).all():
         caption += " A curve that ends on the lower edge falls to a likelihood of 0."
-    leaders = {hypothesis: look for hypothesis, look in looks.items() if look.colour in PALETTE}
+    leaders = {hypothesis: one for hypothesis, one in series.items() if one.color in PALETTE}
     peaks = _peaks(table[table["hypothesis"].isin(list(leaders))], np.ptp(style.span(table["value"])))
     if peaks is None:
-        return Figure(title, caption, _curves(table, looks, name, width, 330))
+        return Figure(title, caption, _curves(table, series, name, width, 330))
     panels = [
-        _curves(table, looks, name, width, 240) | _heading("All values of k"),
+        _curves(table, series, name, width, 240) | _heading("All values of k"),
         _curves(peaks, leaders, name, width, 200) | _heading("Close-up, where the ranks are decided"),
     ]
     return Figure(title, caption, {"vconcat": panels, "spacing": 24})
@@ -78,12 +61,11 @@ def _against_k(result: Ranking, width: int, column: str, name: str, title: str) 
 
 def _at_one_k(result: Ranking, width: int, column: str, name: str, title: str) -> Figure:
     """One point makes no curve, so each hypothesis gets a row."""
-    table, cut = first_rows(result.summary)
-    marks = pd.DataFrame({"value": table[column], "colour": BLUE, "hollow": table["reference"]})
+    table, omitted = first_rows(result.summary)
+    marks = pd.DataFrame({"value": table[column], "color": BLUE, "hollow": table["reference"]})
     view = rows_view(names_of(table), [Measure(name, "better →", marks)], width)
-    return Figure(
-        title, f"At a strength of belief of k = {style.typeset(result.table['k'], 'k')[0]}.{cut}", view
-    )
+    k = style.typeset(result.table["k"], "k")[0]
+    return Figure(title, f"At a strength of belief of k = {k}.{omitted}", view)
 
 
 def _peaks(table: pd.DataFrame, whole: float) -> pd.DataFrame | None:
@@ -103,93 +85,52 @@ def _heading(text: str) -> Spec:
     return {"title": {"text": text, "fontSize": style.SIZE, "offset": 6, "frame": "bounds"}}
 
 
-def _curves(table: pd.DataFrame, looks: dict[str, _Look], name: str, width: int, height: int) -> Spec:
+def _curves(table: pd.DataFrame, series: dict[str, _Series], name: str, width: int, height: int) -> Spec:
     narrow = width < style.NARROW
-    labels = [
-        style.wrap(look.label, 0.3 * width, 3 if len(looks) <= 6 else 2 if len(looks) <= 14 else 1)
-        for look in looks.values()
-    ]
+    max_lines = 3 if len(series) <= 6 else 2 if len(series) <= 14 else 1
+    labels = [style.wrap(one.label, 0.3 * width, max_lines) for one in series.values()]
     heights = [LINE * len(lines) + 3 for lines in labels]
-    lead = 56 if len(looks) > 12 and not narrow else 24  # room for the lines from curves to labels
+    lead = 56 if len(series) > 12 and not narrow else 24  # room for the lines from curves to labels
     across = max(100, width - (84 if narrow else 100) - lead - style.widest(labels))
     down = max(min(height, 240) if narrow else height, sum(heights))
     ks = np.unique(table["k"].to_numpy(float))
     places, ticks = _k_axis(ks, across)
     xs, ys = style.span(places, 0.03), style.span(table["value"], 0.06)
-    points = pd.DataFrame({"hypothesis": table["hypothesis"], "k": table["k"], "value": table["value"]})
-    points["at"] = places[np.searchsorted(ks, table["k"])]
-    points["tip"] = [
-        printable(f"{hypothesis}, k = {k}: {value}")
-        for hypothesis, k, value in zip(
-            table["hypothesis"], style.typeset(table["k"], "k"), style.typeset(table["value"]), strict=True
-        )
-    ]
-    # A step off the axis's scale, from 0 or to infinity, is dotted.
-    on_scale = np.isfinite(ks) & ((ks > 0) | (not _is_wide(ks)))
-    x_axis = {
-        "title": "Strength of belief k, stronger →",
-        "grid": False,
-        "domain": True,
-        "domainColor": GREY,
-        "ticks": True,
-        "tickColor": GREY,
-    }
-    x_axis |= {
-        "values": list(ticks),
-        "labelExpr": f"{json.dumps(list(ticks.values()))}[indexof({json.dumps(list(ticks))}, datum.value)]",
-        "labelOverlap": "greedy",
-    }
+    position = np.searchsorted(ks, table["k"])
+    points = table.assign(x=places[position], y=table["value"], on_scale=_on_scale(ks)[position])
+    names = table["hypothesis"].map(printable) + ", k = " + style.typeset(table["k"], "k")
+    points["tooltip"] = names + ": " + style.typeset(table["value"])
+    tick_labels = f"{json.dumps(list(ticks.values()))}[indexof({json.dumps(list(ticks))}, datum.value)]"
+    x_axis: Spec = {"title": "Strength of belief k, stronger →", "ticks": True, "tickColor": GREY}
+    x_axis |= {"values": list(ticks), "labelExpr": tick_labels, "labelOverlap": "greedy"}
     layers = [evidence_axes(xs, ys, x_axis, name, narrow)]
-    ends = []
-    for hypothesis, look in looks.items():
+    ends = []  # where each curve ends, in pixels from the top
+    for hypothesis, one in series.items():
         own = points[points["hypothesis"] == hypothesis]
-        layers[1:1] = _curve(own, look, ks[on_scale], xs, ys, len(ks) <= 30)  # the best is drawn last
-        ends.append(
-            down * (ys[1] - max(ys[0], np.nan_to_num(own["value"].iloc[-1], nan=-np.inf))) / (ys[1] - ys[0])
-        )
-    last = across * (places[-1] - xs[0]) / (xs[1] - xs[0])
-    leaders, words = [], []
-    for look, lines, end, y in zip(
-        looks.values(), labels, ends, style.spread(ends, heights, down), strict=True
-    ):
-        leaders.append(
-            {
-                "x": last + 7,
-                "y": end,
-                "right": across + lead - 6,
-                "to": y,
-                "colour": look.colour,
-                "shape": look.shape,
-            }
-        )
-        words += style.text_rows(lines, across + lead + 4, y, colour=INK if look.colour in PALETTE else MUTED)
-    layers += [
-        layer(
-            "rule",
-            leaders,
-            {"strokeWidth": 0.7, "opacity": 0.6},
-            x="x",
-            y="y",
-            x2="right",
-            y2="to",
-            color="colour",
-        ),
-        layer("point", leaders, {"size": 50}, x="right", y="to", color="colour", shape="shape"),
-        texts(words),
-    ]
-    return style.panel(layers, across, down)
+        layers[1:1] = _curve(own, one, xs, ys, len(ks) <= 30)  # the best is drawn last
+        end = max(ys[0], np.nan_to_num(own["y"].iloc[-1], nan=-np.inf))
+        ends.append(down * (ys[1] - end) / (ys[1] - ys[0]))
+    left = across * (places[-1] - xs[0]) / (xs[1] - xs[0]) + 7
+    right = across + lead - 6
+    leader_lines, keys, words = [], [], []
+    centres = style.spread(ends, heights, down)
+    for one, lines, end, y in zip(series.values(), labels, ends, centres, strict=True):
+        leader_lines.append({"x": left, "y": end, "x2": right, "y2": y, "color": one.color})
+        keys.append({"x": right, "y": y, "color": one.color, "shape": one.shape})
+        words += style.text_rows(lines, across + lead + 4, y, color=INK if one.color in PALETTE else MUTED)
+    layers.append(layer("rule", leader_lines, strokeWidth=0.7, opacity=0.6))
+    return style.panel([*layers, layer("point", keys, size=50), layer("text", words)], across, down)
 
 
-def _looks(summary: pd.DataFrame) -> dict[str, _Look]:
+def _series(summary: pd.DataFrame) -> dict[str, _Series]:
     """The leaders get a colour and a shape of their own, and the rest are grey."""
-    looks = {}
+    series = {}
     for place, (row, name) in enumerate(zip(summary.to_dict("records"), names_of(summary), strict=True)):
         own = place < len(PALETTE) and not row["reference"]
         label = name if row["reference"] else f"{row['rank']}. {name}"
-        looks[row["hypothesis"]] = _Look(
-            label, PALETTE[place] if own else GREY, _SHAPES[place if own else 0], row["reference"]
-        )
-    return looks
+        color, shape = (PALETTE[place], _SHAPES[place]) if own else (GREY, _SHAPES[0])
+        series[row["hypothesis"]] = _Series(label, color, shape, row["reference"])
+    return series
 
 
 def _is_wide(ks: Floats) -> bool:
@@ -197,10 +138,14 @@ def _is_wide(ks: Floats) -> bool:
     return len(positive) > 1 and positive[-1] > 25 * positive[0]
 
 
+def _on_scale(ks: Floats) -> Mask:
+    """Infinity stands apart from the axis's scale, and so does 0 if that is logarithmic."""
+    return np.isfinite(ks) & ((ks > 0) | (not _is_wide(ks)))
+
+
 def _k_axis(ks: Floats, across: float) -> tuple[Floats, dict[float, str]]:
     """Where each k stands, and the ticks. Over a wide range the scale is logarithmic, with 0 apart."""
-    wide = _is_wide(ks)
-    inner = np.isfinite(ks) & ((ks > 0) | (not wide))
+    wide, inner = _is_wide(ks), _on_scale(ks)
     places = np.zeros(len(ks))
     places[inner] = np.log10(ks[inner]) if wide else ks[inner]
     low, high = (places[inner][0], places[inner][-1]) if inner.any() else (0, 0)
@@ -217,51 +162,23 @@ def _k_axis(ks: Floats, across: float) -> tuple[Floats, dict[float, str]]:
     return places, dict(sorted(ticks.items()))
 
 
-def evidence_axes(
-    xs: tuple[float, float], ys: tuple[float, float], x_axis: Spec, name: str, narrow: bool
-) -> Spec:
-    y_axis = {
-        "title": f"{name}, better →",
-        "tickCount": 6,
-        "format": "~s" if narrow and max(map(abs, ys)) >= 1e4 else ",~f",
-    }
-    return style.frame(scaled("at", xs, x_axis), scaled("value", ys, y_axis))
+def evidence_axes(xs: Range, ys: Range, x_axis: Spec, name: str, narrow: bool) -> Spec:
+    form = "~s" if narrow and max(map(abs, ys)) >= 1e4 else ",~f"
+    y_axis = {"title": f"{name}, better →", "tickCount": 6, "format": form}
+    return style.axes(xs, ys, {**x_axis, "grid": False, "domain": True, "domainColor": GREY}, y_axis)
 
 
-def _curve(
-    own: pd.DataFrame,
-    look: _Look,
-    inner: Floats,
-    xs: tuple[float, float],
-    ys: tuple[float, float],
-    dotted: bool,
-) -> list[Spec]:
-    size = 34 if look.colour in PALETTE else 14
-    rows: list[Spec] = [
-        {**row, "colour": look.colour, "shape": look.shape, "size": size} for row in style.records(own)
-    ]
-    for row in rows:
-        if not np.isfinite(row["value"]):
-            row |= {"value": ys[0], "shape": "triangle-down", "size": 110}
-    x, y = scaled("at", xs), scaled("value", ys)
-    line: Spec = {
-        "color": look.colour,
-        "strokeWidth": 2 if look.colour in PALETTE else 1.2,
-        "strokeJoin": "round",
-    }
-    path = [{"at": row["at"], "value": row["value"], "k": row["k"]} for row in rows]
-    solid = [row for row in path if row["k"] in inner]
-    apart = [path[:2]] * (path[0]["k"] not in inner) + [path[-2:]] * (path[-1]["k"] not in inner)
-    return [
-        layer("line", solid, line | ({"strokeDash": [6, 3]} if look.reference else {}), x=x, y=y),
-        *(layer("line", part, line | {"strokeDash": [2, 3], "strokeWidth": 1.2}, x=x, y=y) for part in apart),
-        layer(
-            "point",
-            [r for r in rows if dotted or r["k"] not in inner],
-            x=x,
-            y=y,
-            size="size",
-            color="colour",
-            shape="shape",
-        ),
-    ]
+def _curve(own: pd.DataFrame, one: _Series, xs: Range, ys: Range, every_point: bool) -> Iterator[Spec]:
+    """A segment off the axis's scale is dotted, and a likelihood of 0 is an arrow on the lower edge."""
+    leading = one.color in PALETTE
+    points = own[["x", "y", "tooltip"]].assign(color=one.color, shape=one.shape, size=34 if leading else 14)
+    for channel, value in {"y": ys[0], "shape": "triangle-down", "size": 110}.items():
+        points[channel] = points[channel].where(np.isfinite(own["y"]), value)
+    path, on_scale = points[["x", "y"]], own["on_scale"].to_numpy()
+    line: Spec = {"color": one.color, "strokeJoin": "round"}
+    dashes: Spec = {"strokeDash": [6, 3]} if one.reference else {}
+    yield layer("line", path[on_scale], xs, ys, strokeWidth=2 if leading else 1.2, **line, **dashes)
+    for end, segment in ((0, path[:2]), (-1, path[-2:])):
+        if not on_scale[end]:
+            yield layer("line", segment, xs, ys, strokeWidth=1.2, strokeDash=[2, 3], **line)
+    yield layer("point", points if every_point else points[~on_scale], xs, ys)

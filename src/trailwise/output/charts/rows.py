@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,19 +10,20 @@ import pandas as pd
 
 from trailwise.output.cells import printable
 from trailwise.output.charts import style
-from trailwise.output.charts.style import FAINT, GREY, INK, LINE, MUTED, Spec, layer, scaled, texts
+from trailwise.output.charts.style import FAINT, GREY, INK, LINE, MUTED, Range, Spec, layer
 
-MOST = 90
+MAX_ROWS = 90
 _GAP = 26
 
 
 @dataclass(frozen=True)
 class Measure:
-    """One panel. `marks` has a row for each label: value, colour, and optionally low, high and hollow."""
+    """One panel. `marks` has a row for each label: value, color, and optionally low, high and hollow."""
 
     name: str
     direction: str
     marks: pd.DataFrame
+    column: str = ""  # of the result's table, which decides how the numbers are rounded
     guides: Mapping[float, str] = field(default_factory=dict)
     bars: bool = False
     percent: bool = False
@@ -43,8 +44,9 @@ class _Layout:
     headings: list[Spec] = field(default_factory=list)
 
     def add_heading(self, lines: list[str]) -> None:
-        top, height = self.height + 12 * bool(self.bands), LINE * len(lines) + 8
-        self.bands.append({"y": top, "bottom": top + height})
+        top = self.height + 12 if self.bands else self.height
+        height = LINE * len(lines) + 8
+        self.bands.append({"y": top, "y2": top + height})
         self.headings += style.text_rows(lines, 6 - self.margin, top + height / 2)
         self.height = top + height + 3
 
@@ -57,7 +59,9 @@ class _Layout:
 
 def first_rows(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     """As many rows as a figure can hold, and a sentence for the caption if there are more."""
-    return table.head(MOST), f" These are the first {MOST} of {len(table):,}." * (len(table) > MOST)
+    if len(table) <= MAX_ROWS:
+        return table, ""
+    return table.head(MAX_ROWS), f" These are the first {MAX_ROWS} of {len(table):,}."
 
 
 def rows_view(
@@ -66,9 +70,8 @@ def rows_view(
     """Panels stand side by side and share their labels, or above each other where the figure is narrow."""
     stacked = width < style.NARROW
     across = 1 if stacked else len(measures)
-    wrapped = [
-        style.wrap(label, (0.36 if across == 1 else 0.27) * width, 3 if stacked else 2) for label in labels
-    ]
+    label_room = (0.36 if across == 1 else 0.27) * width
+    wrapped = [style.wrap(label, label_room, 3 if stacked else 2) for label in labels]
     margin = style.widest(wrapped) + 12
     room = (width - 16 - margin - _GAP * (across - 1)) / across
     names = [f"{label}, {groups[place]}" if groups else label for place, label in enumerate(labels)]
@@ -82,120 +85,85 @@ def rows_view(
 
 
 def _panel(measure: Measure, layout: _Layout, room: float, labelled: bool) -> Spec:
-    marks, domain = _marks(measure, layout)
-    known = marks[np.isfinite(marks["value"])]
-    asides = [
-        {"x": room - 4, "y": y, "text": text} for y, text in zip(layout.centres, measure.asides, strict=False)
-    ]
-    edge = room - 4 - (style.widest([text] for text in measure.asides) + 14 if asides else 0)
+    marks, xs = _marks(measure, layout)
+    known = marks[np.isfinite(marks["x"])]
+    asides = pd.DataFrame(
+        {"x": room - 4, "y": layout.centres, "text": measure.asides} if measure.asides else {}
+    )
+    edge = room - 4 - (style.widest([text] for text in measure.asides) + 14 if measure.asides else 0)
     width = max(60, edge - style.widest([text] for text in marks["text"]) - 12)
-    x, tall = scaled("value", domain), layout.height > 450
-    guides = [{"value": value, "text": text} for value, text in measure.guides.items()]
-    apart = np.ptp([*measure.guides] or [0]) / np.ptp(domain) * width
-    above = {"y": -26 if tall else -9, "align": "center", "color": MUTED, "fontSize": 11}
-    bands = [{**band, "x": -layout.margin * labelled, "right": room} for band in layout.bands]
+    tall = layout.height > 450
+    guides = pd.DataFrame(measure.guides.items(), columns=["x", "text"])
+    crowded = np.ptp([*measure.guides] or [0]) / np.ptp(xs) * width <= 50
+    above: Spec = {"y": -26 if tall else -9, "align": "center", "color": MUTED, "fontSize": 11}
+    bands = [{**band, "x": -layout.margin if labelled else 0, "x2": room} for band in layout.bands]
     layers = [
-        *_axes(measure, domain, width, tall),
-        layer("rule", [] if measure.bars else style.records(known[["y"]]), {"color": FAINT}, y="y"),
-        layer("rule", guides, {"color": GREY}, x=x),
-        layer("text", guides if apart > 50 else guides[:1], above, x=x, text="text"),
-        *(_bars(known, domain) if measure.bars else _dots(known, domain)),
-        texts(style.records(marks.assign(x=edge)[["x", "y", "text"]]), align="right"),
-        texts(asides, align="right", color=MUTED),
-        layer("rect", bands, {"color": "#f1f3f5"}, x="x", x2="right", y="y", y2="bottom"),
-        texts(layout.headings if labelled else [], fontWeight="bold"),
-        texts(layout.labels if labelled else [], align="right"),
+        *_axes(measure, xs, width, tall),
+        layer("rule", [] if measure.bars else known[["y"]], color=FAINT),
+        layer("rule", guides[["x"]], xs, color=GREY),
+        layer("text", guides[:1] if crowded else guides, xs, **above),
+        *(_bars(known, xs) if measure.bars else _dots(known, xs)),
+        layer("text", marks[["y", "text"]].assign(x=edge), align="right"),
+        layer("text", asides, align="right", color=MUTED),
+        layer("rect", bands, color="#f1f3f5"),
+        layer("text", layout.headings if labelled else [], fontWeight="bold"),
+        layer("text", layout.labels if labelled else [], align="right"),
     ]
     return style.panel(layers, width, layout.height)
 
 
-def _axes(measure: Measure, domain: tuple[float, float], width: float, tall: bool) -> list[Spec]:
+def _axes(measure: Measure, xs: Range, width: float, tall: bool) -> Iterator[Spec]:
     """The axis below, and above too if the panel is tall."""
-    form = (
-        "%" if measure.percent else "~s" if max(map(abs, domain)) >= (1e4 if width < 400 else 1e7) else ",~f"
-    )
+    large = max(map(abs, xs)) >= (1e4 if width < 400 else 1e7)
+    form = "%" if measure.percent else "~s" if large else ",~f"
     ticks = {"tickCount": int(np.clip(width // 55, 2, 7)), "format": form}
     title = [measure.name, measure.direction] if width < 400 else f"{measure.name}, {measure.direction}"
-    axes: list[Spec] = [{**ticks, "title": title}, {**ticks, "title": None, "orient": "top", "grid": False}]
-    return [style.frame(scaled("at", domain, axis), scaled("value", (0, 1))) for axis in axes[: 1 + tall]]
+    yield style.axes(xs, (0, 1), {**ticks, "title": title})
+    if tall:
+        yield style.axes(xs, (0, 1), {**ticks, "title": None, "orient": "top", "grid": False})
 
 
-def _marks(measure: Measure, layout: _Layout) -> tuple[pd.DataFrame, tuple[float, float]]:
+def _marks(measure: Measure, layout: _Layout) -> tuple[pd.DataFrame, Range]:
     """The marks with their place, text and tooltip, and the axis's range, to which intervals are cut."""
     marks = measure.marks.reset_index(drop=True)
-    value, low, high = (
-        marks.reindex(columns=["value", "low", "high"]).astype(float)[c] for c in ("value", "low", "high")
-    )
+    numbers = marks.reindex(columns=["value", "low", "high"]).astype(float)
+    value, low, high = numbers["value"], numbers["low"], numbers["high"]
 
-    def written(values: pd.Series[float]) -> list[str]:
-        return (
-            [f"{v:.1%}" for v in values] if measure.percent else style.typeset(values, measure.name.lower())
-        )
+    def written(values: pd.Series[float]) -> pd.Series[str]:
+        texts = [f"{v:.1%}" for v in values] if measure.percent else style.typeset(values, measure.column)
+        return pd.Series(texts).where(values.notna())
 
     anchors = [*value, *measure.guides, *([0] if measure.bars else [])]
     least, most = style.span(anchors, 0)
     ends = np.clip([*low, *high], least - measure.reach, most + measure.reach)
-    domain = style.span([*anchors, *ends])
+    xs = style.span([*anchors, *ends])
     if measure.bars and np.nanmin([*anchors, *ends]) >= 0:
-        domain = (0.0, domain[1])
-    shown = pd.Series(written(value)).where(value.notna(), "no value")
-    intervals = pd.Series([f" ({a} to {b})" for a, b in zip(written(low), written(high), strict=True)]).where(
-        low.notna() & high.notna(), ""
-    )
-    tips = [f"{name}: {text}{more}" for name, text, more in zip(layout.names, shown, intervals, strict=True)]
-    placed = marks.assign(
-        value=value, low=low.clip(*domain), high=high.clip(*domain), y=layout.centres, tip=tips
-    )
-    placed["text"] = shown
-    placed["fill"] = marks["colour"].mask(marks["hollow"], "white") if "hollow" in marks else marks["colour"]
-    return placed, domain
+        xs = (0.0, xs[1])
+    marks = marks.assign(x=value, y=layout.centres, low=low.clip(*xs), high=high.clip(*xs))
+    marks["text"] = written(value).fillna("no value")
+    intervals = (" (" + written(low) + " to " + written(high) + ")").fillna("")
+    marks["tooltip"] = pd.Series(layout.names) + ": " + marks["text"] + intervals
+    marks["stroke"] = marks["color"]
+    marks["fill"] = marks["color"].mask(marks["hollow"], "white") if "hollow" in marks else marks["color"]
+    return marks, xs
 
 
-def _dots(marks: pd.DataFrame, domain: tuple[float, float]) -> list[Spec]:
-    spans = marks.dropna(subset=["low", "high"])
+def _intervals(marks: pd.DataFrame) -> pd.DataFrame:
+    return marks[["low", "high", "y", "color", "tooltip"]].dropna().rename(columns={"low": "x", "high": "x2"})
+
+
+def _dots(marks: pd.DataFrame, xs: Range) -> Iterator[Spec]:
+    intervals = _intervals(marks)
+    yield layer("rule", intervals, xs, strokeWidth=2)
     arrows = [
-        {"value": edge, "y": row["y"], "colour": row["colour"], "shape": f"triangle-{side}"}
-        for end, edge, side in zip(("low", "high"), domain, ("left", "right"), strict=True)
-        for row in style.records(spans[spans[end] == edge])
+        intervals.loc[intervals[end] == edge, ["y", "color"]].assign(x=edge, shape=f"triangle-{side}")
+        for end, edge, side in zip(("x", "x2"), xs, ("left", "right"), strict=True)
     ]
-    x = scaled("value", domain)
-    return [
-        layer(
-            "rule",
-            style.records(spans),
-            {"strokeWidth": 2},
-            x=scaled("low", domain),
-            x2="high",
-            y="y",
-            color="colour",
-        ),
-        layer("point", arrows, {"size": 50}, x=x, y="y", color="colour", shape="shape"),
-        layer(
-            "point",
-            style.records(marks),
-            {"size": 56, "strokeWidth": 1.5},
-            x=x,
-            y="y",
-            fill="fill",
-            stroke="colour",
-        ),
-    ]
+    yield layer("point", pd.concat(arrows), xs, size=50)
+    yield layer("point", marks[["x", "y", "fill", "stroke", "tooltip"]], xs, size=56, strokeWidth=1.5)
 
 
-def _bars(marks: pd.DataFrame, domain: tuple[float, float]) -> list[Spec]:
-    bars = style.records(marks.assign(zero=0, top=marks["y"] - 6.5, bottom=marks["y"] + 6.5))
-    spans = style.records(marks.dropna(subset=["low", "high"]))
-    return [
-        layer(
-            "rect",
-            bars,
-            {"strokeWidth": 1},
-            x=scaled("value", domain),
-            x2="zero",
-            y="top",
-            y2="bottom",
-            fill="fill",
-            stroke="colour",
-        ),
-        layer("rule", spans, {"color": INK, "strokeWidth": 1.5}, x=scaled("low", domain), x2="high", y="y"),
-    ]
+def _bars(marks: pd.DataFrame, xs: Range) -> Iterator[Spec]:
+    bars = marks[["x", "fill", "stroke", "tooltip"]].assign(x2=0, y=marks["y"] - 6.5, y2=marks["y"] + 6.5)
+    yield layer("rect", bars, xs, strokeWidth=1)
+    yield layer("rule", _intervals(marks).drop(columns="color"), xs, color=INK, strokeWidth=1.5)

@@ -1,4 +1,4 @@
-"""The look that all figures share, and the pieces that they are built from."""
+"""The style that all figures share, and the pieces that they are built from."""
 
 from __future__ import annotations
 
@@ -14,13 +14,17 @@ import pandas as pd
 from trailwise.output.cells import numerals, printable
 
 Spec = dict[str, Any]
+Range = tuple[float, float]
 
 INK, MUTED, GREY, FAINT = "#1f2933", "#5b6773", "#9aa5b1", "#e8ebee"
 # Okabe and Ito's colours, which stay apart under the common forms of colour blindness.
 BLUE, RED = "#0072b2", "#d55e00"
 PALETTE = (BLUE, RED, "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 SIZE, LINE = 12, 14  # of text, in pixels
-NARROW = 560
+NARROW = 560  # pixels: below this width, panels stand above each other
+# The channels to which Vega-Lite would give a scale of its own.
+_SCALED = dict.fromkeys(("x", "y", "size"), "quantitative")
+_SCALED |= dict.fromkeys(("color", "fill", "stroke", "shape"), "nominal")
 
 # These three share their letter widths, so a figure laid out with one fits in the others.
 _FONT = "Arial, Helvetica, Liberation Sans, sans-serif"
@@ -63,42 +67,39 @@ class Figure:
     view: Spec
 
 
-def layer(mark: str, rows: Sequence[Spec], look: Spec | None = None, **encoding: Any) -> Spec:
-    """One mark for each row. A channel given as a name takes that field unscaled: pixels, colour or text."""
-    channels = {
-        channel: _raw(channel, given) if isinstance(given, str) else given
-        for channel, given in encoding.items()
-    }
-    if rows and "tip" in rows[0]:
-        channels |= {"tooltip": {"field": "tip"}, "description": {"field": "tip"}}
-    style = {"type": mark, "aria": "description" in channels, **(look or {})}
-    return {"data": {"values": list(rows)}, "mark": style, "encoding": channels}
+def layer(
+    mark: str,
+    rows: Sequence[Spec] | pd.DataFrame,
+    xs: Range | None = None,
+    ys: Range | None = None,
+    **properties: Any,
+) -> Spec:
+    """One mark for each row. Each field of a row is named after the channel that it sets.
+
+    Values are taken as given (pixels, colours, text), but x and y are scaled if `xs` and `ys` give a range.
+    """
+    values: Sequence[Any] = rows.to_dict("records") if isinstance(rows, pd.DataFrame) else rows
+    encoding: Spec = {channel: {"field": channel} for channel in (values[0] if values else ())}
+    for channel in encoding.keys() & _SCALED.keys():
+        encoding[channel] |= {"type": _SCALED[channel], "scale": None}
+    for channel, domain in (("x", xs), ("y", ys)):
+        if domain and channel in encoding:
+            encoding[channel] |= {
+                "scale": {"domain": list(domain), "nice": False, "zero": False},
+                "axis": None,
+            }
+    if "tooltip" in encoding:
+        encoding["description"] = encoding["tooltip"]
+    properties |= {"type": mark, "aria": "tooltip" in encoding}
+    return {"data": {"values": list(values)}, "mark": properties, "encoding": encoding}
 
 
-def records(frame: pd.DataFrame) -> list[Spec]:
-    return [dict(zip(frame.columns, row, strict=True)) for row in frame.itertuples(index=False)]
-
-
-def _raw(channel: str, field: str) -> Spec:
-    if channel in ("text", "detail", "x2", "y2"):
-        return {"field": field}
-    return {
-        "field": field,
-        "type": "quantitative" if channel in ("x", "y", "size") else "nominal",
-        "scale": None,
-    }
-
-
-def scaled(field: str, domain: Sequence[float], axis: Spec | None = None) -> Spec:
-    scale = {"domain": list(domain), "nice": False, "zero": False}
-    return {"field": field, "type": "quantitative", "scale": scale, "axis": axis}
-
-
-def frame(x: Spec, y: Spec) -> Spec:
-    """A layer that draws only its axes, which the other layers then leave out."""
-    return layer(
-        "point", [{end["field"]: end["scale"]["domain"][0] for end in (x, y)}], {"opacity": 0}, x=x, y=y
-    )
+def axes(xs: Range, ys: Range, x_axis: Spec, y_axis: Spec | None = None) -> Spec:
+    """A layer that draws only its axes, which the other layers leave out."""
+    invisible = layer("point", [{"x": xs[0], "y": ys[0]}], xs, ys, opacity=0)
+    invisible["encoding"]["x"]["axis"] = x_axis
+    invisible["encoding"]["y"]["axis"] = y_axis
+    return invisible
 
 
 def panel(layers: Iterable[Spec], width: float, height: float) -> Spec:
@@ -110,13 +111,7 @@ def panel(layers: Iterable[Spec], width: float, height: float) -> Spec:
     }
 
 
-def nothing(message: str, width: int) -> Spec:
-    return panel(
-        [layer("text", [{"x": 0, "y": 20}], {"text": message, "color": MUTED}, x="x", y="y")], width - 24, 40
-    )
-
-
-def span(values: Any, margin: float = 0.05) -> tuple[float, float]:
+def span(values: Any, margin: float = 0.05) -> Range:
     """The range of the finite values, with a margin, and never of length 0."""
     finite = np.asarray(values, float)[np.isfinite(values)]
     low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 1.0)
@@ -126,12 +121,11 @@ def span(values: Any, margin: float = 0.05) -> tuple[float, float]:
 
 def typeset(values: Any, name: str = "") -> list[str]:
     """Numbers with a true minus sign, as on the axes."""
-    return [
-        text.replace("-", "\N{MINUS SIGN}").replace("inf", "\N{INFINITY}") for text in numerals(values, name)
-    ]
+    texts = numerals(values, name)
+    return [text.replace("-", "\N{MINUS SIGN}").replace("inf", "\N{INFINITY}") for text in texts]
 
 
-def measure(text: str) -> float:
+def text_width(text: str) -> float:
     """About how many pixels wide a text is."""
     return SIZE * sum(map(_ems, text))
 
@@ -144,28 +138,29 @@ def _ems(letter: str) -> float:
     return 0.7 if letter.isupper() else 0.56
 
 
-def wrap(label: object, room: float, most: int = 2) -> list[str]:
-    """At most `most` lines that fit. The last is cut in the middle, as labels often differ at the end."""
-    rest, lines = printable(label), list[str]()
-    while measure(rest) > room and len(lines) < most - 1:
+def wrap(label: object, room: float, max_lines: int = 2) -> list[str]:
+    """At most `max_lines` lines that fit. The last is cut in the middle, as labels often differ at the end."""
+    rest = printable(label)
+    lines: list[str] = []
+    while text_width(rest) > room and len(lines) < max_lines - 1:
         fits = _fitting(rest, room)
         breaks = [found.end() for found in re.finditer(r"[ _/]|(?=\()", rest[: fits + 1])]
         cut = breaks[-1] if breaks and breaks[-1] > fits / 2 else fits
-        lines, rest = [*lines, rest[:cut].rstrip()], rest[cut:].lstrip()
-    if measure(rest) > room:
+        lines.append(rest[:cut].rstrip())
+        rest = rest[cut:].lstrip()
+    if text_width(rest) > room:
         head, tail = _fitting(rest, 0.55 * (room - SIZE)), _fitting(rest[::-1], 0.45 * (room - SIZE))
         rest = f"{rest[:head].rstrip()}\N{HORIZONTAL ELLIPSIS}{rest[-tail:].lstrip()}"
     return [*lines, rest]
 
 
 def _fitting(text: str, room: float) -> int:
-    return max(
-        1, int(np.searchsorted(np.cumsum([SIZE * _ems(letter) for letter in text[:1000]]), room, "right"))
-    )
+    widths = np.cumsum([SIZE * _ems(letter) for letter in text[:1000]])
+    return max(1, int(np.searchsorted(widths, room, "right")))
 
 
 def widest(labels: Iterable[list[str]]) -> float:
-    return max((measure(line) for lines in labels for line in lines), default=0.0)
+    return max((text_width(line) for lines in labels for line in lines), default=0.0)
 
 
 def text_rows(lines: list[str], x: float, y: float, **more: Any) -> list[Spec]:
@@ -174,17 +169,12 @@ def text_rows(lines: list[str], x: float, y: float, **more: Any) -> list[Spec]:
     return [{"x": x, "y": top + LINE * place, "text": line, **more} for place, line in enumerate(lines)]
 
 
-def texts(rows: Sequence[Spec], **look: Any) -> Spec:
-    colour = {"color": "colour"} if rows and "colour" in rows[0] else {}
-    return layer("text", rows, look, x="x", y="y", text="text", **colour)
-
-
 def spread(wanted: Sequence[float], heights: Sequence[float], room: float) -> list[float]:
     """Centres for labels, in order and as near to where they are wanted as they can be without overlap."""
     order = np.argsort(wanted, kind="stable")
     sizes = np.asarray(heights, float)[order]
     packed = np.cumsum(sizes) - sizes / 2
-    runs: list[list[float]] = []  # labels that touch move as one, by the mean of their shifts
+    runs: list[list[float]] = []  # pool adjacent violators: touching labels move by their mean shift
     for shift in np.asarray(wanted)[order] - packed:
         runs.append([shift])
         while len(runs) > 1 and np.mean(runs[-2]) > np.mean(runs[-1]):
