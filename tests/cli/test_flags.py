@@ -8,11 +8,13 @@ import pytest
 import trailwise as tw
 from trailwise.cli import usage
 from trailwise.cli.flags import Parser, groups_of, words_of
-from trailwise.cli.wording import in_flags
+from trailwise.cli.wording import error_text, note_text, spell
+from trailwise.core.notes import Note
 from trailwise.io import attach
 from trailwise.io.table import TableOptions
 from trailwise.output.report import write_report
 from trailwise.study import options
+from trailwise.study.errors import in_section
 
 LOG = "clicks.csv --trail user --node page --time time"
 SITE = f"{LOG} --node-table pages.csv --links links.tsv"
@@ -125,7 +127,7 @@ def test_preview_shows_what_python_shows(command, clicks):
     ],
 )
 def test_a_hypothesis_may_have_a_name(typed, named):
-    parser = Parser("rank", "", {})
+    parser = Parser("rank")
     parser.read(["-H", typed])
     assert parser.sections["command"][0]["hypotheses"] == named
 
@@ -142,7 +144,7 @@ def test_entries_come_back_from_their_flags(entries):
     import shlex
 
     group = next(group for group in groups_of("rank") if group.section == "data")
-    parser = Parser("rank", "", {})
+    parser = Parser("rank")
     parser.read(shlex.split(" ".join(words_of(group, entries))))
     assert parser.sections["data"] == [entries]
 
@@ -156,14 +158,48 @@ def test_help_shows_an_example_that_runs(command, here, name):
 
 
 @pytest.mark.parametrize(
-    ("message", "worded"),
+    ("option", "flag"),
     [
-        ("Use structure='none', or with_links.", "Use --structure none, or --links."),
-        ("Give count=False, or count=2 or node=.", "Give --no-count, or --count 2 or --node."),
-        ("Node table: Give names=, or id='a b'.", "Node table: Give --node-names, or --node-id 'a b'."),
-        ("Try complete=True or sample=None.", "Try --complete or --sample none."),
-        ("Cannot evaluate 'count=3' in near(a, k=2).\n  k=2\n  ^", None),
+        ("complete=True", "--complete"),
+        ("unit=", "--unit"),
+        ("count=False", "--no-count"),
+        ("loops=False", "--loops no"),
+        ("sample=None", "--sample none"),
+        ("node=['a b', '7']", """--node 'a b,"7"'"""),
+        ("without_loops()", "--no-loops"),
+        ("with_nodes(complete=True)", "--node-table and --complete"),
+        ("directed=True", "directed=True"),
+        ("km=2", "km=2"),
     ],
 )
-def test_messages_name_flags_and_leave_the_users_text(message, worded):
-    assert in_flags(message, "compare") == (worded or message)
+def test_an_option_is_spelled_as_its_flag(option, flag):
+    assert spell(option, "compare") == flag
+
+
+def test_only_the_options_of_a_note_are_spelled():
+    note = Note("backtracking", observed=0.5, expected=0.1).about("count=False")
+    assert note_text(note, "rank") == note.replace("order=2", "--order 2") != note
+    assert note_text("Give count=False.", "rank") == "Give count=False."
+
+
+@pytest.mark.parametrize(
+    ("section", "message", "worded"),
+    [
+        ("analysis", "Use structure='none', or with_links.", "Use --structure none, or --links."),
+        ("data", "Give count=False, or count=2 or node=.", "Give --no-count, or --count 2 or --node."),
+        ("nodes", "Give names=, or id='a b'.", "Give --node-names, or --node-id 'a b'."),
+        ("data", "Node table: Give names=.", "Node table: Give --names."),
+        ("hypotheses", "Give source= or header=False.", None),
+        ("analysis", "Say which node each row stands for with labels=.", None),
+        ("analysis", "Cannot evaluate 'count=3' in near(a, k=2).\n  k=2\n  ^", None),
+    ],
+)
+def test_errors_name_the_flags_of_their_section_and_leave_the_users_text(section, message, worded):
+    with pytest.raises(tw.TrailwiseError) as caught, in_section("data"), in_section(section):
+        raise tw.TrailwiseError(message)
+    assert error_text(caught.value, "compare") == (worded or message)
+
+
+def test_the_command_takes_every_width_that_python_does(command, here):
+    command(f"inspect {LOG} --plot f.svg --plot-width 200")
+    assert "from 200 to 10,000" in command(f"inspect {LOG} --plot f.svg --plot-width 199", 2).err

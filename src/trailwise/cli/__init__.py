@@ -16,7 +16,7 @@ BAD_INPUT, BROKEN_PIPE = 2, 141
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
-    if arguments is None:  # the process is ours, and searching the libraries for garbage slows a short run
+    if arguments is None:  # the process is ours, and the cycle collector would slow a short run
         gc.freeze()
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import pandas as pd
+from rich.console import RenderableType
 
 from trailwise.cli import usage
 from trailwise.cli.flags import groups_of, words_of
+from trailwise.core.arrays import is_whole
 from trailwise.core.errors import counted
 from trailwise.hypotheses.recipe import shown
 from trailwise.io.sources import read_table
@@ -19,16 +20,14 @@ from trailwise.io.typed import typed
 from trailwise.methods.result import Result
 from trailwise.network.steps import TRAIL_COLUMNS
 from trailwise.output.cells import printable
-from trailwise.study.diagnostics import Inspection, described
+from trailwise.output.text import table_view
+from trailwise.study.diagnostics import DESCRIPTION, Inspection, described
 from trailwise.study.networks import sources_of
 from trailwise.study.reading import NoNetwork, reading_of, table_options
 from trailwise.study.study import Study
 
-if TYPE_CHECKING:
-    from rich.console import RenderableType
-
-_LINE = 96
-_MOST_PARTS = 8
+_LINE_WIDTH = 96
+_MAX_PARTS = 8
 
 
 def completed(study: Study) -> Study | None:
@@ -44,13 +43,11 @@ def completed(study: Study) -> Study | None:
 
 
 def about_table(study: Study) -> Iterator[RenderableType]:
-    from trailwise.output.text import table_view
-
     (data,), files = study.data, sources_of(study)[0].files
     table = read_table(files, Request.of(table_options(data)))
     rows = [(name, *described(typed(table[name], table))) for name in table.names]
     yield f"A table of {counted(table.size, 'row')}, with no columns that look like steps.\n"
-    yield table_view(pd.DataFrame(rows, columns=["column", "type", "distinct", "empty", "examples"]))
+    yield table_view(pd.DataFrame(rows, columns=["column", *DESCRIPTION]))
     yield "".join(f"\n- {printable(note)}" for note in table.notes)
     yield _as_node_table(study)
     yield (
@@ -61,17 +58,19 @@ def about_table(study: Study) -> Iterator[RenderableType]:
 
 def next_steps(study: Study, results: Sequence[Result]) -> str:
     found = [result for result in results if isinstance(result, Inspection)]
-    first, ideas = found[0], _ideas(found)
-    hypotheses = [f"-H {shlex.quote(idea)}" for idea in ideas or _plain_ideas(first)]
+    first = found[0]
+    suggested = _attribute_hypotheses(found)
+    hypotheses = [f"-H {shlex.quote(text)}" for text in suggested or _basic_hypotheses(first)]
     commands = {"rank": hypotheses}
-    if all((one.network.counts.values % 1 == 0).all() for one in found):
+    if all(is_whole(one.network.counts.values) for one in found):
         if len(found) > 1:
             commands["compare"] = hypotheses[:2]
-        elif by := _divider(first):
+        elif by := _split_column(first):
             commands["compare"] = [f"--by {shlex.quote(by)}", *hypotheses[:2]]
     lines = ["", f"Read as {study.data[0]['as']}. If these flags fit the data, go on with:"]
-    lines += [usage.typed(name, _wrapped([*_words(study, name), *words])) for name, words in commands.items()]
-    if not ideas:
+    for name, words in commands.items():
+        lines.append(usage.command_line(name, _wrapped([*_words(study, name), *words])))
+    if not suggested:
         lines.append(
             "For more to test, add --node-table FILE with -H 'same(COLUMN)', "
             "or --links FILE with -H 'toward(degree)'."
@@ -87,7 +86,7 @@ def _as_node_table(study: Study) -> str:
     return f"If it describes nodes, add it to a command with --node-table {file}"
 
 
-def _ideas(found: list[Inspection]) -> list[str]:
+def _attribute_hypotheses(found: list[Inspection]) -> list[str]:
     """Hypotheses that every network can be asked about."""
 
     def own(one: Inspection) -> list[str]:
@@ -96,21 +95,18 @@ def _ideas(found: list[Inspection]) -> list[str]:
         names = kinds["column"][kinds["distinct"] <= one.network.size / 2]
         return [f"same({shown(name)})" for name in names]
 
-    shared = [idea for idea in own(found[0]) if all(idea in own(one) for one in found[1:20])]
-    return shared[:2] + ["hubs=toward(degree)"] * (found[0].network.links is not None)
+    shared = [text for text in own(found[0]) if all(text in own(one) for one in found[1:20])]
+    return shared[:2] if found[0].network.links is None else [*shared[:2], "hubs=toward(degree)"]
 
 
-def _plain_ideas(found: Inspection) -> list[str]:
-    return [
-        "chance=uniform()",
-        *["stay=self_loop()"] * bool(found.facts["self_steps"]),
-        "popular=toward(visits)",
-    ]
+def _basic_hypotheses(found: Inspection) -> list[str]:
+    staying = ["stay=self_loop()"] if found.facts["self_steps"] else []
+    return ["chance=uniform()", *staying, "popular=toward(visits)"]
 
 
-def _divider(found: Inspection) -> str | None:
+def _split_column(found: Inspection) -> str | None:
     """A step column that splits the network into a few parts."""
-    columns = found.columns.query(f"of == 'steps' and type == 'text' and 1 < distinct <= {_MOST_PARTS}")
+    columns = found.columns.query(f"of == 'steps' and type == 'text' and 1 < distinct <= {_MAX_PARTS}")
     return next((name for name in columns["column"] if name not in TRAIL_COLUMNS and "," not in name), None)
 
 
@@ -130,7 +126,8 @@ def _words(study: Study, command: str) -> Iterator[str]:
 def _wrapped(words: list[str]) -> list[str]:
     lines = [words[0]]
     for word in words[1:]:
-        if len(lines[-1]) + len(word) + 14 * (len(lines) == 1) < _LINE:
+        command_width = 14 if len(lines) == 1 else 0
+        if command_width + len(lines[-1]) + len(word) < _LINE_WIDTH:
             lines[-1] += f" {word}"
         else:
             lines.append(word)

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import inspect
 import os
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from rich.text import Text
 
 from trailwise.cli import advice, terminal, usage
 from trailwise.cli.flags import Parser
-from trailwise.cli.wording import in_flags
+from trailwise.cli.wording import error_text, note_text
 from trailwise.core.errors import TrailwiseError, examples, unknown
 from trailwise.core.runtime import working
 from trailwise.core.version import __version__
@@ -33,68 +33,66 @@ def execute(arguments: list[str]) -> None:
     command, method = arguments[0].replace("_", "-"), arguments[0].replace("-", "_")
     if command not in usage.QUESTIONS:
         raise unknown("command", arguments[0], usage.QUESTIONS)
+    parser = Parser(command)
     if {"-h", "--help"} & set(arguments):
-        keywords = inspect.signature(METHODS[method].verb).parameters if method in METHODS else {}
-        defaults = {key: one.default for key, one in keywords.items() if one.default is not one.empty}
-        print(Parser(command, usage.description(command), defaults).format_help(), end="")
+        parser.print_help()
         return
-    parser = Parser(command, "", {})
     operands = parser.read(arguments[1:])
-    own = parser.sections["command"][0]
-    quiet = own.get("quiet", False)
+    flags = parser.sections["command"][0]
+    quiet = flags.get("quiet", False)
     with (
-        working(own.get("threads"), own.get("progress", False if quiet else None)),
+        working(flags.get("threads"), flags.get("progress", False if quiet else None)),
         nullcontext() if quiet else terminal.compile_notice(),
     ):
         if command == "demo":
-            _demo(parser, operands, own)
+            _demo(parser, operands, flags)
         elif command == "run":
-            _run(parser, operands, own)
+            _run(parser, operands, flags)
         else:
-            _analyse(command, _study(method, parser, operands), own)
+            _analyse(command, _study(method, parser, operands), flags)
 
 
-def _demo(parser: Parser, operands: list[str], own: Entries) -> None:
+def _progress(flags: Entries, line: str) -> None:
+    if not flags.get("quiet"):
+        terminal.tell(line)
+
+
+def _demo(parser: Parser, operands: list[str], flags: Entries) -> None:
     from trailwise.cli.demo import run_demo, write_files
 
     if operands:
         parser.error(f"demo makes its own data. To write it to a folder, give --files {operands[0]}")
-    if "files" in own:
-        written = write_files(Path(own["files"]).expanduser())
-        if not own.get("quiet"):
-            terminal.tell(f"Wrote {', '.join(map(str, written))}.")
+    if "files" in flags:
+        written = write_files(Path(flags["files"]).expanduser())
+        _progress(flags, f"Wrote {', '.join(map(str, written))}.")
     else:
-        run_demo()
+        run_demo(execute)
 
 
-def _run(parser: Parser, operands: list[str], own: Entries) -> None:
+def _run(parser: Parser, operands: list[str], flags: Entries) -> None:
     if len(operands) != 1:
         parser.error("Give one study file, as in: trailwise run study.toml")
     study, given = Study.load(operands[0]), parser.sections["output"][0]
-    typed = {
-        key: os.path.abspath(os.path.expanduser(given[key]))
-        for key in FILES
-        if given.get(key, STDOUT) != STDOUT
-    }
+    files = [key for key in FILES if given.get(key, STDOUT) != STDOUT]
+    absolute = {key: os.path.abspath(os.path.expanduser(given[key])) for key in files}
     if STDOUT in given.values():  # the flag takes standard output from the study
-        study = replace(study, output=_silenced(study.output), analysis=list(map(_silenced, study.analysis)))
-    _perform(replace(study, output=study.output | given | typed), "run", own)
+        output, *analysis = map(_without_stdout, [study.output, *study.analysis])
+        study = replace(study, output=output, analysis=analysis)
+    _perform(replace(study, output=study.output | given | absolute), "run", flags)
 
 
-def _silenced(entries: Entries) -> Entries:
+def _without_stdout(entries: Entries) -> Entries:
     gone = tuple(key for key in ("json", "csv") if entries.get(key) == STDOUT)
     return {key: value for key, value in entries.items() if not key.startswith(gone)}
 
 
 def _study(method: str, parser: Parser, files: list[str]) -> Study:
     sections = parser.sections
-    (data,), (links,), (networks,), (own,) = (
-        sections[name] for name in ("data", "links", "networks", "command")
-    )
+    data, links, networks, flags = (sections[name][0] for name in ("data", "links", "networks", "command"))
     nodes = list(filter(None, sections["nodes"]))
     if not files:
         parser.error("Name the data file first, right after the command")
-    if METHODS[method].hypotheses and "hypotheses" not in own:
+    if METHODS[method].needs_hypotheses and "hypotheses" not in flags:
         parser.error("Give a hypothesis, such as -H 'same(topic)' or -H 'stay=self_loop()'")
     for flag, table in [("--links", links), *(("--node-table", table) for table in nodes)]:
         if table and "file" not in table:
@@ -106,13 +104,13 @@ def _study(method: str, parser: Parser, files: list[str]) -> Study:
         nodes=[{"file": table["file"], **table} for table in nodes],
         links=links,
         networks=networks,
-        hypotheses=own.get("hypotheses", {}),
+        hypotheses=flags.get("hypotheses", {}),
         analysis=[{"method": method, **sections["analysis"][0]}],
         output=sections["output"][0],
     )
 
 
-def _analyse(command: str, study: Study, own: Entries) -> None:
+def _analyse(command: str, study: Study, flags: Entries) -> None:
     try:
         if command == "inspect":
             guessed = advice.completed(study)
@@ -120,30 +118,26 @@ def _analyse(command: str, study: Study, own: Entries) -> None:
                 terminal.show(*advice.about_table(study))
                 return
             study = guessed
-        results = _perform(study, command, own)
-        if "save_study" in own:
+        results = _perform(study, command, flags)
+        if "save_study" in flags:
             from trailwise.study.saving import save_study
 
-            save_study(study, own["save_study"])
-            if not own.get("quiet"):
-                terminal.tell(f"Wrote {own['save_study']}.")
+            save_study(study, flags["save_study"])
+            _progress(flags, f"Wrote {flags['save_study']}.")
         if command == "inspect" and STDOUT not in study.output.values():
             terminal.write(advice.next_steps(study, list(results.values())))
     except TrailwiseError as error:
-        raise TrailwiseError(in_flags(str(error), command)) from None
+        raise TrailwiseError(error_text(error, command)) from None
 
 
-def _perform(study: Study, command: str, own: Entries) -> dict[Task, Result]:
+def _perform(study: Study, command: str, flags: Entries) -> dict[Task, Result]:
     """Run a study. Results show as text, unless data takes standard output."""
     piped = {key for part in (study.output, *study.analysis) for key in FILES if part.get(key) == STDOUT}
     shown: list[Task] = []
-
-    def tell(line: str) -> None:
-        if not own.get("quiet"):
-            terminal.tell(line)
+    tell = partial(_progress, flags)
 
     def show(task: Task, result: Result) -> None:
-        notes = tuple(note if command == "run" else in_flags(note, command) for note in result.notes)
+        notes = tuple(note if command == "run" else note_text(note, command) for note in result.notes)
         if not piped:
             heading = [Text(printable(task.heading), "bold underline")] if task.heading else []
             terminal.show(*([""] if shown else []), *heading, replace(result, notes=notes))
@@ -152,4 +146,4 @@ def _perform(study: Study, command: str, own: Entries) -> dict[Task, Result]:
                 tell(": ".join(filter(None, ("Note", task.heading, note))))
         shown.append(task)
 
-    return run(study, reserved=[own["save_study"]] if "save_study" in own else [], tell=tell, show=show)
+    return run(study, reserved=[flags["save_study"]] if "save_study" in flags else [], tell=tell, show=show)

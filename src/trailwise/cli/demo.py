@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import chdir
 from pathlib import Path
 from shlex import split
@@ -34,32 +35,19 @@ def write_files(folder: Path) -> list[Path]:
     return list(files)
 
 
-def run_demo() -> None:
-    from trailwise.cli.commands import execute
-
+def run_demo(execute: Callable[[list[str]], None]) -> None:
     (on_topic, *_), (_, to_hubs, *_) = HABITS["desktop"], HABITS["mobile"]
     terminal.show(
         f"Made-up readers click through a city guide. On a desktop, {on_topic:.0%} of their clicks keep to "
         f"the topic by design. On a mobile, {to_hubs:.0%} go to hubs: pages with many links."
     )
     data, site, ideas = usage.EXAMPLES["rank"]
-    steps = {
-        "rank": [
-            data,
-            site,
-            f"{ideas} -H 'nearby=near(lat, lon, km=2)'",
-            "-H 'both=same(topic) + toward(degree)'",
-        ],
-        "compare": [f"{data} --by device", site, ideas],
-    }
+    more_ideas = [f"{ideas} -H 'nearby=near(lat, lon, km=2)'", "-H 'both=same(topic) + toward(degree)'"]
+    steps = {"rank": [data, site, *more_ideas], "compare": [f"{data} --by device", site, ideas]}
     with TemporaryDirectory(prefix="trailwise-") as folder, chdir(folder):
         write_files(Path())
         for command, lines in steps.items():
-            terminal.show(
-                "",
-                Text(usage.QUESTIONS[command], "bold underline"),
-                Text(usage.typed(command, lines), "dim"),
-                "",
-            )
+            question = Text(usage.QUESTIONS[command], "bold underline")
+            terminal.show("", question, Text(usage.command_line(command, lines), "dim"), "")
             execute([command, *split(" ".join(lines)), "--quiet"])
     terminal.show("", "To run these commands yourself, write the data with: trailwise demo --files .")

@@ -56,11 +56,11 @@ def _pages(random: Random) -> tuple[dict[str, str], list[str]]:
 def _links(random: Random, topics: dict[str, str]) -> dict[str, list[str]]:
     """Mutual links: a few within the topic, and more to pages that are hubs."""
     pages = list(topics)
-    fame = list(accumulate(1 / place for place in random.sample(range(1, len(pages) + 1), len(pages))))
+    popularity = list(accumulate(1 / place for place in random.sample(range(1, len(pages) + 1), len(pages))))
     linked: dict[str, set[str]] = {page: set() for page in pages}
     for page in pages:
         alike = [other for other in pages if topics[other] == topics[page] and other != page]
-        for other in {*random.sample(alike, 2), *random.choices(pages, cum_weights=fame, k=6)} - {page}:
+        for other in {*random.sample(alike, 2), *random.choices(pages, cum_weights=popularity, k=6)} - {page}:
             linked[page].add(other)
             linked[other].add(page)
     return {page: sorted(others) for page, others in linked.items()}
@@ -68,7 +68,7 @@ def _links(random: Random, topics: dict[str, str]) -> dict[str, list[str]]:
 
 def _clicks(random: Random, topics: dict[str, str], links: dict[str, list[str]]) -> list[str]:
     on_topic = {page: [other for other in links[page] if topics[other] == topics[page]] for page in links}
-    pull = {page: list(accumulate(len(links[other]) for other in links[page])) for page in links}
+    hub_weights = {page: list(accumulate(len(links[other]) for other in links[page])) for page in links}
     visits = []
     for reader in range(1, _READERS + 1):
         device, age = random.choice(list(HABITS)), random.randint(16, 80)
@@ -79,7 +79,7 @@ def _clicks(random: Random, topics: dict[str, str], links: dict[str, list[str]])
             time += timedelta(seconds=random.randint(5, 240), hours=20 * (random.random() < 0.02))
             ways = [
                 random.choice(on_topic[page]),
-                random.choices(links[page], cum_weights=pull[page])[0],
+                random.choices(links[page], cum_weights=hub_weights[page])[0],
                 previous or random.choice(links[page]),
                 random.choice(links[page]),
             ]

@@ -6,15 +6,17 @@ import argparse
 import csv
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import partial
 from typing import Any, NoReturn
 
+from trailwise.cli import usage
 from trailwise.core.errors import TrailwiseError
+from trailwise.io.table import listed
 from trailwise.study import options, values
 from trailwise.study.options import METHODS, Option, Options
-from trailwise.study.outputs import LACKS, STDOUT
+from trailwise.study.outputs import STDOUT, UNSUPPORTED
 from trailwise.study.study import Entries
 
 RUNNING: Options = {
@@ -32,6 +34,7 @@ class Group:
     section: str
     options: Options
     prefix: str = ""
+    defaults: Entries = field(default_factory=dict)
 
     def flags(self) -> Iterator[tuple[str, str, Option]]:
         """Each flag, with its key and option."""
@@ -44,21 +47,19 @@ class Group:
 
 
 def groups_of(command: str) -> list[Group]:
+    running = Group("running", "command", RUNNING)
     if command == "demo":
-        return [Group("options", "command", _DEMO), Group("running", "command", RUNNING)]
+        return [Group("options", "command", _DEMO), running]
     if command == "run":
-        return [
-            Group("output, in place of the study's", "output", options.OUTPUT),
-            Group("running", "command", RUNNING),
-        ]
+        return [Group("output, in place of the study's", "output", options.OUTPUT), running]
     name = command.replace("-", "_")
     method = METHODS[name]
-    own = [Group("hypotheses", "command", {"hypotheses": options.HYPOTHESES})] if method.hypotheses else []
+    hypotheses = {"hypotheses": options.HYPOTHESES} if method.needs_hypotheses else {}
     splitting = ("by", "parts", "nodes") if "by" in method.options else ()
-    lacking = (*LACKS.get(name, ()), *(["title"] if name in LACKS else []))
+    lacking = (*UNSUPPORTED[name], "title") if name in UNSUPPORTED else ()
     return [
-        *own,
-        Group(command, "analysis", method.options),
+        Group("hypotheses", "command", hypotheses),
+        Group(command, "analysis", method.options, defaults=method.defaults),
         Group("reading the files", "data", options.DATA),
         Group("node tables", "nodes", options.NODES, "node-"),
         Group("links", "links", options.LINKS, "links-"),
@@ -71,12 +72,12 @@ def groups_of(command: str) -> list[Group]:
 class Parser(argparse.ArgumentParser):
     """One command's flags. `sections` collects their values, in a list because node tables repeat."""
 
-    def __init__(self, command: str, description: str, defaults: Entries) -> None:
+    def __init__(self, command: str) -> None:
         operand = {"demo": "", "run": "STUDY "}.get(command, "FILE... ")
         super().__init__(
             f"trailwise {command}",
             f"trailwise {command} {operand}[flags]",
-            description.replace("%", "%%"),
+            usage.description(command).replace("%", "%%"),
             formatter_class=partial(argparse.RawDescriptionHelpFormatter, max_help_position=32),
             allow_abbrev=False,
             add_help=False,
@@ -87,23 +88,16 @@ class Parser(argparse.ArgumentParser):
             listing = self.add_argument_group(group.title)
             self.sections[group.section] = [{}]
             for flag, key, option in group.flags():
-                default = (
-                    defaults.get(key) if group.section == "analysis" and option.kind.switch is None else None
-                )
+                kind, text = option.kind, option.help
+                if kind.switch is None and group.defaults.get(key) is not None:
+                    text += f" (default: {group.defaults[key]})"
                 listing.add_argument(
-                    *(["-H"] if key == "hypotheses" else []),
-                    flag,
+                    *(["-H", flag] if key == "hypotheses" else [flag]),
                     action=_Store,
-                    nargs=0
-                    if option.kind.switch is not None
-                    else "?"
-                    if option.kind is values.STREAM
-                    else None,
-                    metavar=option.kind.metavar,
-                    help=option.help.replace("%", "%%")
-                    + ("" if default is None else f" (default: {default})"),
-                    const=None,
-                    place=(group.section, key, option.kind),
+                    nargs=0 if kind.switch is not None else "?" if kind is values.STREAM else None,
+                    metavar=kind.metavar,
+                    help=text.replace("%", "%%"),
+                    place=(group.section, key, kind),
                 )
                 self.known.append(flag)
 
@@ -129,7 +123,7 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         stop = "" if message.endswith((".", "?")) else "."
-        raise TrailwiseError(f"{message.removeprefix('argument ')}{stop} See {self.prog} --help.")
+        raise TrailwiseError(f"{message}{stop} See {self.prog} --help.")
 
 
 class _Store(argparse.Action):
@@ -164,7 +158,7 @@ class _Store(argparse.Action):
         except (ValueError, csv.Error):
             raise TrailwiseError(f"{flag} must be {self.kind.wanted}, not {text[:200]!r}.") from None
         except TrailwiseError as error:
-            hint = " A file of nodes goes with --node-table." * (flag == "--nodes")
+            hint = " A file of nodes goes with --node-table." if flag == "--nodes" else ""
             raise TrailwiseError(f"{flag}: {error}{hint}") from None
 
 
@@ -172,14 +166,15 @@ def words_of(group: Group, entries: Entries) -> Iterator[str]:
     """The flags that give these entries."""
     for key, value in entries.items():
         flags = [(flag, option.kind) for flag, own, option in group.flags() if own == key]
-        if switches := [flag for flag, kind in flags if kind.switch is value]:
+        if switches := [flag for flag, kind in flags if kind.switch is not None and kind.switch is value]:
             yield switches[0]
-        elif flags:
+        elif flags and flags[0][1].switch is None:
             flag, kind = flags[0]
             if isinstance(value, dict):
                 texts = [f"{name}={_spelled(one, kind)}" for name, one in value.items()]
             else:
-                texts = value if kind in (values.CONDITIONS, values.EXPRESSIONS) else [_spelled(value, kind)]
+                repeated = kind in (values.CONDITIONS, values.EXPRESSIONS)
+                texts = [_spelled(one, kind) for one in (listed(value) if repeated else [value])]
             for text in texts:
                 yield f"{flag}{'=' if text.startswith('-') else ' '}{shlex.quote(text)}"
 
@@ -187,11 +182,7 @@ def words_of(group: Group, entries: Entries) -> Iterator[str]:
 def _spelled(value: Any, kind: values.Kind) -> str:
     if isinstance(value, list):
         return ",".join(_spelled(one, kind) for one in value)
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    is_column = kind.metavar.startswith("COLUMN") and not values.is_call(value)
-    misread = isinstance(value, str) and (
-        (is_column and values.column(value) != value)
-        or ("," in value and (is_column or kind.metavar.endswith("S")))
-    )
+    if isinstance(value, bool) or value is None:
+        return {True: "yes", False: "no", None: "none"}[value]
+    misread = kind.quotable and isinstance(value, str) and listed(kind.read(value)) != [value]
     return f'"{value}"' if misread else str(value)

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
 INTERRUPTED = 130
 _GRACE_SECONDS = 0.5
-_WIDTH = 110  # of text that goes to a file or a pipe
 
 
 def tell(message: str) -> None:
@@ -28,7 +27,9 @@ def tell(message: str) -> None:
 def show(*parts: RenderableType) -> None:
     from rich.console import Console
 
-    width = None if sys.stdout.isatty() or "COLUMNS" in os.environ else _WIDTH
+    from trailwise.output.text import WIDTH
+
+    width = None if sys.stdout.isatty() or "COLUMNS" in os.environ else WIDTH
     console = Console(width=width, markup=False, emoji=False, highlight=False)
     with console.capture() as page:
         for part in parts:

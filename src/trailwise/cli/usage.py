@@ -5,6 +5,10 @@ from trailwise.study.options import METHODS
 _CLICKS = "clicks.csv --trail user --node page --time time"
 _SITE = "--node-table pages.csv --links links.tsv"
 _IDEAS = "-H 'topic=same(topic)' -H 'hubs=toward(degree)'"
+_OPERANDS = (
+    "FILE is a file, a folder, a glob, or a pattern such as 'visits-{city}.csv':\n"
+    "one network a match. A COLUMN is a name, or a position from 0. Lists take commas."
+)
 
 QUESTIONS = {name.replace("_", "-"): method.question for name, method in METHODS.items()} | {
     "run": "Run a study file: its data, hypotheses, analyses and outputs.",
@@ -24,25 +28,17 @@ EXAMPLES = {
 }
 
 
-def typed(command: str, lines: list[str]) -> str:
+def command_line(command: str, lines: list[str]) -> str:
     return f"  trailwise {command} " + " \\\n      ".join(lines)
 
 
 def example(command: str) -> str:
-    return typed(command, EXAMPLES[command])
+    return command_line(command, EXAMPLES[command])
 
 
 def description(command: str) -> str:
-    files = (
-        ""
-        if command in ("run", "demo")
-        else (
-            "\n\nFILE is a file, a folder, a glob, or a pattern such as 'visits-{city}.csv':\n"
-            "one network a match. "
-            "A COLUMN is a name, or a position from 0. Lists take commas."
-        )
-    )
-    return f"{QUESTIONS[command]}\n\nexample:\n{example(command)}{files}"
+    text = f"{QUESTIONS[command]}\n\nexample:\n{example(command)}"
+    return text if command in ("run", "demo") else f"{text}\n\n{_OPERANDS}"
 
 
 def overview() -> str:

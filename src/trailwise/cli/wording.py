@@ -1,56 +1,55 @@
-"""Messages name Python's keywords. Someone who typed flags reads them as flags."""
+"""Notes and errors name options as Python writes them. Someone who typed flags reads them as flags."""
 
 from __future__ import annotations
 
+import ast
 import re
-import shlex
+from functools import partial
 
-from trailwise.cli.flags import groups_of
-from trailwise.study.options import TABLE
+from trailwise.cli.flags import groups_of, words_of
+from trailwise.core.errors import TrailwiseError
+from trailwise.core.notes import Note
+from trailwise.study.errors import SectionError
+from trailwise.study.options import METHODS, READERS
 
 _CALLS = {
     "with_nodes(complete=True)": "--node-table and --complete",
     "with_nodes": "--node-table",
     "with_links": "--links",
-    "without_loops() (--no-loops)": "--no-loops",
     "without_loops()": "--no-loops",
-    "select_order": "select-order",
-    "find_subgroups": "find-subgroups",
-    **{f"read_{reader}": f"--as {reader}" for reader in ("events", "paths", "edges", "matrix", "graph")},
+    **{method: method.replace("_", "-") for method in METHODS if "_" in method},
+    **{f"read_{reader}": f"--as {reader}" for reader in READERS},
 }
-_PIECE = re.compile(
-    rf"""(?P<call>\b(?:{"|".join(map(re.escape, _CALLS))})(?![\w(]))
-    | \b(?P<key>[a-z_]+)=(?P<value>\['[\w', ]*'\]|'[^']*'|"[^"]*"|-?[\w]+(?:\.\d+)?|(?=[\s.,;:)]|$))
-    | ^\ \ .* | (?<!\w)'[^']*' | "[^"]*" | \w+\([^()]*\)  # the user's own text stays as it is
+_TOKEN = re.compile(
+    rf"""(?P<option>\b(?:{"|".join(map(re.escape, _CALLS))})(?![\w(])
+        | \b[a-z_]+=(?:\['[\w', ]*'\]|'[^']*'|"[^"]*"|-?\w+(?:\.\d+)?|(?=[\s.,;:)]|$)))
+    | ^\ \ .* | (?<!\w)'[^']*' | "[^"]*" | \w+\([^()]*\)  # the user's own text, which stays as it is
     """,
     re.VERBOSE | re.MULTILINE,
 )
-_ABOUT = {"Node table": "nodes", "Link table": "links"}
 
 
-def in_flags(message: str, command: str) -> str:
-    """`structure='none'` becomes `--structure none`, and `complete=True` becomes `--complete`."""
-    first = next((section for subject, section in _ABOUT.items() if f"{subject}: " in message), "analysis")
-    flags: dict[tuple[str, bool | None], str] = {}
-    for group in sorted(groups_of(command), key=lambda group: group.section != first):
-        for flag, key, option in group.flags():
-            if not (
-                group.section == "data" and "Hypothesis " in message and key in (*TABLE, "labels", "count")
-            ):
-                flags.setdefault((key, option.kind.switch), flag)
+def spell(option: str, command: str, section: str = "data") -> str:
+    """`structure='none'` as `--structure none`. Of several flags for a key, that of `section` is taken."""
+    if option in _CALLS:
+        return _CALLS[option]
+    key, _, text = option.partition("=")
+    if section == "hypotheses" or (section, key) == ("analysis", "labels"):  # a keyword of a recipe
+        return option
+    for group in sorted(groups_of(command), key=lambda group: group.section != section):
+        try:
+            words = list(words_of(group, {key: ast.literal_eval(text)}))
+        except (SyntaxError, ValueError):  # no value, or a bare word
+            words = [f"{flag} {text}".strip() for flag, own, _ in group.flags() if own == key][:1]
+        if words:
+            return " ".join(words)
+    return option
 
-    def reworded(piece: re.Match[str]) -> str:
-        if piece["call"]:
-            return _CALLS[piece["call"]]
-        key, value = piece["key"], piece["value"] or ""
-        truth = {"True": True, "False": False}.get(value)
-        if truth is not None and (key, truth) in flags:
-            return flags[key, truth]
-        flag = flags.get((key, None)) or (not value and (flags.get((key, True)) or flags.get((key, False))))
-        word = {"True": "yes", "False": "no", "None": "none"}.get(value, value)
-        word = re.sub(r"""^['"](\w+)['"]$""", r"\1", word)
-        if word.startswith("["):
-            word = shlex.quote(",".join(re.findall("'([^']*)'", word)))
-        return f"{flag} {word}".strip() if flag else piece[0]
 
-    return _PIECE.sub(reworded, message)
+def note_text(note: str, command: str) -> str:
+    return note.worded(partial(spell, command=command)) if isinstance(note, Note) else note
+
+
+def error_text(error: TrailwiseError, command: str) -> str:
+    section = error.section if isinstance(error, SectionError) else "data"
+    return _TOKEN.sub(lambda one: spell(one[0], command, section) if one["option"] else one[0], str(error))

@@ -106,7 +106,6 @@ def check_figure(path: PathLike, inputs: Sequence[PathLike] = ()) -> str:
     ending = Path(path).suffix.lower()
     if ending not in (".svg", ".pdf", ".png"):
         raise TrailwiseError(f"A figure is saved as .svg, .pdf or .png, not as {Path(path).name!r}.")
-    check_drawing()
     return ending[1:]
 
 

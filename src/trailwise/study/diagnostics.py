@@ -1,4 +1,4 @@
-"""Two looks before any analysis: at a network, and at a hypothesis from one node."""
+"""Diagnostics before any analysis: of a network, and of a hypothesis from one node."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from trailwise.core.columns import decoded
 from trailwise.core.errors import check_whole, counted, examples
 from trailwise.hypotheses.recipe import Hypothesis
 from trailwise.methods import inputs
@@ -23,10 +24,14 @@ from trailwise.output.files import PathLike
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
+DESCRIPTION = ("type", "distinct", "empty", "examples")
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Inspection(Result):
-    """table: the busiest edges. columns: column, of (steps or nodes), type, distinct, empty, examples."""
+    """`table` has the busiest edges, and `columns` describes each step column and node attribute."""
+
+    _interface = ("facts", "columns")
 
     facts: Mapping[str, Any]
     columns: pd.DataFrame
@@ -40,11 +45,10 @@ class Inspection(Result):
 
     def __rich__(self) -> RenderableType:
         from rich.console import Group
-        from rich.text import Text
 
         from trailwise.output.text import table_view
 
-        columns = [Text(), table_view(self.columns)] if len(self.columns) else []
+        columns = ["", table_view(self.columns)] if len(self.columns) else []
         return Group(super().__rich__(), *columns)
 
 
@@ -55,23 +59,22 @@ def inspect(network: Network, *, top: int = 10) -> Inspection:
     chosen[busiest] = True
     edges = Network.from_counts(network.labels, counts.select(chosen)).edges
     possible = network.size * (network.size - (not network.loops))
-    facts: dict[str, Any] = {"nodes": network.size, "edges": counts.size, "steps": network.total}
+    sizes = {"node": network.size, "edge": counts.size, "step": network.total}
     if steps.unit is not None:
         units = sum(pc.count_distinct(_plain(part.column(steps.unit))).as_py() for part in steps.parts)
-        facts["trails" if steps.trails else "groups"] = units
+        sizes["trail" if steps.trails else "group"] = units
     if network.links is not None:
-        facts["links"] = network.links.size
-    sizes = ", ".join(counted(number, noun[:-1]) for noun, number in facts.items())
+        sizes["link"] = network.links.size
+    summary = ", ".join(counted(number, noun) for noun, number in sizes.items())
+    facts: dict[str, Any] = {f"{noun}s": number for noun, number in sizes.items()}
     stays = float(counts.values[counts.rows == counts.columns].sum() / network.total)
     facts |= {"density": counts.size / possible, "self_steps": stays, "directed": network.directed}
     return Inspection(
-        verdict=f"{sizes}.\n{'Directed' if network.directed else 'Undirected'}, with density "
+        verdict=f"{summary}.\n{'Directed' if network.directed else 'Undirected'}, with density "
         f"{facts['density']:.3g} and {stays:.0%} self-steps. The busiest edges:",
         table=edges.sort_values("count", ascending=False, kind="stable", ignore_index=True),
         facts=facts,
-        columns=pd.DataFrame(
-            _columns(network), columns=["column", "of", "type", "distinct", "empty", "examples"]
-        ),
+        columns=pd.DataFrame(_columns(network), columns=["column", "of", *DESCRIPTION]),
         network=network,
         settings=inputs.settings_of("inspect", {}, top=top),
         notes=network.notes,
@@ -86,35 +89,31 @@ def _columns(network: Network) -> Iterator[tuple[Any, ...]]:
             yield name, "steps", *described(pa.chunked_array(parts))
     for name, attribute in network.attributes.items():
         kind = f"set of {_type(attribute.levels.type)}" if attribute.is_set else _type(attribute.levels.type)
-        shown = "" if attribute.is_vector else _some(attribute.levels)
+        shown = "" if attribute.is_vector else _examples(attribute.levels)
         yield name, "nodes", kind, len(attribute.levels), np.count_nonzero(~attribute.known), shown
 
 
 def described(values: pa.ChunkedArray) -> tuple[str, int, int, str]:
-    """A column's type, how many of its values are distinct and empty, and examples."""
+    """The `DESCRIPTION` of a column."""
     distinct = values[:0] if pa.types.is_nested(values.type) else pc.unique(values).drop_null()
-    return _type(values.type), len(distinct), values.null_count, _some(distinct)
+    return _type(values.type), len(distinct), values.null_count, _examples(distinct)
 
 
 def _plain(values: pa.Array) -> pa.Array:
-    if pa.types.is_null(values.type):
-        return values.cast(pa.large_string())
-    return values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
+    return values.cast(pa.large_string()) if pa.types.is_null(values.type) else decoded(values)
 
 
-def _some(values: pa.Array) -> str:
-    return ", ".join(str(value)[:24] for value in values[:2].to_pylist()) + ", ..." * (len(values) > 2)
+def _examples(values: pa.Array) -> str:
+    first = ", ".join(str(value)[:24] for value in values[:2].to_pylist())
+    return f"{first}, ..." if len(values) > 2 else first
 
 
 def _type(kind: pa.DataType) -> str:
-    types = pa.types
-    words = {"number": types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind)}
-    words |= {
-        "time": types.is_temporal(kind),
-        "true/false": types.is_boolean(kind),
-        "list": types.is_nested(kind),
-    }
-    return next((word for word, fits in words.items() if fits), "text")
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+        return "number"
+    if pa.types.is_temporal(kind):
+        return "time"
+    return "true/false" if pa.types.is_boolean(kind) else "list" if pa.types.is_nested(kind) else "text"
 
 
 def preview(

@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from trailwise.core.errors import TrailwiseError, counted
 from trailwise.io.files import find_files, suffix_of
 from trailwise.io.table import listed
-from trailwise.methods.inputs import about
 from trailwise.network.network import Network
 from trailwise.network.query import MAX_GROUPS
 from trailwise.study import patterns
+from trailwise.study.errors import in_section
+from trailwise.study.options import READERS
 from trailwise.study.places import Call
-from trailwise.study.reading import READ, reading_of
+from trailwise.study.reading import reading_of
 from trailwise.study.study import Entries, Study
 from trailwise.study.values import column_range, is_call
 
@@ -37,9 +36,10 @@ class Source:
     def file(self, name: str) -> str:
         return patterns.filled(name, {"name": self.name} | self.blanks if self.name else {})
 
-    def beside(self, table: Entries) -> tuple[list[str], Entries]:
+    def table_of(self, table: Entries) -> tuple[list[str], Entries]:
         """The files of a node or link table, and its options."""
-        return [self.file(name) for name in listed(table["file"])], _without(table, "file")
+        options = dict(table)
+        return [self.file(name) for name in listed(options.pop("file"))], options
 
 
 def sources_of(study: Study) -> list[Source]:
@@ -56,27 +56,28 @@ def sources_of(study: Study) -> list[Source]:
 def input_files(study: Study, sources: list[Source]) -> list[Path]:
     """Every data file, node table and link table, so that a missing one is told before any is read."""
     tables = [table for table in (*study.nodes, study.links) if table]
-    return find_files(
-        [file for s in sources for files in (s.files, *(s.beside(t)[0] for t in tables)) for file in files]
-    )
+    groups = [files for s in sources for files in (s.files, *(s.table_of(t)[0] for t in tables))]
+    return find_files([file for files in groups for file in files])
 
 
 def networks_of(study: Study, sources: list[Source], tell: Callable[[str], None]) -> dict[str, Network]:
     networks: dict[str, Network] = {}
     for source in sources:
-        with about_network(source.name):
+        with in_section("data", subject_of(source.name)):
             reader, network = _read(source, study)
             facts = f"{counted(network.size, 'node')}, {counted(network.total, 'step')}"
             files = find_files(source.files)
             what = files[0].name if len(files) == 1 else f"{len(files)} files together"
-            tell(f"Read {what} as {'a ' * (reader in ('matrix', 'graph'))}{reader}: {facts}.")
-            for name, part in _shaped(network, study.networks).items():
+            shape = f"a {reader}" if reader in ("matrix", "graph") else reader
+            tell(f"Read {what} as {shape}: {facts}.")
+            for name, part in _parts(network, study.networks).items():
                 networks[_joined(source.name, name)] = part
     return networks
 
 
-def about_network(name: str) -> AbstractContextManager[None]:
-    return about(f"Network {name!r}") if name else nullcontext()
+def subject_of(name: str) -> str:
+    """What an error says first, if the network is one of several."""
+    return f"Network {name!r}" if name else ""
 
 
 def _sources(entries: Entries, several: bool) -> Iterator[Source]:
@@ -84,29 +85,27 @@ def _sources(entries: Entries, several: bool) -> Iterator[Source]:
     if not any(map(patterns.is_pattern, files)) and not entries.get("separate"):
         yield Source(name or (_stem(files[0]) if several else ONLY), files, entries)
         return
-    found = [pair for file in files for pair in _each(file)]
+    found = [pair for file in files for pair in _matches(file)]
     if entries.get("separate") is False:
         yield Source(name, [file for _, group in found for file in group], entries)
         return
     plain = [group[0] for blanks, group in found if not blanks]
     short = len(set(map(_stem, plain))) == len(plain)
     for blanks, group in found:
-        own = _joined(*blanks.values()) or (
-            _stem(group[0]) if short else os.path.relpath(group[0], _common(plain))
-        )
+        own = _joined(*blanks.values()) or (_stem(group[0]) if short else _relative(group[0], plain))
         yield Source(_joined(name, own), group, entries, blanks)
 
 
-def _each(file: str) -> list[tuple[dict[str, str], list[str]]]:
+def _matches(file: str) -> list[tuple[dict[str, str], list[str]]]:
     if patterns.is_pattern(file):
         return patterns.matches(file)
-    return [
-        ({}, [str(one)]) for one in ([os.path.abspath(file)] if os.path.isdir(file) else find_files(file))
-    ]
+    found = [os.path.abspath(file)] if os.path.isdir(file) else find_files(file)
+    return [({}, [str(one)]) for one in found]
 
 
-def _common(files: list[str]) -> str:
-    return os.path.commonpath([os.path.dirname(file) for file in files])
+def _relative(file: str, files: list[str]) -> str:
+    """From the folder that holds all the files."""
+    return os.path.relpath(file, os.path.commonpath([os.path.dirname(one) for one in files]))
 
 
 def _stem(file: str) -> str:
@@ -117,14 +116,14 @@ def _stem(file: str) -> str:
 
 def _read(source: Source, study: Study) -> tuple[str, Network]:
     reader, options = reading_of(source.files, source.entries)
-    network = READ[reader](source.files, **{key: _argument(key, v, source) for key, v in options.items()})
+    network = READERS[reader](source.files, **{key: _argument(key, v, source) for key, v in options.items()})
     if study.links:  # first, so that the nodes which they add get their attributes too
-        files, options = source.beside(study.links)
-        with about("Link table"):
+        files, options = source.table_of(study.links)
+        with in_section("links", "Link table"):
             network = network.with_links(files, **options)
     for table in study.nodes:
-        files, options = source.beside(table)
-        with about("Node table"):
+        files, options = source.table_of(table)
+        with in_section("nodes", "Node table"):
             network = network.with_nodes(files, **options)
     return reader, network
 
@@ -140,7 +139,7 @@ def _argument(key: str, value: Any, source: Source) -> Any:
     return listed(value) if key == "labels" else value
 
 
-def _shaped(network: Network, entries: Entries) -> dict[str, Network]:
+def _parts(network: Network, entries: Entries) -> dict[str, Network]:
     for condition in listed(entries.get("where")):
         network = network.where(condition)
         if not network.counts.size:
@@ -154,19 +153,18 @@ def _shaped(network: Network, entries: Entries) -> dict[str, Network]:
         )
     parts = {ONLY: network}
     for by in splits:
-        split = partial(Network.split, by=by, nodes=entries.get("nodes", "all"))
         parts = {
             _joined(outer, _part_name(by, value)): part
             for outer, whole in parts.items()
-            for value, part in split(whole).items()
+            for value, part in whole.split(by, nodes=entries.get("nodes", "all")).items()
         }
         if len(parts) > MAX_GROUPS:
             raise TrailwiseError(f"That makes over {MAX_GROUPS:,} networks. Split by fewer values.")
     if "abstract" in entries:
         parts = {name: part.abstract(entries["abstract"]) for name, part in parts.items()}
-    return (
-        parts if entries.get("loops", True) else {name: part.without_loops() for name, part in parts.items()}
-    )
+    if not entries.get("loops", True):
+        parts = {name: part.without_loops() for name, part in parts.items()}
+    return parts
 
 
 def _part_name(by: Any, value: Any) -> str:
@@ -178,7 +176,3 @@ def _part_name(by: Any, value: Any) -> str:
 
 def _joined(*names: str) -> str:
     return " / ".join(filter(None, names))
-
-
-def _without(entries: Entries, *keys: str) -> Entries:
-    return {key: value for key, value in entries.items() if key not in keys}

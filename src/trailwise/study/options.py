@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any, get_type_hints
 
-from trailwise.methods.adherence.result import Adherence
+from trailwise.io.readers import edges, events, graphs, matrices, memberships, paths
 from trailwise.methods.adherence.verb import adherence
-from trailwise.methods.compare.result import Comparison
 from trailwise.methods.compare.verb import compare
-from trailwise.methods.explain.result import Explanation
 from trailwise.methods.explain.verb import explain
-from trailwise.methods.find_subgroups.result import Subgroups
 from trailwise.methods.find_subgroups.verb import find_subgroups
-from trailwise.methods.rank.result import Ranking
 from trailwise.methods.rank.verb import rank
 from trailwise.methods.result import Result
-from trailwise.methods.select_order.result import OrderSelection
 from trailwise.methods.select_order.verb import select_order
+from trailwise.network.network import Network
 from trailwise.study import diagnostics
 from trailwise.study import values as v
 from trailwise.study.values import Kind, choice
@@ -34,7 +32,14 @@ class Option:
 Options = Mapping[str, Option]
 
 # Where options fit several readers and the file suits none of them, the first is taken.
-READERS = ("edges", "events", "paths", "memberships", "matrix", "graph")
+READERS: Mapping[str, Callable[..., Network]] = {
+    "edges": edges.read_edges,
+    "events": events.read_events,
+    "paths": paths.read_paths,
+    "memberships": memberships.read_memberships,
+    "matrix": matrices.read_matrix,
+    "graph": graphs.read_graph,
+}
 
 TABLE: Options = {
     "header": Option(
@@ -141,16 +146,26 @@ _AGAINST_CHANCE: Options = {
 @dataclass(frozen=True)
 class Method:
     verb: Callable[..., Result]
-    result: type[Result]
     question: str
     options: Options
-    hypotheses: bool = True  # it needs some
+
+    @property
+    def result(self) -> Any:
+        return get_type_hints(self.verb)["return"]
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        parameters = inspect.signature(self.verb).parameters.values()
+        return {one.name: one.default for one in parameters if one.default is not one.empty}
+
+    @property
+    def needs_hypotheses(self) -> bool:
+        return "hypotheses" in inspect.signature(self.verb).parameters
 
 
 METHODS: Mapping[str, Method] = {
     "rank": Method(
         rank,
-        Ranking,
         "Which hypothesis explains this network best? (HypTrails)",
         {
             "k": Option(v.NUMBERS, "the strengths of belief; inf gives the likelihood"),
@@ -165,7 +180,6 @@ METHODS: Mapping[str, Method] = {
     ),
     "compare": Method(
         compare,
-        Comparison,
         "Which network follows each hypothesis most? (CompTrails)",
         {
             "abstract": Option(
@@ -185,29 +199,19 @@ METHODS: Mapping[str, Method] = {
             "seed": _SEED,
         },
     ),
-    "adherence": Method(
-        adherence, Adherence, "How closely does this network follow each hypothesis?", _AGAINST_CHANCE
-    ),
-    "explain": Method(
-        explain,
-        Explanation,
-        "What share of the steps does each hypothesis account for?",
-        _AGAINST_CHANCE,
-    ),
+    "adherence": Method(adherence, "How closely does this network follow each hypothesis?", _AGAINST_CHANCE),
+    "explain": Method(explain, "What share of the steps does each hypothesis account for?", _AGAINST_CHANCE),
     "select_order": Method(
         select_order,
-        OrderSelection,
         "How many of the last nodes does a step depend on?",
         {
             "max_order": Option(v.WHOLE, "the highest order to try"),
             "permutations": _PERMUTATIONS,
             "seed": _SEED,
         },
-        hypotheses=False,
     ),
     "find_subgroups": Method(
         find_subgroups,
-        Subgroups,
         "Which groups of steps behave unlike the rest? (SubTrails)",
         {
             "by": Option(v.EXPRESSIONS, "the step columns or expressions that describe a subgroup"),
@@ -222,11 +226,9 @@ METHODS: Mapping[str, Method] = {
             "permutations": _PERMUTATIONS,
             "seed": _SEED,
         },
-        hypotheses=False,
     ),
     "preview": Method(
         diagnostics.preview,
-        Result,
         "Which targets does a hypothesis expect from one node, and which were taken?",
         {
             "node": Option(v.LABEL, "the node to look from; the busiest by default", "from"),
@@ -236,9 +238,7 @@ METHODS: Mapping[str, Method] = {
     ),
     "inspect": Method(
         diagnostics.inspect,
-        diagnostics.Inspection,
         "What is in this file, and how is it read?",
         {"top": Option(v.WHOLE, "how many of the busiest edges to show")},
-        hypotheses=False,
     ),
 }

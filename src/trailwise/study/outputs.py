@@ -5,22 +5,22 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from pathlib import Path
 
 import pandas as pd
 
-from trailwise.core.errors import TrailwiseError, check_choice, check_whole
+from trailwise.core.errors import TrailwiseError, check_choice
 from trailwise.methods.inputs import free_name
 from trailwise.methods.result import Result
-from trailwise.output.data import FORMAT, json_text, result_data
-from trailwise.output.files import PathLike, check_output, check_text, write_whole
+from trailwise.output.data import FORMAT, csv_text, export, json_text, result_data
+from trailwise.output.files import PathLike, check_output, check_text
 from trailwise.study.options import METHODS
 from trailwise.study.study import Entries
 
 STDOUT = "-"
 FILES = ("json", "csv", "plot", "report")
-LACKS = {"preview": ("plot", "report"), "inspect": ("report",)}
+UNSUPPORTED = {"preview": ("plot", "report"), "inspect": ("report",)}
 
 
 @dataclass(frozen=True)
@@ -40,14 +40,14 @@ class Output:
     entries: Entries
     tasks: Sequence[Task]
 
-    def of(self, key: str) -> list[Task]:
-        return [task for task in self.tasks if key not in LACKS.get(task.method, ())]
+    def tasks_with(self, key: str) -> list[Task]:
+        return [task for task in self.tasks if key not in UNSUPPORTED.get(task.method, ())]
 
     def figures(self) -> dict[str, Task]:
         """Several figures get a file each, with their heading after the name."""
         path = Path(self.entries["plot"])
         found: dict[str, Task] = {}
-        for task in self.of("plot"):
+        for task in self.tasks_with("plot"):
             own = task.heading if len({task.analysis for task in self.tasks}) > 1 else task.network
             suffix = re.sub(r"[^\w.]+", "-", f"-{own}")[:100].rstrip("-") if own else ""
             taken = {Path(file).stem.casefold(): None for file in found}
@@ -67,49 +67,46 @@ class Output:
             if (owner := "report" if key == "title" else key.partition("_")[0]) not in entries:
                 raise TrailwiseError(f"{key}= has no effect without {owner}=. Add that, or leave it out.")
         for key in {"plot", "report"} & entries.keys():
-            if not self.of(key):
+            if not self.tasks_with(key):
                 raise TrailwiseError(f"{self.tasks[0].method} has no {key}. Leave it out.")
             if entries[key] == STDOUT:
                 raise TrailwiseError(f"A {key} does not go to standard output. Give it a file name.")
         for task in self.tasks if "csv_table" in entries else ():
-            tables = [
-                part.name for part in fields(METHODS[task.method].result) if part.type == "pd.DataFrame"
-            ]
+            tables = [one.name for one in fields(METHODS[task.method].result) if one.type == "pd.DataFrame"]
             check_choice(f"table of {task.method}", entries["csv_table"], tables)
         for key in {"json", "csv"} & entries.keys():
             check_text(entries[key])
-        if "report" in entries:
-            from trailwise.output.figures import check_drawing
+        if entries.keys() & {"plot", "report"}:
+            self._check_figures()
 
-            check_drawing()
-        if "plot" in entries:
-            from trailwise.output.figures import KINDS, check_figure
+    def _check_figures(self) -> None:
+        from trailwise.output import figures
 
-            check_figure(entries["plot"])
-            check_whole("plot_width", entries.get("plot_width", 720), 300, 3000)
-            for task in self.of("plot") if "plot_kind" in entries else ():
-                kinds = KINDS.get(METHODS[task.method].result, ["flows", "matrix"])
-                check_choice(f"figure of {task.method}", entries["plot_kind"], list(kinds))
+        figures.check_drawing()
+        if "plot" in self.entries:
+            figures.check_figure(self.entries["plot"])
+        if "plot_width" in self.entries:
+            figures.check_width(self.entries["plot_width"], "plot_width")
+        for task in self.tasks_with("plot") if "plot_kind" in self.entries else ():
+            kinds = figures.KINDS.get(METHODS[task.method].result, figures.NETWORK_KINDS)
+            check_choice(f"figure of {task.method}", self.entries["plot_kind"], list(kinds))
 
     def write(self, results: dict[Task, Result], inputs: Sequence[PathLike]) -> None:
         entries = self.entries
         if "json" in entries:
             _emit(entries["json"], self._json(results), inputs)
         if "csv" in entries:
-            table, path = self._table(results), entries["csv"]
-            whole = replace(results[self.tasks[0]], table=table)
-            _emit(path, whole.to_csv(), inputs) if path == STDOUT else whole.to_csv(path)
+            _emit(entries["csv"], csv_text(self._table(results)), inputs)
         if "plot" in entries:
-            style = {key[5:]: entries[key] for key in entries if key.startswith("plot_")}
+            style = {key.removeprefix("plot_"): entries[key] for key in entries if key.startswith("plot_")}
             for path, task in self.figures().items():
                 results[task].save_plot(path, **style)
         if "report" in entries:
             from trailwise.output.report import write_report
 
-            sections = {task.heading: results[task] for task in self.of("report")}
-            write_report(
-                sections, entries["report"], entries.get("title"), edges=entries.get("report_edges", True)
-            )
+            sections = {task.heading: results[task] for task in self.tasks_with("report")}
+            edges = entries.get("report_edges", True)
+            write_report(sections, entries["report"], entries.get("title"), edges=edges)
 
     def _json(self, results: dict[Task, Result]) -> str:
         if len(self.tasks) == 1 and not self.tasks[0].network:
@@ -125,7 +122,8 @@ class Output:
         for task in self.tasks:
             table = results[task].tables[self.entries.get("csv_table", "table")]
             keys = {"analysis": task.analysis} if len({task.analysis for task in self.tasks}) > 1 else {}
-            keys |= {"network": task.network} if task.network else {}
+            if task.network:
+                keys["network"] = task.network
             tables.append(table.assign(**keys)[[*keys, *(name for name in table if name not in keys)]])
         return pd.concat(tables, ignore_index=True)
 
@@ -149,4 +147,4 @@ def _emit(path: str, text: str, inputs: Sequence[PathLike]) -> None:
     if path == STDOUT:
         sys.stdout.write(text)
     else:
-        write_whole(path, text, inputs)
+        export(text, path, inputs)

@@ -20,17 +20,17 @@ def is_pattern(name: str) -> bool:
 def matches(pattern: str) -> list[tuple[dict[str, str], list[str]]]:
     """What fills the blanks, and the files that it gives: several if the pattern has a * too."""
     form = os.path.abspath if os.path.isabs(os.path.expanduser(pattern)) else os.path.relpath
-    wild, exact, seen = "", "", set()
+    wildcard, regex, seen = "", "", set()
     for piece in re.split(r"(\{[^\W\d]\w*\}|\*)", form(os.path.expanduser(pattern))):
         if blank := _BLANK.fullmatch(piece):
-            exact += f"(?P={blank[1]})" if blank[1] in seen else rf"(?P<{blank[1]}>[^/\\]+?)"
+            regex += f"(?P={blank[1]})" if blank[1] in seen else rf"(?P<{blank[1]}>[^/\\]+?)"
             seen.add(blank[1])
         else:
-            exact += r"[^/\\]*" if piece == "*" else re.escape(piece)
-        wild += "*" if blank or piece == "*" else glob.escape(piece)
+            regex += r"[^/\\]*" if piece == "*" else re.escape(piece)
+        wildcard += "*" if blank or piece == "*" else glob.escape(piece)
     groups: dict[tuple[tuple[str, str], ...], list[str]] = {}
-    for file in find_files(wild) if glob.glob(wild) else ():
-        if found := re.fullmatch(exact, form(file)):
+    for file in find_files(wildcard) if glob.glob(wildcard) else ():
+        if found := re.fullmatch(regex, form(file)):
             groups.setdefault(tuple(found.groupdict().items()), []).append(str(file))
     if not groups:
         raise TrailwiseError(f"No file matches the pattern {pattern!r}. Check the folder and the ending.")

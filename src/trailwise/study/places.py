@@ -42,9 +42,8 @@ class Call:
         if "places" not in self.arguments:
             return self
         file = rename(_unquoted(self.arguments["places"]))
-        return replace(
-            self, arguments=self.arguments | {"places": f"'{file}'" if '"' in file else f'"{file}"'}
-        )
+        quoted = f"'{file}'" if '"' in file else f'"{file}"'
+        return replace(self, arguments=self.arguments | {"places": quoted})
 
     def locator(self) -> Any:
         arguments = {key: _value(key, text) for key, text in self.arguments.items()}
@@ -64,6 +63,5 @@ def _value(key: str, text: str) -> Any:
             return TABLE[key].kind.read(_unquoted(text))
         return float(text) if key == "km" else int(text) if text.isdigit() else _unquoted(text)
     except ValueError:
-        raise TrailwiseError(
-            f"{key} cannot be {text!r}. Give {TABLE[key].kind.wanted if key in TABLE else 'a number'}."
-        ) from None
+        wanted = TABLE[key].kind.wanted if key in TABLE else "a number"
+        raise TrailwiseError(f"{key} cannot be {text!r}. Give {wanted}.") from None

@@ -6,16 +6,17 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import chdir
 from dataclasses import dataclass
-from typing import Any
 
 from trailwise.core.errors import TrailwiseError, unknown
 from trailwise.core.runtime import working
 from trailwise.hypotheses.recipe import Hypothesis
 from trailwise.hypotheses.text import parse
-from trailwise.methods.inputs import about, free_name
+from trailwise.io.table import listed
+from trailwise.methods.inputs import free_name
 from trailwise.methods.result import Result
 from trailwise.network.network import Network
-from trailwise.study.networks import ONLY, about_network, input_files, networks_of, sources_of
+from trailwise.study.errors import in_section
+from trailwise.study.networks import ONLY, input_files, networks_of, sources_of, subject_of
 from trailwise.study.options import METHODS, OUTPUT
 from trailwise.study.outputs import STDOUT, Output, Task, check_outputs
 from trailwise.study.study import Entries, Study
@@ -63,9 +64,7 @@ def run_study(
     """
     with working(threads, progress):
         results = run(Study.load(path), write=write)
-    return {
-        ": ".join(filter(None, (task.analysis, task.network))): result for task, result in results.items()
-    }
+    return {_heading(task.analysis, task.network): result for task, result in results.items()}
 
 
 def run(
@@ -111,11 +110,8 @@ class _Analysis:
 
     @property
     def files(self) -> list[str]:
-        used = [
-            *self.hypotheses.values(),
-            *(self.options[key] for key in HYPOTHESIS_KEYS if key in self.options),
-        ]
-        return [file for hypothesis in used for file in hypothesis.files]
+        others = [self.options[key] for key in HYPOTHESIS_KEYS if key in self.options]
+        return [file for hypothesis in (*self.hypotheses.values(), *others) for file in hypothesis.files]
 
     def run(self, networks: Mapping[str, Network], name: str) -> Result:
         if self.method == "compare" and len(networks) < 2:
@@ -123,11 +119,10 @@ class _Analysis:
                 "compare needs two or more networks. Split the steps with by= or parts=, or give several "
                 "files with separate=True, or a pattern such as 'visits-{city}.csv'."
             )
-        given: list[Any] = [networks if self.method == "compare" else networks[name]]
-        with about_network(name):
-            return METHODS[self.method].verb(
-                *given, *([self.hypotheses] if self.hypotheses else []), **self.options
-            )
+        data = networks if self.method == "compare" else networks[name]
+        hypotheses = [self.hypotheses] if self.hypotheses else []
+        with in_section("analysis", subject_of(name)):
+            return METHODS[self.method].verb(data, *hypotheses, **self.options)
 
 
 def _analyses(study: Study) -> list[_Analysis]:
@@ -138,7 +133,8 @@ def _analyses(study: Study) -> list[_Analysis]:
         name = free_name(entries.get("name", method), analyses)
         options = {key: value for key, value in entries.items() if key in METHODS[method].options}
         options |= {key: _parsed(key, options[key]) for key in HYPOTHESIS_KEYS if key in options}
-        options |= {"sample": None} if options.get("sample") == "none" else {}
+        if options.get("sample") == "none":  # TOML has no None
+            options["sample"] = None
         if method == "find_subgroups" and not options.get("by"):
             raise TrailwiseError("Name the step columns that describe the subgroups with by=.")
         output = {key: value for key, value in entries.items() if key in OUTPUT}
@@ -147,19 +143,16 @@ def _analyses(study: Study) -> list[_Analysis]:
 
 
 def _parsed(name: str, text: str) -> Hypothesis:
-    if name == text:
-        return parse(text)
-    with about(f"Hypothesis {name!r}"):
+    with in_section("hypotheses", "" if name == text else f"Hypothesis {name!r}"):
         return parse(text)
 
 
 def _chosen(entries: Entries, hypotheses: dict[str, Hypothesis]) -> dict[str, Hypothesis]:
-    method, names = entries["method"], entries.get("hypotheses", list(hypotheses))
-    if not METHODS[method].hypotheses:
+    method, names = entries["method"], listed(entries.get("hypotheses", list(hypotheses)))
+    if not METHODS[method].needs_hypotheses:
         if "hypotheses" in entries:
             raise TrailwiseError(f"{method} takes no hypotheses. Leave that key out.")
         return {}
-    names = [names] if isinstance(names, str) else names
     if not names:
         raise TrailwiseError(
             f'{method} needs a hypothesis. Add one under [hypotheses]: alike = "same(topic)"'
@@ -175,9 +168,13 @@ def _tasks(analyses: list[_Analysis], networks: list[str]) -> dict[Task, _Analys
     tasks = {}
     for analysis in analyses:
         for network in [ONLY] if analysis.method == "compare" else networks:
-            heading = ": ".join(filter(None, (analysis.name if len(analyses) > 1 else "", network)))
+            heading = _heading(analysis.name if len(analyses) > 1 else "", network)
             tasks[Task(analysis.name, analysis.method, network, heading)] = analysis
     return tasks
+
+
+def _heading(*names: str) -> str:
+    return ": ".join(filter(None, names))
 
 
 def _outputs(study: Study, analyses: list[_Analysis], tasks: dict[Task, _Analysis]) -> list[Output]:

@@ -32,7 +32,7 @@ _SECTIONS: Mapping[str, Options] = {
     "networks": options.NETWORKS,
     "output": options.OUTPUT,
 }
-_SEVERAL = ("data", "nodes", "analysis")
+_REPEATED = ("data", "nodes", "analysis")
 _KEYS = ("format", "data", "nodes", "links", "networks", "hypotheses", "analysis", "output")
 
 
@@ -71,8 +71,8 @@ class Study:
         blocks = [f"format = {FORMAT}\n"]
         for key in _KEYS[1:]:
             section = getattr(self, key)
-            heading = f"[[{key}]]" if key in _SEVERAL else f"[{key}]"
-            for entries in filter(None, section if key in _SEVERAL else [section]):
+            heading = f"[[{key}]]" if key in _REPEATED else f"[{key}]"
+            for entries in filter(None, section if key in _REPEATED else [section]):
                 plain = {k: v for k, v in entries.items() if not isinstance(v, dict)}
                 blocks.append(f"{heading}\n{tomli_w.dumps(plain)}")
                 blocks += [f"[{key}.{k}]\n{tomli_w.dumps(entries[k])}" for k in entries if k not in plain]
@@ -86,12 +86,12 @@ def _sections(document: Entries) -> Entries:
         raise TrailwiseError(f"{said}. This version reads studies that start with: format = {FORMAT}")
     _check_keys(document, _KEYS, "at the top")
     for key, section in document.items():
-        tables = section if key in _SEVERAL and isinstance(section, list) else [section]
+        tables = section if key in _REPEATED and isinstance(section, list) else [section]
         if not all(isinstance(table, dict) for table in tables):
             raise TrailwiseError(f"{key} must be one section, headed [{key}], not {str(section)[:80]}.")
         for table in tables:
             _check_entries(key, table)
-        document[key] = tables if key in _SEVERAL else section
+        document[key] = tables if key in _REPEATED else section
     for key in ("data", "analysis"):
         if not document.get(key):
             raise TrailwiseError(f"It has no [[{key}]] section. Add one.")
@@ -101,7 +101,7 @@ def _sections(document: Entries) -> Entries:
 def _check_entries(section: str, entries: Entries) -> None:
     known: Options
     if section == "analysis":
-        _need(entries, "method", section)
+        _require(entries, "method", section)
         entries["method"] = str(entries["method"]).replace("-", "_")
         check_choice("method", entries["method"], list(METHODS))
         known = {**ANALYSIS, **METHODS[entries["method"]].options}
@@ -111,7 +111,7 @@ def _check_entries(section: str, entries: Entries) -> None:
         known = _SECTIONS[section]
     _check_keys(entries, known, f"in [{section}]")
     for key in {"file", "files"} & set(known) if section != "hypotheses" else ():
-        _need(entries, key, section)
+        _require(entries, key, section)
     for key, value in entries.items():
         if not known[key].kind.accepts(value):
             raise TrailwiseError(
@@ -124,12 +124,12 @@ def _check_keys(entries: Entries, known: Iterable[str], place: str) -> None:
         if key not in known:
             homes = [f"[{name}]" for name, section in _SECTIONS.items() if key in section]
             methods = [name for name, method in METHODS.items() if key in method.options]
-            homes += [f"an [[analysis]] by {examples(methods)}"] if methods else []
-            raise unknown(
-                f"key {place}:", key, known, f"It belongs in {' or '.join(homes)}." if homes else ""
-            )
+            if methods:
+                homes.append(f"an [[analysis]] by {examples(methods)}")
+            fix = f"It belongs in {' or '.join(homes)}." if homes else ""
+            raise unknown(f"key {place}:", key, known, fix)
 
 
-def _need(entries: Entries, key: str, section: str) -> None:
+def _require(entries: Entries, key: str, section: str) -> None:
     if key not in entries:
         raise TrailwiseError(f"[{section}] lacks the key {key!r}. Add it.")

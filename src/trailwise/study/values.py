@@ -18,6 +18,7 @@ class Kind:
     accepts: Callable[[Any], bool]
     read: Callable[[str], Any] = str  # raises ValueError; a list or a table grows if the flag is repeated
     switch: bool | None = None  # what a flag without a value stands for
+    quotable: bool = False  # an entry that `read` would split, or take for a position, goes in double quotes
 
 
 def cells(text: str) -> list[str]:
@@ -117,8 +118,8 @@ def _part(text: str) -> dict[str, str]:
 TEXT = Kind("text", "TEXT", _of(str))
 NAME = replace(TEXT, metavar="NAME")
 LABEL = Kind("text or a whole number", "LABEL", _of(str, int))
-LABELS = Kind("a list of labels", "LABELS", _some(str, int), cells)
-NAMES = Kind("a list of names", "NAMES", _some(str), cells)
+LABELS = Kind("a list of labels", "LABELS", _some(str, int), cells, quotable=True)
+NAMES = Kind("a list of names", "NAMES", _some(str), cells, quotable=True)
 CONDITIONS = Kind("an expression, or a list of them", "SQL", _some(str), lambda text: [text])
 EXPRESSIONS = replace(CONDITIONS, metavar="COLUMN|SQL", read=_expressions)
 FILE = Kind("the name of a file", "FILE", lambda value: isinstance(value, str) and bool(value))
@@ -129,15 +130,16 @@ OFF = replace(ON, switch=False)
 WHOLE = Kind("a whole number", "N", _of(int), int)
 NUMBER = Kind("a number", "X", _of(int, float), _number)
 NUMBERS = Kind("numbers, split by commas", "X,X", _some(int, float), lambda t: [_number(c) for c in cells(t)])
-COLUMN = Kind("a column's name or position", "COLUMN", _of(str, int), column)
-COLUMNS = Kind("names or positions of columns", "COLUMNS", _some(str, int), _columns)
-NODE = Kind("a column, several, nearest(...) or grid(...)", "COLUMN", _some(str, int), _node)
+COLUMN = Kind("a column's name or position", "COLUMN", _of(str, int), column, quotable=True)
+COLUMNS = Kind("names or positions of columns", "COLUMNS", _some(str, int), _columns, quotable=True)
+NODE = Kind("a column, several, nearest(...) or grid(...)", "COLUMN", _some(str, int), _node, quotable=True)
 GAP = Kind('a length of time, such as "30min"', "TIME", _of(str, int, float))
 ATTRIBUTES = Kind(
     "columns, or a table of name = [source's column, target's column]",
     "COLUMNS",
     lambda value: _some(str, int)(value) or _table(_some(str, int))(value),
     _attributes,
+    quotable=True,
 )
 HEADER = Kind(
     "true, false, or the header's line counted from 0",
@@ -159,4 +161,4 @@ LOOPS = Kind(
 )
 HYPOTHESES = Kind('a table of name = "text"', "[NAME=]TEXT", _table(_of(str)), _hypothesis)
 PARTS = Kind("named conditions, such as early=position <= 3", "NAME=SQL", _table(_of(str)), _part)
-COUNT = Kind("a column, or false", "COLUMN", lambda value: value is False or _of(str, int)(value), column)
+COUNT = replace(COLUMN, wanted="a column, or false", accepts=lambda v: v is False or COLUMN.accepts(v))

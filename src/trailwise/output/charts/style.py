@@ -174,7 +174,7 @@ def spread(wanted: Sequence[float], heights: Sequence[float], room: float) -> li
     order = np.argsort(wanted, kind="stable")
     sizes = np.asarray(heights, float)[order]
     packed = np.cumsum(sizes) - sizes / 2
-    runs: list[list[float]] = []  # pool adjacent violators: touching labels move by their mean shift
+    runs: list[list[float]] = []  # pool adjacent violators: labels that touch share one shift
     for shift in np.asarray(wanted)[order] - packed:
         runs.append([shift])
         while len(runs) > 1 and np.mean(runs[-2]) > np.mean(runs[-1]):
