@@ -1,6 +1,7 @@
 import re
 from dataclasses import replace
 from itertools import pairwise
+from typing import get_args
 from xml.etree import ElementTree
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 
 import trailwise as tw
+from trailwise.methods.result import FigureKind
 from trailwise.output import figures
 from trailwise.output.charts import style
 
@@ -32,7 +34,7 @@ def marks(picture, role):
 
 @pytest.mark.parametrize("width", [350, 720])
 def test_every_figure_fits_its_width_and_says_which_way_is_better(result, width):
-    for kind in figures.KINDS[type(result)]:
+    for kind in figures.KINDS[result.settings["method"]]:
         picture = drawn(figures.result_spec(result, kind, width))
         assert float(picture.get("width")) <= 1.06 * width
         assert re.search("[←→]", "".join(words(picture)))
@@ -51,7 +53,9 @@ def test_marks_stand_where_their_values_are():
     values = [1.0, 0.25, -0.5, np.nan]
     table = pd.DataFrame({"hypothesis": list("abcd"), "adherence": values, "reference": False})
     table = table.assign(adherence_low=table["adherence"] - 0.1, adherence_high=table["adherence"] + 0.1)
-    picture = drawn(figures.result_spec(tw.Adherence(verdict="", table=table[::-1], settings={})))
+    picture = drawn(
+        figures.result_spec(tw.Adherence(verdict="", table=table[::-1], settings={"method": "adherence"}))
+    )
     (a, b, c) = marks(picture, "point").items()
     assert [a[0], c[0]] == ["a: 1.000 (0.900 to 1.100)", "c: −0.500 (−0.600 to −0.400)"]  # noqa: RUF001
     assert a[1][0] - b[1][0] == pytest.approx(b[1][0] - c[1][0]) and a[1][0] > b[1][0]
@@ -161,3 +165,7 @@ def test_a_limit_on_virtual_memory_is_an_error_and_no_crash(results, tmp_path, m
     with pytest.raises(tw.TrailwiseError, match="ulimit -v"):
         results["rank"].report(tmp_path / "out.html")
     assert not list(tmp_path.iterdir())
+
+
+def test_the_type_of_kind_lists_every_figure():
+    assert {*get_args(FigureKind)} == {kind for kinds in figures.KINDS.values() for kind in kinds}

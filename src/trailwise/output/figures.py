@@ -11,13 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from trailwise.core.errors import TrailwiseError, check_choice, check_whole
-from trailwise.methods.adherence.result import Adherence
-from trailwise.methods.compare.result import Comparison
-from trailwise.methods.explain.result import Explanation
-from trailwise.methods.find_subgroups.result import Subgroups
-from trailwise.methods.rank.result import Ranking
 from trailwise.methods.result import FIGURE_WIDTH, Result
-from trailwise.methods.select_order.result import OrderSelection
 from trailwise.network.network import Network, check_network
 from trailwise.output.charts import curves, estimates, flows, orders, style
 from trailwise.output.charts.style import Figure, Spec
@@ -27,29 +21,29 @@ from trailwise.output.files import PathLike, check_output, write_whole
 if TYPE_CHECKING:
     from altair.typing import ChartType
 
-ADDRESS_SPACE = 96 << 30
-# The first of each is the default.
-KINDS: dict[type, dict[str, Callable[[Any, int], Figure]]] = {
-    Ranking: {
+ADDRESS_SPACE = 96 << 30  # bytes that the drawing engine reserves
+# By method. The first of each is the default.
+KINDS: dict[str, dict[str, Callable[[Any, int], Figure]]] = {
+    "rank": {
         "evidence": curves.evidence,
         "bayes_factor": curves.bayes_factors,
         "ranking": estimates.ranking,
     },
-    Comparison: {
+    "compare": {
         "both": estimates.comparison,
         "score": partial(estimates.by_network, columns=["score"]),
         "adherence": partial(estimates.by_network, columns=["adherence"]),
     },
-    Adherence: {"adherence": estimates.adherence},
-    Explanation: {"shares": estimates.shares},
-    OrderSelection: {"evidence": orders.evidence},
-    Subgroups: {"quality": estimates.subgroups},
+    "adherence": {"adherence": estimates.adherence},
+    "explain": {"shares": estimates.shares},
+    "select_order": {"evidence": orders.evidence},
+    "find_subgroups": {"quality": estimates.subgroups},
 }
 NETWORK_KINDS = {"flows": flows.flows, "matrix": flows.matrix}
 
 
 def result_figure(result: Result, kind: str | None, width: int) -> Figure:
-    makers = KINDS[type(result)]
+    makers = KINDS[result.settings["method"]]
     kind = next(iter(makers)) if kind is None else kind
     check_choice("kind of figure", kind, list(makers))
     return makers[kind](result, check_width(width))

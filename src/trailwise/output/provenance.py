@@ -45,9 +45,7 @@ def without_paths(result: Result) -> Result:
     if not names:
         return result
     cut = {examples([path])[1:-1]: "\N{HORIZONTAL ELLIPSIS}" for path in names}  # as a note quotes a long one
-    names = cut | {
-        form(path): name for path, name in names.items() for form in (str, _as_argument, _as_quoted)
-    }
+    names = cut | {spelling: name for path, name in names.items() for spelling in _spellings(path)}
     paths = re.compile("|".join(map(re.escape, sorted(names, key=len, reverse=True))))
 
     def shorten(value: Any) -> Any:
@@ -58,12 +56,9 @@ def without_paths(result: Result) -> Result:
     return replace(result, **shown, worst_residuals=residuals and (lambda: shorten(residuals())))
 
 
-def _as_argument(path: str) -> str:
-    return json.dumps(path, ensure_ascii=False)[1:-1]
-
-
-def _as_quoted(path: str) -> str:
-    return repr(path)[1:-1]
+def _spellings(path: str) -> tuple[str, ...]:
+    """A path as it is, inside a hypothesis's text, and inside a message's quotes."""
+    return path, json.dumps(path, ensure_ascii=False)[1:-1], repr(path)[1:-1]
 
 
 def _is_input(path: str, files: Iterable[str]) -> bool:
@@ -76,7 +71,7 @@ def _is_input(path: str, files: Iterable[str]) -> bool:
 
 def _short_names(files: Iterable[str]) -> dict[str, str]:
     """Each file's name, with just the folders that tell it from the others."""
-    parts = {file: Path(os.path.normpath(file)).parts[bool(Path(file).anchor) :] for file in files}
+    parts = {file: Path(os.path.normpath(file)).parts[1 if Path(file).anchor else 0 :] for file in files}
     endings = Counter(own[-size:] for own in set(parts.values()) for size in range(1, len(own) + 1))
     return {
         file: "/".join(next((own[-size:] for size in range(1, len(own)) if endings[own[-size:]] == 1), own))
@@ -89,9 +84,8 @@ def _each_text(value: Any, change: Callable[[str], str]) -> Any:
         return change(os.fspath(value))
     if isinstance(value, pd.DataFrame):
         named = value.columns.intersection(["network", "hypothesis", "a", "b"])
-        return value.assign(
-            **{n: value[n].map({v: _each_text(v, change) for v in value[n].unique()}) for n in named}
-        )
+        changed = {n: value[n].map({v: _each_text(v, change) for v in value[n].unique()}) for n in named}
+        return value.assign(**changed)
     if isinstance(value, dict):
         return {_each_text(key, change): _each_text(item, change) for key, item in value.items()}
     return [_each_text(item, change) for item in value] if isinstance(value, list | tuple) else value

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, get_type_hints
 
 from trailwise.io.readers import edges, events, graphs, matrices, memberships, paths
@@ -150,8 +150,8 @@ class Method:
     options: Options
 
     @property
-    def result(self) -> Any:
-        return get_type_hints(self.verb)["return"]
+    def tables(self) -> list[str]:
+        return [one.name for one in fields(get_type_hints(self.verb)["return"]) if one.type == "pd.DataFrame"]
 
     @property
     def defaults(self) -> dict[str, Any]:

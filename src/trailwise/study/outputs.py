@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -72,8 +72,7 @@ class Output:
             if entries[key] == STDOUT:
                 raise TrailwiseError(f"A {key} does not go to standard output. Give it a file name.")
         for task in self.tasks if "csv_table" in entries else ():
-            tables = [one.name for one in fields(METHODS[task.method].result) if one.type == "pd.DataFrame"]
-            check_choice(f"table of {task.method}", entries["csv_table"], tables)
+            check_choice(f"table of {task.method}", entries["csv_table"], METHODS[task.method].tables)
         for key in {"json", "csv"} & entries.keys():
             check_text(entries[key])
         if entries.keys() & {"plot", "report"}:
@@ -88,7 +87,7 @@ class Output:
         if "plot_width" in self.entries:
             figures.check_width(self.entries["plot_width"], "plot_width")
         for task in self.tasks_with("plot") if "plot_kind" in self.entries else ():
-            kinds = figures.KINDS.get(METHODS[task.method].result, figures.NETWORK_KINDS)
+            kinds = figures.KINDS.get(task.method, figures.NETWORK_KINDS)
             check_choice(f"figure of {task.method}", self.entries["plot_kind"], list(kinds))
 
     def write(self, results: dict[Task, Result], inputs: Sequence[PathLike]) -> None:

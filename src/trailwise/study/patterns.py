@@ -42,9 +42,8 @@ def filled(name: str, blanks: Mapping[str, str]) -> str:
 
     def fill(blank: re.Match[str]) -> str:
         if blank[1] not in blanks:
-            raise unknown(
-                f"blank in {name!r}:", blank[1], blanks, "Use the same one as in the data's pattern."
-            )
+            fix = "Use the same one as in the data's pattern."
+            raise unknown(f"blank in {name!r}:", blank[1], blanks, fix)
         return blanks[blank[1]]
 
     return _BLANK.sub(fill, name) if is_pattern(name) else name

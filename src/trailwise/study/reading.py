@@ -38,8 +38,8 @@ def reading_of(files: list[str], entries: Entries, *, guess: bool = False) -> tu
         reader = sniffed.reader
     elif undecided and (sniffed.reader is None or options.keys() <= TABLE.keys()):
         raise NoNetwork(
-            f"Cannot tell how the columns {examples(sniffed.columns, 25)} make steps. Name them with trail= and "
-            "node= for a log, source= and target= for edges, column= or columns= for paths, "
+            f"Cannot tell how the columns {examples(sniffed.columns, 25)} make steps. Name them with trail= "
+            "and node= for a log, source= and target= for edges, column= or columns= for paths, "
             "or group= and node= for members. Or say what it holds with as='matrix', 'edges' or 'paths'."
         )
     found = sniffed.options if sniffed.reader == reader else {}

@@ -139,7 +139,7 @@ def _ems(letter: str) -> float:
 
 
 def wrap(label: object, room: float, max_lines: int = 2) -> list[str]:
-    """At most `max_lines` lines that fit. The last is cut in the middle, as labels often differ at the end."""
+    """Lines that fit the room. The last is cut in the middle, as labels often differ at the end."""
     rest = printable(label)
     lines: list[str] = []
     while text_width(rest) > room and len(lines) < max_lines - 1:
