@@ -3,7 +3,7 @@
 import pytest
 
 import trailwise as tw
-from trailwise.io.sniff import peek
+from trailwise.io.sniff import sniff
 
 
 @pytest.fixture(scope="module")
@@ -139,7 +139,7 @@ def test_msnbc(data):
     assert (visits.size, visits.total, visits.counts.size) == (17, 3_708_976, 289)
     assert visits.edges.iloc[0].tolist() == [1, 1, 418_764]
     assert trails_in(visits) == 989_818
-    assert peek(data / "msnbc/msnbc990928.seq.gz").reader == "paths"
+    assert sniff(data / "msnbc/msnbc990928.seq.gz").reader == "paths"
 
 
 def test_permits_from_csv_and_xes(data):

@@ -88,7 +88,8 @@ def test_nothing_is_left_by_a_process_that_is_killed(tmp_path, monkeypatch):
     script = (
         "import os, trailwise as tw; from trailwise.io.readers import spill; spill.MEMORY = 0\n"
         "network = tw.read_events({'user': [1, 1], 'page': [1, 2]}, trail='user', node='page')\n"
-        "assert isinstance(network.stored_steps.parts[0].part, spill.OnShelf); os.kill(os.getpid(), 9)"
+        "assert isinstance(network.stored_steps.parts[0].part, spill.SpilledPart)\n"
+        "os.kill(os.getpid(), 9)"
     )
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGKILL

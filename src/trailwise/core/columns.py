@@ -1,4 +1,4 @@
-"""Any column as Arrow, and the few moves that every reader makes on one."""
+"""Any column as Arrow, and the few conversions that every reader makes on one."""
 
 from __future__ import annotations
 
@@ -127,7 +127,7 @@ def joined_numbers(values: Column) -> pa.Array:
 
 
 def normalized(text: pa.Array) -> pa.Array:
-    """What looks the same is the same: a no-break space, or an accent stored after its letter."""
+    """Unicode NFC, with no-break spaces as spaces, so that labels that look the same are equal."""
     if pc.all(pc.string_is_ascii(text), min_count=0).as_py():
         return text
     # Not pc.utf8_normalize: in Arrow 18 its NFC decomposes accents and does not compose them again.

@@ -16,7 +16,7 @@ from trailwise.core.runtime import kernel, parallel, spans, thread_count
 
 Words = NDArray[np.uint64]
 
-MANY = 200_000  # fewer rows are not worth a kernel
+MANY = 200_000  # up to this many rows, Arrow's own hashing and sorting are as fast
 
 
 def distinct(values: Column) -> tuple[Codes, pa.Array]:
@@ -36,10 +36,10 @@ def distinct(values: Column) -> tuple[Codes, pa.Array]:
     return indices_of(encoded), encoded.dictionary
 
 
-def move(codes: Codes, moves: Codes) -> Codes:
-    """Replace each code by `moves[code]`, in place. -1 stays."""
-    if not np.array_equal(moves, np.arange(len(moves))):
-        table = np.append(moves, np.int32(-1))
+def move(codes: Codes, mapping: Codes) -> Codes:
+    """Replace each code by `mapping[code]`, in place. -1 stays."""
+    if not np.array_equal(mapping, np.arange(len(mapping))):
+        table = np.append(mapping, np.int32(-1))
         for _ in parallel(
             lambda span: np.copyto(codes[span], table.take(codes[span])), spans(len(codes), CHUNK)
         ):
@@ -103,8 +103,8 @@ def _numbered(keys: Words) -> tuple[Codes, Offsets]:
     firsts = np.concatenate(own)
     merged = np.empty(len(firsts), np.int32)
     firsts = firsts[_number(keys[firsts], merged)]
-    for span, moves in zip(shares, np.split(merged, np.cumsum([len(one) for one in own])), strict=False):
-        move(codes[span], moves)
+    for span, mapping in zip(shares, np.split(merged, np.cumsum([len(one) for one in own])), strict=False):
+        move(codes[span], mapping)
     return codes, firsts
 
 
@@ -161,7 +161,7 @@ def _hash_texts(offsets: Offsets, words: Words, out: Words) -> int:
 
 @kernel
 def _number(keys: Words, codes: Codes) -> Offsets:
-    """Number the keys in order of their coming, in an open hash table. Gives the first row of each."""
+    """Number the keys by first appearance, in a linear-probing hash table. Gives each one's first row."""
     firsts, known = np.empty(len(keys), np.int64), np.empty(len(keys), np.uint64)
     size, bits, row = 0, 14, 0
     while row < len(keys):

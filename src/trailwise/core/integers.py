@@ -7,12 +7,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from trailwise.core.arrays import Codes, Offsets
-from trailwise.core.columns import (
-    Column,
-    as_mask,
-    fill,
-    text_buffers,
-)
+from trailwise.core.columns import Column, as_mask, fill, text_buffers
 from trailwise.core.runtime import kernel
 
 
@@ -44,13 +39,13 @@ def _integers(offsets: Codes, data: NDArray[np.uint8], out: Offsets) -> int:
             empty += 1
             out[row] = 0
             continue
-        negative = data[start] == 45
+        negative = data[start] == 45  # "-"
         start += negative
         if not 0 < end - start <= 19 or (data[start] == 48 and (negative or end - start > 1)):
             return -1
         value = 0
         for place in range(start, end):
-            digit = np.int64(data[np.uint64(place)]) - 48
+            digit = np.int64(data[np.uint64(place)]) - 48  # "0"
             if not 0 <= digit <= 9:
                 return -1
             value = value * 10 + int(digit)

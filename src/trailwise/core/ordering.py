@@ -14,22 +14,21 @@ def group_rows(groups: Codes, count: int) -> tuple[Codes, Offsets]:
     """The rows by group and in file order, and each group's offset among them. Group -1 is left out."""
     threads = max(1, min(thread_count(), 8, len(groups) // max(2 * count, CHUNK)))
     shares = spans(len(groups), max(-(-len(groups) // threads), 1))
-    places = np.zeros((len(shares), count), np.int32)  # first each share's tally, then its next free place
-    nowhere = np.empty(0, np.int32)
+    places = np.zeros((len(shares), count), np.int32)  # a counting sort: counts, then write positions
 
-    def deal(rows: Codes) -> None:
+    def scatter(rows: Codes) -> None:
         for _ in parallel(
-            lambda s: _deal(groups[shares[s]], shares[s].start, places[s], rows), range(len(shares))
+            lambda s: _scatter(groups[shares[s]], shares[s].start, places[s], rows), range(len(shares))
         ):
             pass
 
-    deal(nowhere)
+    scatter(np.empty(0, np.int32))  # only counts
     offsets = offsets_of(places.sum(axis=0))
     free = offsets[:-1]
-    for tally in places:
-        tally[:], free = free, free + tally
+    for counts in places:
+        counts[:], free = free, free + counts
     rows = np.empty(offsets[-1], np.int32)
-    deal(rows)
+    scatter(rows)
     return rows, offsets
 
 
@@ -60,7 +59,7 @@ def order_in_time(rows: Codes, offsets: Offsets, times: Offsets | None, nodes: C
 
 
 @kernel
-def _deal(groups: Codes, first: int, places: Codes, rows: Codes) -> None:
+def _scatter(groups: Codes, first: int, places: Codes, rows: Codes) -> None:
     for row in range(len(groups)):
         if groups[row] >= 0:
             group = np.uint32(groups[row])

@@ -14,23 +14,25 @@ from trailwise.core.arrays import Codes, Csr, Mask
 from trailwise.core.columns import as_mask, as_text, decoded, is_number, is_text
 from trailwise.core.errors import TrailwiseError, counted, examples
 from trailwise.core.notes import Note
-from trailwise.io.ends import data_columns, find_ends, joined, labels_in, only_used, recoded
-from trailwise.io.files import find_files, kind_of, names_files
+from trailwise.io.files import find_files, format_of, names_files
 from trailwise.io.formats.graphs import graph_tables, is_graph
-from trailwise.io.formats.matrices import holds_cells, read_cells
+from trailwise.io.formats.matrices import holds_matrix, read_bare_matrix
+from trailwise.io.roles import data_columns, find_ends
 from trailwise.io.sources import read_table
-from trailwise.io.table import Name, Request, Table, listed, loose
-from trailwise.io.typed import facts
+from trailwise.io.table import Name, Request, Table, listed, name_key
+from trailwise.io.typed import attribute_name, attribute_values, labels_in, with_common_labels
 from trailwise.io.words import COUNTS
 from trailwise.network.attribute import Attribute
-from trailwise.network.labels import encode, locate
+from trailwise.network.labels import encode, locate, only_used, recoded
 from trailwise.network.network import Network
+
+_ZERO = r"^0([.,]0*)?$"
 
 
 def with_nodes(
     network: Network, data: Any, *, id: Name | None, on: str, complete: bool, missing: Any, **options: Any
 ) -> Network:
-    by_label = loose(str(on)) == "label" and "label" not in network.attributes
+    by_label = name_key(str(on)) == "label" and "label" not in network.attributes
     if complete and not by_label:
         raise TrailwiseError(
             f"complete=True makes each row a node, but these rows describe values of {on!r}."
@@ -42,21 +44,20 @@ def with_nodes(
     if isinstance(data, Mapping) and all(one is None or np.isscalar(one) for one in data.values()):
         data = {"id": list(data), "value": list(data.values())}
     place = id if isinstance(id, int) else 0
-    table = read_table(
-        data, Request.of(options, [id], is_data=_names_one_of(values, slice(place, place + 1 or None)))
-    )
+    names_a_node = _names_one_of(values, slice(place, place + 1 or None))
+    table = read_table(data, Request.of(options, [id], is_data=names_a_node))
     name = _id_column(table, values) if id is None else table.name(id)
     rows, ids = labels_in(table, name)
-    having = np.zeros(len(values) + 1, bool)
-    having[value_codes[key.members.columns]] = True
-    matched = (locate(values, ids) >= 0)[having[:-1]]
+    occurs = np.zeros(len(values) + 1, bool)
+    occurs[value_codes[key.members.columns]] = True
+    matched = (locate(values, ids) >= 0)[occurs[:-1]]
     if not matched.any():
         better = [other for other in table.names if (locate(values, encode(table[other])[1]) >= 0).any()]
         fix = f"Try id={better[0]!r}." if better else "Name the column of ids with id=."
         raise _no_match(f"column {name!r} of {table.title}", ids, values, " ".join([*table.notes, fix]))
     notes = [
         *table.notes,
-        *_share(matched, values.filter(having[:-1]), table.title, on if not by_label else None),
+        *_match_notes(matched, values.filter(occurs[:-1]), table.title, None if by_label else on),
     ]
     if id is None and name not in (
         *table.index,
@@ -72,25 +73,26 @@ def with_nodes(
     if complete:
         network = replace(network.with_labels(ids)[0], complete=True)
         key = network.attribute(on)
-    elif spare := len(ids) - np.count_nonzero(matched):
+    elif unmatched := len(ids) - np.count_nonzero(matched):
         if by_label:
-            notes.append(Note("ids_are_no_nodes", ids=spare, title=table.title))
+            notes.append(Note("ids_are_no_nodes", ids=unmatched, title=table.title))
         else:
-            notes.append(Note("ids_are_no_values", ids=spare, title=table.title))
+            notes.append(Note("ids_are_no_values", ids=unmatched, title=table.title))
     id_of_level = locate(key.levels, ids)
     attributes = dict(network.attributes)
     for column in table.others([name, *(set(table.names) - set(data_columns(table)))]):
-        of_ids = Attribute.from_rows(rows, facts(table[column], table, column, listed(missing)), len(ids))
-        title = "input_label" if column.casefold() == "label" else column
+        of_ids = Attribute.from_rows(
+            rows, attribute_values(table[column], table, column, listed(missing)), len(ids)
+        )
+        title = attribute_name(column)
         if title != column:
             notes.append(Note("attribute_renamed", column=column, attribute=title))
         for old in [known for known in attributes if known.casefold() == title.casefold()]:
             notes.append(Note("attribute_replaced", attribute=old, title=table.title))
             del attributes[old]
-        attributes[title] = _through(key, of_ids.take(id_of_level))
-    sets = [n for n, a in attributes.items() if a.is_set and a is not network.attributes.get(n)]
-    notes += set_notes({name: attributes[name] for name in sets})
-    return replace(network, attributes=attributes, files=_files(network, table.files)).with_notes(*notes)
+        attributes[title] = _by_level(key, of_ids.take(id_of_level))
+    notes += set_notes({n: a for n, a in attributes.items() if a is not network.attributes.get(n)})
+    return replace(network, attributes=attributes).with_files(*table.files).with_notes(*notes)
 
 
 def set_notes(attributes: Mapping[str, Attribute]) -> list[Note]:
@@ -99,7 +101,7 @@ def set_notes(attributes: Mapping[str, Attribute]) -> list[Note]:
     return [Note("set_attributes", attributes=sets[:8])] if sets else []
 
 
-def _through(key: Attribute, of_levels: Attribute) -> Attribute:
+def _by_level(key: Attribute, of_levels: Attribute) -> Attribute:
     """Each node gets the values of all its levels of `key`."""
     if not key.is_set:
         return of_levels.take(key.codes)
@@ -133,18 +135,18 @@ def with_links(
     **options: Any,
 ) -> Network:
     Request.of(options)
-    notes: list[Note]
+    notes: list[Note] = []
     if isinstance(data, Network):
         sources, targets, labels, files = data.counts.rows, data.counts.columns, data.labels, data.files
-        title, notes = "the network of links", []
-    elif holds_cells(data) or (
+        title = "the network of links"
+    elif holds_matrix(data) or (
         isinstance(data, np.ndarray) and data.shape == (len(data), len(data)) != (2, 2)
     ):
-        cells, files = read_cells(data)
+        cells, files = read_bare_matrix(data)
         sources, targets, labels = cells.rows, cells.columns, pa.array(np.arange(cells.height))
-        title, notes = "the link matrix", []
+        title = "the link matrix"
     else:
-        if is_graph(data) or (names_files(data) and kind_of(find_files(data)[0]) == "graph"):
+        if is_graph(data) or (names_files(data) and format_of(find_files(data)[0]) == "graph"):
             _, table, one_way = graph_tables(data)
             directed = directed and one_way
         else:
@@ -158,7 +160,7 @@ def with_links(
         raise _no_match(
             title, labels, network.labels, "Check the ids, or name the columns with source= and target=."
         )
-    notes += _share(matched, network.labels, title, None)
+    notes += _match_notes(matched, network.labels, title, None)
     if added := len(labels) - np.count_nonzero(matched):
         notes.append(Note("links_add_nodes", nodes=added))
     network, codes = network.with_labels(labels)
@@ -171,7 +173,7 @@ def with_links(
     links = links if directed else links + links.transpose()
     notes += unlinked_notes(network, links)
     links = links.with_values(np.ones(links.size))
-    return replace(network, links=links, files=_files(network, files)).with_notes(*notes)
+    return replace(network, links=links).with_files(*files).with_notes(*notes)
 
 
 def unlinked_notes(network: Network, links: Csr) -> list[Note]:
@@ -182,23 +184,16 @@ def unlinked_notes(network: Network, links: Csr) -> list[Note]:
 def _link_rows(
     table: Table, source: Name | None, target: Name | None
 ) -> tuple[list[Codes], pa.Array, list[Note]]:
-    notes = list(table.notes)
-    if (source is None) != (target is None):
-        raise TrailwiseError("Give both source= and target=, or neither.")
-    if source is None or target is None:
-        source, target, chosen = find_ends(table)
-        notes += chosen
+    source, target, chosen = find_ends(table, source, target)
+    notes = [*table.notes, *chosen]
     for name in set(table.called(COUNTS[:4])) - {table.name(source), table.name(target)}:
         cells = decoded(table[name])
-        absent = as_mask(
-            pc.equal(cells, 0)
-            if is_number(cells)
-            else pc.match_substring_regex(as_text(cells), r"^0([.,]0*)?$")
-        )
+        zero = pc.equal(cells, 0) if is_number(cells) else pc.match_substring_regex(as_text(cells), _ZERO)
+        absent = as_mask(zero)
         if absent.any():
-            notes.append(Note("links_of_zero", links=absent.sum(), column=name))
+            notes.append(Note("links_of_zero", links=np.count_nonzero(absent), column=name))
             table = replace(table, columns=table.columns.filter(~absent))
-    ends, labels = joined([encode(table[source]), encode(table[target])], table)
+    ends, labels = with_common_labels([encode(table[source]), encode(table[target])], table)
     whole = (ends[0] >= 0) & (ends[1] >= 0)
     if not whole.all():
         notes.append(Note("links_dropped", links=np.count_nonzero(~whole)))
@@ -213,7 +208,7 @@ def _names_one_of(
     return lambda row: bool((locate(row[cells] or [""], labels) >= 0).any()) or otherwise
 
 
-def _share(matched: Mask, labels: pa.Array, title: str, on: str | None) -> list[Note]:
+def _match_notes(matched: Mask, labels: pa.Array, title: str, on: str | None) -> list[Note]:
     if matched.all():
         return []
     found, absent = np.count_nonzero(matched), labels.filter(~matched)[:4].to_pylist()
@@ -227,7 +222,3 @@ def _no_match(place: str, theirs: pa.Array, ours: pa.Array, fix: str) -> Trailwi
         f"No id in {place} matches the network. It has {examples(theirs[:4].to_pylist()) or 'none'}; "
         f"the network has {examples(ours[:4].to_pylist())}. {fix}"
     )
-
-
-def _files(network: Network, files: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys((*network.files, *files)))

@@ -79,7 +79,7 @@ def suffix_of(path: Path) -> str:
     return (Path(path.stem) if packed else path).suffix.lower()
 
 
-def kind_of(path: Path) -> str:
+def format_of(path: Path) -> str:
     return next((name for name, suffixes in _FORMATS.items() if suffix_of(path) in suffixes), "text")
 
 

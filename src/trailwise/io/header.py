@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from trailwise.io.numbers import MISSING, is_figure, is_figure_or_missing
-from trailwise.io.table import loose
+from trailwise.io.numbers import MISSING, is_numeric, is_numeric_or_missing
+from trailwise.io.table import name_key
 from trailwise.io.words import COUNTS, ENDS, PATHS, is_heading
 
 Row = list[str]
@@ -35,7 +35,7 @@ class _FirstRow:
         self.top, self.body, self.is_data = top, body, is_data
         self.below = Counter(cell for row in body if row != top for cell in row)
         self.columns = [[row[c] for row in body if c < len(row) and row[c]] for c in range(len(top))]
-        self.words = [cell for cell in top if cell and not is_figure(cell)]
+        self.words = [cell for cell in top if cell and not is_numeric(cell)]
         self.only_words = len(self.words) == sum(map(bool, top))
         self.recurring = sum(word in self.below for word in self.words)
         self.has_usual_name = any(map(is_heading, self.words))
@@ -51,7 +51,7 @@ class _FirstRow:
     def by_usual_names(self) -> Verdict | None:
         """Names such as "user" and "start". Pages are called so too, but then they recur below."""
         repeated = self.top in self.body
-        convincing = repeated or self.is_data is False or tuple(map(loose, self.top[:2])) in ENDS
+        convincing = repeated or self.is_data is False or tuple(map(name_key, self.top[:2])) in ENDS
         if has_usual_names(self.top) and (convincing or 2 * self.recurring < len(self.words)):
             return Verdict(True, sure=repeated or not self.recurring)
         return None
@@ -67,8 +67,8 @@ class _FirstRow:
     def by_types(self) -> Verdict | None:
         """A header has words above columns of numbers, and data has numbers there."""
         pairs = zip(self.top, self.columns, strict=True)
-        above_numbers = [cell for cell, column in pairs if column and all(map(is_figure_or_missing, column))]
-        named = sum(bool(cell) and not is_figure_or_missing(cell) for cell in above_numbers)
+        above_numbers = [cell for cell, column in pairs if column and all(map(is_numeric_or_missing, column))]
+        named = sum(bool(cell) and not is_numeric_or_missing(cell) for cell in above_numbers)
         if self.has_usual_name:
             return Verdict(True, sure=self.only_words or named > 0)
         if named > 1 or named == len(above_numbers) == 1:
@@ -90,7 +90,7 @@ def heads_paths(rows: Sequence[Row]) -> bool:
     for place, row in enumerate(rows[:3]):
         cells = [cell for cell in row if cell]
         below = {word for r in rows[place + 1 :] for cell in r for word in (cell, *re.split(r"[ >]", cell))}
-        named = any(loose(cell) in (*PATHS, *COUNTS[:5]) for cell in cells)
+        named = any(name_key(cell) in (*PATHS, *COUNTS[:5]) for cell in cells)
         usual = len(cells) > 1 and all(map(is_heading, cells))
         headed = (named or usual or _is_numbered(cells, below)) if below else named and usual
         if headed and not below.intersection(cells):
@@ -112,7 +112,7 @@ def heads_matrix(top: Sequence[str | None], side: Sequence[str | None]) -> bool:
 def are_words(cells: Sequence[str | None]) -> bool:
     """Whether at least half of the values are not numbers."""
     filled = [cell for cell in cells if cell and cell.casefold() not in MISSING]
-    return 2 * sum(not is_figure(cell) for cell in filled) >= len(filled) > 0
+    return 2 * sum(not is_numeric(cell) for cell in filled) >= len(filled) > 0
 
 
 def is_cross_table(top: Row, body: Sequence[Row]) -> bool:
@@ -122,14 +122,14 @@ def is_cross_table(top: Row, body: Sequence[Row]) -> bool:
 
 def _labels_lead(top: Row, body: Sequence[Row]) -> bool:
     cornerless = all(len(row) == len(top) + 1 for row in body)
-    if len(body) < 2 or not top or (is_figure(top[0]) and not cornerless):
+    if len(body) < 2 or not top or (is_numeric(top[0]) and not cornerless):
         return False
     across = {_letters(cell) for cell in top[not cornerless :]}
     down = [_letters(row[0]) for row in body]
     shared = {label for label in down if label and (label in across or f"x{label}" in across)}  # R's X1
     cells = [cell for row in body[:20] for cell in row[1:20] if cell]
     alike = len(shared) >= max(2, min(len(across), len(down)) / 2) and len(set(down)) >= 0.9 * len(down)
-    return alike and sum(map(is_figure_or_missing, cells)) >= 0.7 * len(cells)
+    return alike and sum(map(is_numeric_or_missing, cells)) >= 0.7 * len(cells)
 
 
 def _letters(label: str) -> str:
@@ -145,7 +145,7 @@ def _is_numbered(top: Row, later: Iterable[str]) -> bool:
 
 def _counts_up(top: Row, body: Sequence[Row]) -> Verdict | None:
     """Whether a row heads columns with years or ages, which do not come again below."""
-    places = [c for c, cell in enumerate(top) if is_figure(cell)]
+    places = [c for c, cell in enumerate(top) if is_numeric(cell)]
     if len(places) < 3 or not all(re.fullmatch("[0-9]{1,9}", top[c]) for c in places):
         return None
     rises = {int(top[b]) - int(top[a]) for a, b in pairwise(places)}
@@ -155,7 +155,7 @@ def _counts_up(top: Row, body: Sequence[Row]) -> Verdict | None:
     values = set(cells)
     if not values or values.intersection(top):
         return None
-    if not any(map(is_figure, values)):
+    if not any(map(is_numeric, values)):
         return Verdict(True)
     states = len(places) > 3 and 3 * len(values) <= len(cells)  # 1,2,3 may well start a list of edges
     return Verdict(True, sure=len(places) >= 8) if states else None

@@ -14,8 +14,8 @@ from trailwise.core.errors import TrailwiseError
 from trailwise.core.notes import Note
 from trailwise.io.files import TextFile, suffix_of
 from trailwise.io.header import Row, has_usual_names, heads_paths, heads_table, is_cross_table
-from trailwise.io.numbers import MISSING, is_figure, is_figure_or_missing
-from trailwise.io.table import Request, loose, no_rows
+from trailwise.io.numbers import MISSING, is_numeric, is_numeric_or_missing
+from trailwise.io.table import Request, name_key, no_rows
 from trailwise.io.words import PATHS
 
 NO_DELIMITER = "\x1f"  # splits nothing, for a file with one column
@@ -34,7 +34,7 @@ class Layout:
     names: list[str]
     header: Row | None
     notes: tuple[Note, ...]
-    evident: str | None
+    evident_decimal: str | None
     cornerless: bool  # the first row lacks its first cell, as R writes it
 
 
@@ -101,7 +101,7 @@ def _find_delimiter(data: Sequence[str], request: Request, suffix: str) -> str:
         header = header_row(rows, request)
         named = header is not None and len(rows[header]) > 1
         if delimiter == NO_DELIMITER:  # one column, under its name
-            return header == 0 or (bool(rows) and loose(rows[0][0]) in PATHS), False, False, 1
+            return header == 0 or (bool(rows) and name_key(rows[0][0]) in PATHS), False, False, 1
         even = max(widths.values(), default=0) if common else 0
         if delimiter == " ":  # names have spaces too
             return named, common and (request.ragged or even >= 0.8 * len(rows) - 2), False, even
@@ -162,11 +162,11 @@ def find_separator(paths: Sequence[str]) -> str:
 
 def header_row(rows: Sequence[Row], request: Request) -> int | None:
     """The first row that has all the column names that were asked for."""
-    given = {loose(str(name)) for name in request.names or ()}
-    asked = {loose(name) for name in request.needed if isinstance(name, str)} - given or given
+    given = {name_key(str(name)) for name in request.names or ()}
+    asked = {name_key(name) for name in request.needed if isinstance(name, str)} - given or given
     if not asked or request.header is False:
         return None
-    return next((r for r, row in enumerate(rows[: 4 * _TOP]) if asked <= set(map(loose, row))), None)
+    return next((r for r, row in enumerate(rows[: 4 * _TOP]) if asked <= set(map(name_key, row))), None)
 
 
 def find_layout(rows: Sequence[Row], request: Request, title: str) -> Layout:
@@ -201,7 +201,7 @@ def find_layout(rows: Sequence[Row], request: Request, title: str) -> Layout:
         top = [""] * (max(widths) if request.ragged else _mode(widths))
     header, names = rows[first] if headed else None, request.named(top)
     return Layout(
-        first + headed, names, header, tuple(notes), _evident_mark(body), cornerless and request.raw
+        first + headed, names, header, tuple(notes), _evident_decimal(body), cornerless and request.raw
     )
 
 
@@ -234,7 +234,7 @@ def _first_row(rows: Sequence[Row]) -> int:
             )
         if apart and filled[r] >= usual - 1 and len(places) >= 2 * order:
             unlike = all(filled[e] < min(usual, filled[r]) or len(rows[e]) > length for e in earlier)
-            if unlike and not any(is_figure(rows[e][0]) for e in earlier):
+            if unlike and not any(is_numeric(rows[e][0]) for e in earlier):
                 return r
     first = next((r for r in places[:_TOP] if filled[r] > 1 or usual == 1), places[0])
     return first + _spans_columns(rows[first], rows[first + 1 : first + 20])
@@ -242,19 +242,19 @@ def _first_row(rows: Sequence[Row]) -> int:
 
 def _spans_columns(top: Row, below: Sequence[Row]) -> bool:
     """Whether a row names groups of columns, above a fuller row that names each."""
-    if len(below) < 2 or any(map(is_figure, [*top, *below[0]])):
+    if len(below) < 2 or any(map(is_numeric, [*top, *below[0]])):
         return False
     names, body = below[0], [row for row in below[1:] if len(row) == len(below[0]) and any(row)]
     sparse = len(top) == len(names) and sum(map(bool, top)) < sum(map(bool, names)) >= len(names) - 1
     headings = any(
-        not cell and name and not is_figure_or_missing(name) and all(is_figure(row[c]) for row in body)
+        not cell and name and not is_numeric_or_missing(name) and all(is_numeric(row[c]) for row in body)
         for c, (cell, name) in enumerate(zip(top, names, strict=False))
     )
     recurs = any(cell and cell in names for row in body for cell in row[1:])
     return sparse and headings and bool(body) and not recurs
 
 
-def _evident_mark(rows: Sequence[Row]) -> str | None:
+def _evident_decimal(rows: Sequence[Row]) -> str | None:
     """The decimal mark of the numbers that can be read in only one way, if they agree."""
     cells = "\n".join(cell for row in rows[:100] for cell in row[:100])
     marks = set(re.findall(r"^-?(?:\d+|\d{1,3}(?:[.,]\d{3})+)([.,])(?:\d\d?|\d{4,})$", cells, re.M))

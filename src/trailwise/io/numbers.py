@@ -9,16 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trailwise.core.arrays import Floats, Index, as_floats
-from trailwise.core.columns import (
-    Column,
-    as_arrow,
-    as_mask,
-    decoded,
-    is_number,
-    is_text,
-    null_where,
-    trimmed,
-)
+from trailwise.core.columns import Column, as_arrow, as_mask, decoded, is_number, is_text, null_where, trimmed
 from trailwise.core.errors import TrailwiseError
 from trailwise.core.integers import plain_integers
 from trailwise.io.table import Name, Table
@@ -26,7 +17,7 @@ from trailwise.io.table import Name, Table
 _SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!")
 MISSING = ("na", "n/a", "nan", "null", "none", "nat", "\\n", "-", ".", "?", *_SPREADSHEET_ERRORS)
 
-_FIGURE = re.compile(r"[-+\u2212]?[.,]?\d[\d\s.,:/+\-TZeE]*([AP]M)?")
+_NUMERIC = re.compile(r"[-+\u2212]?[.,]?\d[\d\s.,:/+\-TZeE]*([AP]M)?")
 _SPACERS = " \xa0\u202f'\u2019"  # between thousands
 _WRITTEN = {
     ".": rf"^[-+]?((\d+|[1-9]\d{{0,2}}([,{_SPACERS}]\d{{3}})+)(\.\d*)?|\.\d+)([eE][-+]?\d+)?$",
@@ -34,13 +25,13 @@ _WRITTEN = {
 }
 
 
-def is_figure(cell: str) -> bool:
+def is_numeric(cell: str) -> bool:
     """Whether a cell looks like a number, a date or a time of day."""
-    return bool(_FIGURE.fullmatch(cell))
+    return bool(_NUMERIC.fullmatch(cell))
 
 
-def is_figure_or_missing(cell: str) -> bool:
-    return is_figure(cell) or cell.casefold() in MISSING
+def is_numeric_or_missing(cell: str) -> bool:
+    return is_numeric(cell) or cell.casefold() in MISSING
 
 
 def without_missing(text: Column) -> pa.Array:
@@ -86,8 +77,10 @@ def to_numbers(values: Column, table: Table, what: str, *, amounts: bool = False
 
 
 def _parse(text: pa.Array, table: Table, what: str, amounts: bool) -> pa.Array:
-    evident = table.evident or {",": ".", ";": "," if _has_comma(text) else None}.get(table.delimiter or "")
-    points_may_group = amounts and (evident == "," or table.delimiter == ";")
+    evident_decimal = table.evident_decimal or {",": ".", ";": "," if _has_comma(text) else None}.get(
+        table.delimiter or ""
+    )
+    points_may_group = amounts and (evident_decimal == "," or table.delimiter == ";")
     marks = table.decimal or (".," if points_may_group or _has_comma(text) else ".")
     readings = {mark: written_with(mark, text) for mark in marks}
     fitting = [numbers for numbers in readings.values() if numbers.null_count == text.null_count]
@@ -100,8 +93,8 @@ def _parse(text: pa.Array, table: Table, what: str, amounts: bool) -> pa.Array:
         )
     if len(fitting) == 1 or fitting[0].equals(fitting[1]):
         return fitting[0]
-    if not amounts or evident:
-        return readings[evident if amounts and evident else ","]
+    if not amounts or evident_decimal:
+        return readings[evident_decimal if amounts and evident_decimal else ","]
     row = int(np.argmax(as_mask(pc.not_equal(*fitting))))
     raise TrailwiseError(
         f"{what} has {text[row].as_py()!r}, which may be {fitting[0][row].as_py():g} or "

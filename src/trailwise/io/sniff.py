@@ -1,4 +1,4 @@
-"""A look at the start of a file: what it holds, and how it would be read."""
+"""Sniffs the start of a file: what it holds, and which reader suits it."""
 
 from __future__ import annotations
 
@@ -13,21 +13,29 @@ import pyarrow.compute as pc
 from trailwise.core.columns import as_text, decoded, is_list, is_text
 from trailwise.core.errors import TrailwiseError
 from trailwise.io import words
-from trailwise.io.ends import data_columns, is_matrix, likelier_ends, named_ends, overlaps
-from trailwise.io.files import TextFile, find_files, kind_of
+from trailwise.io.files import TextFile, find_files, format_of
 from trailwise.io.formats import xes
-from trailwise.io.formats.matrices import holds_cells
+from trailwise.io.formats.matrices import holds_matrix
 from trailwise.io.layout import find_separator
-from trailwise.io.numbers import is_figure_or_missing
-from trailwise.io.readers.sequences import path_columns
+from trailwise.io.numbers import is_numeric_or_missing
+from trailwise.io.roles import (
+    best_named,
+    data_columns,
+    is_matrix,
+    likelier_ends,
+    likely_trail,
+    named_ends,
+    overlaps,
+    path_columns,
+)
 from trailwise.io.sources import read_batches
-from trailwise.io.table import Request, Table, TableOptions, loose, no_rows
+from trailwise.io.table import Request, Table, TableOptions, name_key, no_rows
 
 _ROWS = 2000
 
 
 @dataclass(frozen=True)
-class Peek:
+class Suggestion:
     """A suggestion, not a finding: `read_<reader>(file, **options)` is the likeliest way to read the file."""
 
     holds: str  # such as "an edge list"
@@ -38,18 +46,18 @@ class Peek:
     guessed: bool = False  # the values alone suggest the columns
 
 
-_UNCLEAR = Peek("a table", None)
+_UNCLEAR = Suggestion("a table", None)
 
 
-def peek(data: Any, **table: Unpack[TableOptions]) -> Peek:
+def sniff(data: Any, **table: Unpack[TableOptions]) -> Suggestion:
     """Say what a file holds, from its extension and its first rows."""
     path = find_files(data)[0]
-    kind = kind_of(path)
+    kind = format_of(path)
     if kind == "graph":
-        return Peek("a graph", "graph")
-    if holds_cells(path):
-        return Peek("a matrix", "matrix")
-    request = Request.of(table, glance=True)
+        return Suggestion("a graph", "graph")
+    if holds_matrix(path):
+        return Suggestion("a matrix", "matrix")
+    request = Request.of(table, head_only=True)
     try:
         rows = next(read_batches(path, request))
     except TrailwiseError:
@@ -75,48 +83,50 @@ def peek(data: Any, **table: Unpack[TableOptions]) -> Peek:
     return replace(found, columns=() if lines else tuple(rows.names), headed=rows.headed)
 
 
-def _suggest(table: Table, text: bool, square: bool) -> Peek:
+def _suggest(table: Table, text: bool, square: bool) -> Suggestion:
     """A reader only where the rows speak for it: a wrong one would give a network all the same."""
     names = data_columns(table)
     if xes.CASE in names and xes.ACTIVITY in names:
         options = {"trail": xes.CASE, "node": xes.ACTIVITY, "time": xes.TIME}
-        return Peek("an XES event log", "events", {k: name for k, name in options.items() if name in names})
+        return Suggestion(
+            "an XES event log", "events", {k: name for k, name in options.items() if name in names}
+        )
     ends = named_ends(table)
     others = [name for name in names if table.headed and name not in (ends or ())]
     roles = {"trail": words.TRAILS, "node": words.NODES, "time": words.TIMES}
-    found = {role: name for role, known in roles.items() if (name := _called(others, known))}
+    found = {role: name for role, known in roles.items() if (name := best_named(others, known))}
     if ends and not ("trail" in found and "node" in found):
-        return Peek("an edge list", "edges", {"source": ends[0], "target": ends[1]})
+        return Suggestion("an edge list", "edges", {"source": ends[0], "target": ends[1]})
     if is_matrix(table):
-        return Peek("a matrix", "matrix")
+        return Suggestion("a matrix", "matrix")
     whole = [name for name in names[:100] if _holds_paths(table, name)]
-    whole = [name for name in whole if loose(name) in words.PATHS] or whole
+    whole = [name for name in whole if name_key(name) in words.PATHS] or whole
     if not table.headed:
         if square:  # a small one is as likely a few edges
-            return Peek("a matrix", "matrix") if len(names) > 3 else _UNCLEAR
+            return Suggestion("a matrix", "matrix") if len(names) > 3 else _UNCLEAR
         return _without_header(table, names, whole, text)
-    if len(whole) == 1 and (loose(whole[0]) in words.PATHS or "node" not in found):
-        return Peek("paths", "paths", {"column": whole[0]})
-    group, member = _called(names, words.GROUPS), _called(names, words.MEMBERS)
+    if len(whole) == 1 and (name_key(whole[0]) in words.PATHS or "node" not in found):
+        return Suggestion("paths", "paths", {"column": whole[0]})
+    group, member = best_named(names, words.GROUPS), best_named(names, words.MEMBERS)
     if group and member:
-        return Peek("memberships", "memberships", {"group": group, "node": member})
+        return Suggestion("memberships", "memberships", {"group": group, "node": member})
     if "node" in found and len(log := _log_columns(table, found)) > 1:
-        return Peek("an event log", "events", log)
+        return Suggestion("an event log", "events", log)
     if square:
         return _UNCLEAR
     pair = [name for name in names if name not in table.called(words.COUNTS + words.FLOWS)]
     if len(pair) == 2 and pair == names[:2] and overlaps(table, pair)[0]:
-        return Peek("an edge list", "edges", {"source": pair[0], "target": pair[1]})
+        return Suggestion("an edge list", "edges", {"source": pair[0], "target": pair[1]})
     if len(names) > 1:
         with suppress(TrailwiseError):
             wide = path_columns(table, [])
             if len(wide) > 1 and overlaps(table, wide[:2])[0]:
                 first = table.names.index(wide[0])
                 long = len(wide) > 6 and wide == table.names[first : first + len(wide)]
-                return Peek("paths", "paths", {"columns": slice(wide[0], wide[-1]) if long else wide})
+                return Suggestion("paths", "paths", {"columns": slice(wide[0], wide[-1]) if long else wide})
     if run := _run_of_states(table, names[:2000]):
-        return Peek("paths", "paths", {"columns": slice(run[0], run[-1])}, guessed=True)
-    return Peek("a table", None, found)
+        return Suggestion("paths", "paths", {"columns": slice(run[0], run[-1])}, guessed=True)
+    return Suggestion("a table", None, found)
 
 
 def _log_columns(table: Table, found: dict[str, str]) -> dict[str, Any]:
@@ -125,18 +135,9 @@ def _log_columns(table: Table, found: dict[str, str]) -> dict[str, Any]:
         log = {"trail": owner} | log
     if seconds := table.called(words.UNIX_TIMES):  # finer than the date that is written beside them
         log["time"] = seconds[0]
-    if "track" in loose(found["node"]) and (artist := _called(table.names, ("artist",))):
+    if "track" in name_key(found["node"]) and (artist := best_named(table.names, ("artist",))):
         log["node"] = [artist, found["node"]]  # titles recur among artists
     return log
-
-
-def likely_trail(table: Table, names: list[str]) -> str | None:
-    """The one of these columns that is named like a user, a session or an id, if its values repeat."""
-    for name in filter(None, (_called(names, words.TRAILS), _called(names, ("id",)))):
-        ids = as_text(table[name][:50_000]).drop_null()
-        if 1 < pc.count_distinct(ids).as_py() < len(ids):
-            return name
-    return None
 
 
 def _run_of_states(table: Table, names: list[str]) -> list[str]:
@@ -146,58 +147,49 @@ def _run_of_states(table: Table, names: list[str]) -> list[str]:
     for alike, places in groupby(range(len(shares)), lambda place: shares[place] >= 0.5):
         pairs = list(places)
         run = names[pairs[0] : pairs[-1] + 2]
-        if alike and len(run) > max(3, len(longest)) and not _holds_figures(table, run[0]):
+        if alike and len(run) > max(3, len(longest)) and not _holds_numbers(table, run[0]):
             longest = run if any(pc.count_distinct(as_text(table[n])).as_py() > 2 for n in run) else longest
     return longest
 
 
-def _without_header(table: Table, names: list[str], whole: list[str], text: bool) -> Peek:
+def _without_header(table: Table, names: list[str], whole: list[str], text: bool) -> Suggestion:
     if len(names) == 1:
-        return Peek("paths", "paths") if text or whole else _UNCLEAR
+        return Suggestion("paths", "paths") if text or whole else _UNCLEAR
     if whole:
         return (
-            Peek("paths", "paths", {"column": table.names.index(whole[0])}) if len(whole) == 1 else _UNCLEAR
+            Suggestion("paths", "paths", {"column": table.names.index(whole[0])})
+            if len(whole) == 1
+            else _UNCLEAR
         )
-    shares, figures = overlaps(table, names[:6]), [_holds_figures(table, name) for name in names[:6]]
+    shares, numbers = overlaps(table, names[:6]), [_holds_numbers(table, name) for name in names[:6]]
     ends = likelier_ends(table, names)
     ragged = table[names[-1]].null_count > 0.2 * table.size
-    if len(names) > 2 and len(set(figures)) == 1 and text:
+    if len(names) > 2 and len(set(numbers)) == 1 and text:
         if ragged:
-            return Peek("paths", "paths")
-        if min(shares) >= 0.3 and (len(names) > 3 or not figures[0]):  # nodes all along the line
-            return _UNCLEAR if figures[0] else Peek("paths", "paths")
-    if ragged and len(names) > 2 and not figures[2] and not figures[0]:
-        return Peek("paths", "paths")
-    if len(names) > 4 and all(figures) and not ends:
+            return Suggestion("paths", "paths")
+        if min(shares) >= 0.3 and (len(names) > 3 or not numbers[0]):  # nodes all along the line
+            return _UNCLEAR if numbers[0] else Suggestion("paths", "paths")
+    if ragged and len(names) > 2 and not numbers[2] and not numbers[0]:
+        return Suggestion("paths", "paths")
+    if len(names) > 4 and all(numbers) and not ends:
         return _UNCLEAR
-    if ends or shares[0] or (table.size < 3 and figures[0] == figures[1]):
+    if ends or shares[0] or (table.size < 3 and numbers[0] == numbers[1]):
         source, target = (table.names.index(name) for name in ends or names[:2])
-        return Peek("an edge list", "edges", {"source": source, "target": target})
+        return Suggestion("an edge list", "edges", {"source": source, "target": target})
     return _UNCLEAR
 
 
-def _called(names: list[str], known: tuple[str, ...]) -> str | None:
-    """The column named by the earliest of these words, alone or as in session_id and event_time."""
-    keys = {name: loose(name) for name in names[:100]}
-    for pattern in ("{}(id|name)?", ".+{}", "{}.+" if known is words.TIMES else "$^"):
-        for word in known:
-            for name, key in keys.items():
-                if len(word) > 2 * (pattern[-1] != "?") and re.fullmatch(pattern.format(word), key):
-                    return name
-    return None
-
-
 def _is_square(table: Table, height: int) -> bool:
-    """Whether there are only figures, in as many rows as columns."""
+    """Whether there are only numbers, in as many rows as columns."""
     names = data_columns(table)
     return 1 < len(names) == height and all(
-        _holds_figures(table, name) and not table[name].null_count for name in names[:20]
+        _holds_numbers(table, name) and not table[name].null_count for name in names[:20]
     )
 
 
-def _holds_figures(table: Table, name: str) -> bool:
+def _holds_numbers(table: Table, name: str) -> bool:
     cells = as_text(table[name][:200]).drop_null().to_pylist()
-    return all(map(is_figure_or_missing, cells))
+    return all(map(is_numeric_or_missing, cells))
 
 
 def _holds_paths(table: Table, name: str) -> bool:
@@ -207,4 +199,4 @@ def _holds_paths(table: Table, name: str) -> bool:
     cells = column.drop_null()[:200].to_pylist()
     mark = find_separator(cells)
     split = sum(mark in cell for cell in cells) > 0.3 * len(cells)
-    return split and (loose(name) in words.PATHS or mark not in " ,")
+    return split and (name_key(name) in words.PATHS or mark not in " ,")

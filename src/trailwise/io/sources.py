@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from trailwise.core.errors import TrailwiseError
-from trailwise.io.files import find_files, kind_of, names_files
+from trailwise.io.files import find_files, format_of, names_files
 from trailwise.io.formats.columnar import read_arrow, read_parquet
 from trailwise.io.formats.delimited import read_delimited
 from trailwise.io.formats.frames import read_frame
@@ -17,7 +17,7 @@ from trailwise.io.formats.workbook import read_workbook
 from trailwise.io.formats.xes import read_xes
 from trailwise.io.table import Request, Table, find_name, no_rows, stack
 
-_FORMATS = {
+_READERS = {
     "text": read_delimited,
     "parquet": read_parquet,
     "arrow": read_arrow,
@@ -32,16 +32,21 @@ def read_table(data: Any, request: Request | None = None) -> Table:
 
 
 def read_batches(data: Any, request: Request) -> Iterator[Table]:
-    """The rows in order, a bounded number at a time where the format allows. At least one has rows."""
+    """The rows in order, a bounded number at a time where the format allows. At least one batch has rows.
+
+    Every reader gets its tables here, so an option that applies to all rows belongs here too.
+    """
     if isinstance(data, Table):
         tables: Any = [data]
     elif names_files(data):
         tables = _from_files(find_files(data), request)
     else:
         tables = [read_frame(data, request)]
-    rows, title = 0, "the table"
+    rows = 0
+    title = "the table"
     for table in tables:
-        rows, title = rows + table.size, table.title if table.origins else title
+        rows += table.size
+        title = table.title
         yield replace(table, keep=request.keep, decimal=request.decimal)
     if not rows:
         raise no_rows(title)
@@ -50,12 +55,12 @@ def read_batches(data: Any, request: Request) -> Iterator[Table]:
 def _from_files(paths: list[Path], request: Request) -> Iterator[Table]:
     first: Table | None = None
     for path in paths:
-        kind = kind_of(path)
-        if kind not in _FORMATS:
+        kind = format_of(path)
+        if kind not in _READERS:
             raise TrailwiseError(f"{path.name!r} holds a {kind}, not a table. Read it with read_{kind}.")
-        for table in _FORMATS[kind](path, request):
+        for table in _READERS[kind](path, request):
             table = replace(table, origins=((path.name, table.size),), files=(str(path),))
-            first = first or replace(table, columns=table.columns.schema.empty_table())
+            first = first or table.without_rows()
             yield table if first.files == table.files else _named_like(first, table, request)
 
 

@@ -37,13 +37,13 @@ class SpillFile:
 
     def put(self, value: T) -> Spilled[T]:
         buffers: list[pickle.PickleBuffer] = []
-        outline = pickle.dumps(value, protocol=5, buffer_callback=buffers.append)
+        pickled = pickle.dumps(value, protocol=5, buffer_callback=buffers.append)
         with _writing():
             start = self._pad(mmap.ALLOCATIONGRANULARITY)
             places = [(self._pad(64) - start, self.file.write(buffer.raw())) for buffer in buffers]
             self.file.write(b"\0")  # an empty stretch cannot be mapped
             self.file.flush()
-        return Spilled(self, outline, start, self.file.tell() - start, places)
+        return Spilled(self, pickled, start, self.file.tell() - start, places)
 
     def _pad(self, multiple: int) -> int:
         self.file.write(bytes(-self.file.tell() % multiple))
@@ -57,16 +57,15 @@ class SpillFile:
 
 @dataclass(frozen=True, eq=False)
 class Spilled(Generic[T]):
-    shelf: SpillFile
-    outline: bytes
+    spill_file: SpillFile
+    pickled: bytes
     start: int
     length: int
     places: list[tuple[int, int]]
 
     def get(self) -> T:
         """The value, with its arrays mapped: only those that are used take memory, and only while in use."""
-        view = memoryview(
-            mmap.mmap(self.shelf.file.fileno(), self.length, access=mmap.ACCESS_COPY, offset=self.start)
-        )
-        value: T = pickle.loads(self.outline, buffers=[view[at : at + size] for at, size in self.places])
+        descriptor = self.spill_file.file.fileno()
+        view = memoryview(mmap.mmap(descriptor, self.length, access=mmap.ACCESS_COPY, offset=self.start))
+        value: T = pickle.loads(self.pickled, buffers=[view[at : at + size] for at, size in self.places])
         return value

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict
 
 import pyarrow as pa
 
@@ -26,9 +26,9 @@ class TableOptions(TypedDict, total=False):
     header: bool | int | None  # whether there is one, or its line counted from 0; found by default
     names: Sequence[str] | None  # for the columns, from the left
     sheet: Name | None
-    keep: Sequence[Name] | Name | None  # the other columns to carry along; all by default
+    keep: Sequence[Name] | Name | None  # the other columns to keep on the steps; all by default
     delimiter: str | None
-    decimal: str | None
+    decimal: Literal[".", ","] | None
     encoding: str | None
 
 
@@ -45,10 +45,10 @@ class Request:
     encoding: str | None = None
     needed: Sequence[Name] = ()
     only_needed: bool = False  # columns that are neither needed nor kept may be left empty
-    is_data: Callable[[list[str]], bool | None] | None = None  # a verdict on a first row in doubt
+    is_data: Callable[[list[str]], bool | None] | None = None  # a hint on whether the first row is data
     raw: bool = False  # the header stays a row, and so do totals
-    ragged: bool = False
-    glance: bool = False  # of a text file, only the first lines
+    ragged: bool = False  # rows may differ in length
+    head_only: bool = False  # of a text file, only the first lines
 
     @classmethod
     def of(
@@ -108,8 +108,8 @@ def listed(names: Any) -> list[Any]:
     return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
 
 
-def loose(name: str) -> str:
-    """A name without what people vary: letter case, padding, and the marks between words."""
+def name_key(name: str) -> str:
+    """What names are matched by: no letter case, padding, or marks between words."""
     return re.sub(r"[\s_\-]+", "", unicodedata.normalize("NFKC", name).casefold()).lstrip("#") or name
 
 
@@ -121,7 +121,7 @@ def find_name(name: Any, names: Sequence[str]) -> str | None:
         name = str(name)
     if not isinstance(name, str):
         return None
-    return name if name in names else next((n for n in names if loose(n) == loose(name)), None)
+    return name if name in names else next((n for n in names if name_key(n) == name_key(name)), None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +134,7 @@ class Table:
     keep: Sequence[Name] | None = None
     delimiter: str | None = None
     decimal: str | None = None  # the mark that the user named
-    evident: str | None = None  # the mark that the first rows show, for numbers that could have either
+    evident_decimal: str | None = None  # the mark that the first rows show; it settles "1.500"
     notes: tuple[Note, ...] = ()
     files: tuple[str, ...] = ()
 
@@ -179,7 +179,7 @@ class Table:
         given = [columns.start, columns.stop] if isinstance(columns, slice) else listed(columns)
         numbers = [int(one) for one in given if isinstance(one, Integral)]
         if numbers and max(numbers) >= len(self.names) and set(map(str, numbers)) <= set(self.names):
-            given = [str(one) if isinstance(one, Integral) else one for one in given]  # plainly no positions
+            given = [str(one) if isinstance(one, Integral) else one for one in given]  # names, not positions
         if not isinstance(columns, slice):
             return [self.name(one) for one in given]
         step = 1 if columns.step is None else columns.step
@@ -201,9 +201,9 @@ class Table:
         return self.columns.column(self.name(column))
 
     def called(self, words: Iterable[str]) -> list[str]:
-        """The columns that have one of these loose names."""
+        """The columns that have one of these name keys."""
         known = set(words)
-        return [name for name in self.names if loose(name) in known]
+        return [name for name in self.names if name_key(name) in known]
 
     def is_nameless(self, name: str) -> bool:
         return bool(re.fullmatch(r"column\d+|Unnamed: \d+", name))
@@ -215,7 +215,7 @@ class Table:
         return [n for n, values in columns if values.null_count < self.size or not self.is_nameless(n)]
 
     def others(self, used: Iterable[str]) -> list[str]:
-        """The columns to carry along."""
+        """The covariates: the columns that are kept and have no other role."""
         names = self.filled if self.keep is None else [self.name(name) for name in self.keep]
         taken = set(used)
         return [name for name in dict.fromkeys(names) if name not in taken]
@@ -227,6 +227,9 @@ class Table:
                 return f"data row {row + 1:,} of {name!r}"
             row -= size
         return f"row {row + 1:,}" if not self.origins else self.title
+
+    def without_rows(self) -> Table:
+        return replace(self, columns=self.columns.schema.empty_table())
 
     def with_notes(self, *notes: Note) -> Table:
         return replace(self, notes=(*self.notes, *notes))
@@ -265,26 +268,31 @@ def conform(columns: pa.Table, schema: pa.Schema) -> pa.Table:
     return pa.table([fitted(column.name, column.type) for column in schema], schema=schema)
 
 
+def concatenated(tables: Sequence[pa.Table]) -> pa.Table:
+    schema = common_schema(table.schema for table in tables)
+    return pa.concat_tables(conform(table, schema) for table in tables)
+
+
 def stack(tables: Sequence[Table]) -> Table:
     """The rows of all, with columns matched by name."""
     if len(tables) == 1:
         return tables[0]
-    schema = common_schema(table.columns.schema for table in tables)
+    columns = concatenated([table.columns for table in tables])
     origins: list[tuple[str, int]] = []
     for name, size in (origin for table in tables for origin in table.origins):
         before = origins.pop()[1] if origins and origins[-1][0] == name else 0
         origins.append((name, before + size))
     return replace(
         tables[0],
-        columns=pa.concat_tables(conform(table.columns, schema) for table in tables),
+        columns=columns,
         origins=tuple(origins),
-        untyped=any(table.untyped or table.columns.schema != schema for table in tables),
+        untyped=any(table.untyped or table.columns.schema != columns.schema for table in tables),
         notes=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
         files=tuple(dict.fromkeys(file for table in tables for file in table.files)),
     )
 
 
-def blanked(columns: pa.Table, names: Sequence[str]) -> pa.Table:
+def with_null_columns(columns: pa.Table, names: Sequence[str]) -> pa.Table:
     """A table with all these names, so that positions hold, and nothing in those that were not read."""
     read = set(columns.column_names)
     return pa.table({name: columns[name] if name in read else pa.nulls(columns.num_rows) for name in names})

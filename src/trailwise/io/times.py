@@ -19,12 +19,12 @@ from trailwise.io.numbers import without_missing
 
 INSTANT = pa.timestamp("us")
 
-# A column has few distinct days and zones, so Python can afford to read those.
+# Arrow splits each cell by this pattern. Python parses only the distinct days and zones, which are few.
 _PARTS = (
     r"^(?P<day>.*?)(?:(?:^|[T\s,_]+|(?P<year>/\d{4}):)(?P<hour>\d{1,2}):(?P<minute>\d\d)"
     r"(?::(?P<second>\d\d)(?:[.,:](?P<fraction>\d{1,6})\d*)?)?(?P<rest>.*))?$"
 )
-_RESPELLED = {
+_VARIANTS = {
     r"^(\d{8})T(\d\d)(\d\d)(\d\d)": r"\1 \2:\3:\4",  # ISO 8601 without its marks
     r"^(\d{4}[-/]\d\d)$": r"\1-01",
     r"^([A-Za-z]{3,9} \d{4})$": r"1 \1",
@@ -62,13 +62,13 @@ def formatted_instants(text: Column, pattern: str) -> pa.Array:
             raise TrailwiseError(f"time_format={pattern!r} is no pattern like '%d.%m.%Y': {reason}") from None
 
 
-class Written:
-    """Text taken apart once, to be read day-first or month-first."""
+class TimeText:
+    """Times as text, split into fields once, to be read day-first or month-first."""
 
     def __init__(self, text: Column) -> None:
         self.text = without_missing(text)
         text = self.text.cast(pa.string())
-        for pattern, usual in _RESPELLED.items():
+        for pattern, usual in _VARIANTS.items():
             if pc.any(pc.match_substring_regex(text[:100], pattern)).as_py():
                 text = pc.replace_substring_regex(text, pattern, usual)
         parts = as_arrow(by_piece(lambda piece: pc.extract_regex(piece, _PARTS), text))
@@ -80,7 +80,7 @@ class Written:
             r"^(?: ?[AP]M)? ?([A-Z]{3,5})(?: \d{4})?$", "\n".join(rests.dictionary.to_pylist()), re.M
         )
         self.zones = sorted(set(words))  # the abbreviations
-        shift, half, zoned = (_each(rests, lambda cell, i=i: _read_rest(cell)[i]) for i in range(3))  # type: ignore[misc]
+        shift, half, zoned = (_map_distinct(rests, lambda cell, i=i: _read_rest(cell)[i]) for i in range(3))  # type: ignore[misc]
         hours, minutes, seconds = map(_digits, (hour, minute, second))
         self._dated = any(self._days.dictionary.to_pylist())
         latest = 24 if self._dated else 99  # timetables and stopwatches run past midnight
@@ -101,7 +101,7 @@ class Written:
 
     def instants(self, day_first: bool) -> pa.Array:
         """Null where a cell is no time."""
-        days = _each(self._days, lambda cell: _read_day(cell, day_first) if self._dated else 0)
+        days = _map_distinct(self._days, lambda cell: _read_day(cell, day_first) if self._dated else 0)
         unknown = np.isnan(days + self._micros)
         micros = np.where(unknown, 0, days).astype(np.int64) * 86_400_000_000
         return pa.array(micros + np.where(unknown, 0, self._micros).astype(np.int64), INSTANT, mask=unknown)
@@ -111,7 +111,7 @@ def _has_letters(text: pa.Array) -> bool:
     return any(re.search("[a-z]", cell or "") for cell in text[:100].to_pylist())
 
 
-def _each(encoded: pa.DictionaryArray, read: Callable[[str], float]) -> Floats:
+def _map_distinct(encoded: pa.DictionaryArray, read: Callable[[str], float]) -> Floats:
     return np.array([*map(read, encoded.dictionary.to_pylist()), np.nan])[indices_of(encoded)]
 
 
@@ -136,16 +136,16 @@ def _read_day(text: str, day_first: bool) -> float:
         plain = " ".join(compact.groups())
     fields = re.findall(r"[^\W_]+", plain)
     named = [field for field in fields if field[:3] in _MONTHS]
-    figures = [field for field in fields if field.isdecimal()]
-    if len(fields) != 3 or len(figures) < 2 or len(named) + len(figures) != 3:
+    numbers = [field for field in fields if field.isdecimal()]
+    if len(fields) != 3 or len(numbers) < 2 or len(named) + len(numbers) != 3:
         return np.nan
     if named:
-        day, year = figures[::-1] if len(figures[0]) == 4 else figures
+        day, year = numbers[::-1] if len(numbers[0]) == 4 else numbers
         month = str(_MONTHS.index(named[0][:3]) + 1)
-    elif len(figures[0]) == 4:
-        year, month, day = figures
+    elif len(numbers[0]) == 4:
+        year, month, day = numbers
     else:
-        day, month, year = figures if day_first else (figures[1], figures[0], figures[2])
+        day, month, year = numbers if day_first else (numbers[1], numbers[0], numbers[2])
     century = 0 if len(year) == 4 else 2000 if int(year[-2:]) < 69 else 1900
     with suppress(ValueError, OverflowError):
         if len(year) in (2, 4):

@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from trailwise.core.arrays import Codes
 from trailwise.core.columns import (
     Column,
     as_arrow,
@@ -21,22 +22,23 @@ from trailwise.core.columns import (
 )
 from trailwise.core.integers import plain_integers
 from trailwise.io.numbers import to_numbers, without_missing, written_with
-from trailwise.io.table import Table
-from trailwise.io.times import INSTANT, Written, iso_instants
+from trailwise.io.table import Name, Table
+from trailwise.io.times import INSTANT, TimeText, iso_instants
+from trailwise.network.labels import encode, recoded, unite, without_points
 
-Kind = Callable[[pa.Array], pa.Array | None]  # None if some cell is not of the kind
+Parser = Callable[[pa.Array], pa.Array | None]  # None if some cell is not of its type
 
 
 def typed(values: Column, table: Table) -> pa.Array:
-    """Values of this table as what they stand for."""
+    """Values of this table, parsed as integers, numbers, truth values or times if all of them are."""
     values = as_arrow(values)
     if not (table.untyped and is_text(values)):
         return values
-    return convert(values, kind_of(lambda: [values], decimal_marks(table)))
+    return convert(values, find_parser(lambda: [values], decimal_marks(table)))
 
 
-def facts(values: Column, table: Table, name: str, missing: Sequence[Any] = ()) -> pa.Array:
-    """`typed` for a node attribute, with null for what is empty or one of `missing`."""
+def attribute_values(values: Column, table: Table, name: str, missing: Sequence[Any] = ()) -> pa.Array:
+    """`typed` for a node attribute, with null for what is empty or among `missing`."""
     values = as_arrow(decoded(values))
     if pa.types.is_struct(values.type) or pa.types.is_map(values.type):
         values = as_text(values)
@@ -53,31 +55,31 @@ def facts(values: Column, table: Table, name: str, missing: Sequence[Any] = ()) 
 
 def decimal_marks(table: Table) -> str:
     """The marks to try, in order."""
-    if table.decimal or table.evident:
-        return table.decimal or (",." if table.evident == "," and table.delimiter != "," else ".,")
+    if table.decimal or table.evident_decimal:
+        return table.decimal or (",." if table.evident_decimal == "," and table.delimiter != "," else ".,")
     return "p,." if table.delimiter == ";" else ".,"
 
 
-def convert(text: pa.Array, kind: Kind | None) -> pa.Array:
-    return text if kind is None else kind(without_missing(text))
+def convert(text: pa.Array, parse: Parser | None) -> pa.Array:
+    return text if parse is None else parse(without_missing(text))
 
 
-def kind_of(columns: Callable[[], Iterable[pa.Array]], marks: str) -> Kind | None:
-    """The first kind that fits all these parts of one column."""
+def find_parser(columns: Callable[[], Iterable[pa.Array]], marks: str) -> Parser | None:
+    """The first parser that fits all these parts of one column."""
 
-    def fits(kind: Kind) -> bool:
+    def fits(parse: Parser) -> bool:
         seen = False
         for column in columns():
-            if kind(without_missing(column[:50])) is None or kind(cells := without_missing(column)) is None:
+            if parse(without_missing(column[:50])) is None or parse(cells := without_missing(column)) is None:
                 return False
             seen = seen or cells.null_count < len(cells)
         return seen
 
-    kinds: list[Kind] = [plain_integers, *(partial(_decimals, mark) for mark in marks), _truths, _iso]
-    for kind in kinds:
-        if fits(kind):
-            return kind
-    dates = [kind for kind in (partial(_dates, True), partial(_dates, False)) if fits(kind)]
+    parsers: list[Parser] = [plain_integers, *(partial(_decimals, mark) for mark in marks), _truths, _iso]
+    for parse in parsers:
+        if fits(parse):
+            return parse
+    dates = [parse for parse in (partial(_dates, True), partial(_dates, False)) if fits(parse)]
     if len(dates) == 2 and not all(dates[0](c).equals(dates[1](c)) for c in columns()):  # type: ignore[union-attr]
         return None  # either order of day and month would be a guess
     return dates[0] if dates else None
@@ -111,8 +113,30 @@ def _iso(text: pa.Array) -> pa.Array | None:
 def _dates(day_first: bool, text: pa.Array) -> pa.Array | None:
     if not pc.all(pc.match_substring_regex(text, r"\d{4}|\d/\d+/\d|\d\d.\d\d.\d\d \d"), min_count=0).as_py():
         return None  # a clock time or a version number, not a date
-    written = Written(text)
+    written = TimeText(text)
     if written.may_start_with_year:
         return None
     instants = written.instants(day_first)
     return instants if instants.null_count == written.text.null_count else None
+
+
+def with_common_labels(
+    encoded: Sequence[tuple[Codes, pa.Array]], table: Table
+) -> tuple[list[Codes], pa.Array]:
+    """Several encoded columns of a table, in one set of labels."""
+    sets = [labels for _, labels in encoded]
+    saved = without_points(sets) if table.untyped else sets
+    if len(sets) == 1 and saved[0] is sets[0]:
+        return [encoded[0][0]], sets[0]
+    mapping, labels = unite(saved)
+    return [recoded(codes, move) for (codes, _), move in zip(encoded, mapping, strict=True)], labels
+
+
+def labels_in(table: Table, column: Name) -> tuple[Codes, pa.Array]:
+    (codes,), labels = with_common_labels([encode(table[column])], table)
+    return codes, labels
+
+
+def attribute_name(column: str) -> str:
+    """`label` is taken: it is the node's own."""
+    return "input_label" if column.casefold() == "label" else column

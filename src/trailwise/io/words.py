@@ -1,8 +1,8 @@
-"""What people call their columns, in the form that `loose` gives."""
+"""What people call their columns, in the form that `name_key` gives."""
 
 import re
 
-from trailwise.io.table import loose
+from trailwise.io.table import name_key
 
 ENDS = (
     ("source", "target"),
@@ -47,5 +47,5 @@ TOTAL = re.compile(
 
 
 def is_heading(cell: str) -> bool:
-    word = loose(cell)
+    word = name_key(cell)
     return word in _HEADINGS or re.sub(r"(node)?(id|name)$", "", word) in _HEADINGS

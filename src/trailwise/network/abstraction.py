@@ -33,7 +33,7 @@ def categories(network: Network, name: str) -> tuple[Csr, pa.Array]:
 
 def abstract(network: Network, name: str) -> Network:
     members, labels = categories(network, name)
-    spread = members.to_scipy()
+    indicator = members.to_scipy()
     counts = network.counts
     lost = counts.values[(members.lengths[counts.rows] == 0) | (members.lengths[counts.columns] == 0)].sum()
     notes = [Note("abstraction_dropped", steps=float(lost), attribute=name)] if lost else []
@@ -44,9 +44,9 @@ def abstract(network: Network, name: str) -> Network:
     return replace(
         network,
         labels=labels,
-        counts=Csr.from_matrix(spread.T @ counts.to_scipy() @ spread),
+        counts=Csr.from_matrix(indicator.T @ counts.to_scipy() @ indicator),
         stored_steps=replace(
-            steps, parts=tuple(_Spread(p, members, steps.node_columns) for p in steps.parts)
+            steps, parts=tuple(_CategorySteps(p, members, steps.node_columns) for p in steps.parts)
         ),
         singletons=None,
         attributes={key: value for key, value in shared.items() if value is not None}
@@ -60,16 +60,16 @@ def abstract(network: Network, name: str) -> Network:
 
 def _shared(attribute: Attribute, members: Csr) -> Attribute | None:
     """The values that all of a category's nodes with any have in common; None if some category has none."""
-    having = Csr.from_matrix(members.to_scipy().T @ attribute.members.to_scipy())
+    holders = Csr.from_matrix(members.to_scipy().T @ attribute.members.to_scipy())
     known = sums_by(members.columns, attribute.known[members.rows], members.width)
-    common = having.select(having.values == known[having.rows])
+    common = holders.select(holders.values == known[holders.rows])
     if not common.size or (common.lengths[known > 0] == 0).any():
         return None
     return Attribute(common.with_values(np.ones(common.size)), attribute.levels)
 
 
 @dataclass(frozen=True, eq=False)
-class _Spread:
+class _CategorySteps:
     """Each step once for every pair of a category of its source and a category of its target."""
 
     part: Part
@@ -91,7 +91,6 @@ class _Spread:
             of_source, of_target = np.divmod(copy, members.lengths[targets[rows]])
             ends, choice = (sources, of_source) if name == "source" else (targets, of_target)
             return pa.array(members.columns[members.offsets[ends[rows]] + choice])
-        only = np.where(
-            members.lengths == 1, np.append(members.columns, np.int32(-1))[members.offsets[:-1]], -1
-        )
+        first = np.append(members.columns, np.int32(-1))[members.offsets[:-1]]
+        only = np.where(members.lengths == 1, first, -1)
         return Taken(Recoded(self.part, only, self.node_columns), pa.array(rows)).column(name)

@@ -9,7 +9,7 @@ import numpy as np
 from trailwise.core.arrays import Codes, Csr, Floats
 from trailwise.core.runtime import parallel, spans, thread_count
 
-_FEW = 1 << 19
+_FEW = 1 << 19  # pairs that are not worth a thread
 
 
 def count_pairs(sources: Codes, targets: Codes, amounts: Floats | None, nodes: int) -> Csr:
@@ -17,7 +17,7 @@ def count_pairs(sources: Codes, targets: Codes, amounts: Floats | None, nodes: i
     if amounts is None:
         return count_spans(lambda span: (sources[span], targets[span]), len(sources), nodes)
     bits, row_bits = max(nodes - 1, 1).bit_length(), len(sources).bit_length()
-    if len(sources) > _FEW and 2 * bits + row_bits <= 64:  # to sort numbers is far quicker than to order them
+    if len(sources) > _FEW and 2 * bits + row_bits <= 64:  # packed keys sort far faster than argsort
         keys = sources.astype(np.uint64)
         keys <<= bits
         keys |= targets.view(np.uint32)

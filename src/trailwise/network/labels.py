@@ -90,3 +90,19 @@ def _canonical(values: pa.Array) -> pa.Array:
     if (numbers := plain_integers(text)) is not None:
         return numbers
     return normalized(text)
+
+
+def recoded(codes: Codes, mapping: Codes) -> Codes:
+    """`mapping[codes]`, with -1 staying -1."""
+    if np.array_equal(mapping, np.arange(len(mapping))):
+        return codes
+    return np.append(mapping, np.int32(-1))[codes]
+
+
+def only_used(columns: Sequence[Codes], labels: pa.Array) -> tuple[list[Codes], pa.Array]:
+    """Without the labels that only dropped rows had."""
+    used = np.zeros(len(labels) + 1, bool)
+    for codes in columns:
+        used[codes] = True
+    kept, labels = encode(null_where(~used[:-1], labels))
+    return [recoded(codes, kept) for codes in columns], labels

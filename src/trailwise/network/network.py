@@ -16,7 +16,7 @@ from trailwise.core.interface import Public
 from trailwise.core.notes import Note
 from trailwise.network import abstraction, query
 from trailwise.network.attribute import Attribute
-from trailwise.network.labels import locate, unite
+from trailwise.network.labels import locate, recoded, unite
 from trailwise.network.steps import Cells, Steps, codes_in
 
 MAX_SPLIT = 500_000_000  # parts times nodes
@@ -427,6 +427,9 @@ class Network(Public):
     def with_notes(self, *notes: Note) -> Network:
         return replace(self, notes=tuple(dict.fromkeys((*self.notes, *notes))))
 
+    def with_files(self, *files: str) -> Network:
+        return replace(self, files=tuple(dict.fromkeys((*self.files, *files))))
+
     def with_labels(self, labels: pa.Array) -> tuple[Network, Codes]:
         """The network with these distinct labels among its nodes, and their codes in it."""
         (old, new), united = unite([self.labels, labels])
@@ -459,8 +462,8 @@ class Network(Public):
             own[codes_in(part, "source")] = True
         codes = np.where(own, np.cumsum(own, dtype=np.int32) - 1, -1)
         (order,), labels = unite([self.labels.filter(own)])  # the rest may be all integers, and sort as such
-        recoded = self._recoded(np.append(order, np.int32(-1))[codes], labels)
-        return replace(recoded, complete=self.complete and bool(own.all()))
+        network = self._recoded(recoded(codes, order), labels)
+        return replace(network, complete=self.complete and bool(own.all()))
 
     def _recoded(self, codes: Codes, labels: pa.Array) -> Network:
         origin = np.full(len(labels), -1)

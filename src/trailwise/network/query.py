@@ -30,7 +30,7 @@ _ROW = "__step"
 def column_names(network: Network, ends: bool = False) -> tuple[str, ...]:
     """With `ends`, also the node attributes of the source and the target."""
     steps = network.stored_steps
-    hops = ["shortest"] * (steps.trails and "shortest" not in steps.columns)
+    hops = ["shortest"] if steps.trails and "shortest" not in steps.columns else []
     return (*steps.columns, *hops, *(_end_columns(network) if ends else ()))
 
 
@@ -98,7 +98,7 @@ def _in_parts(network: Network, what: Any) -> Iterator[pa.Array]:
         return (column(network, part, name) for part in network.stored_steps.parts)
     if not hasattr(what, "__len__") or getattr(what, "ndim", 1) != 1 or isinstance(what, Mapping | Set):
         raise TrailwiseError(f"Give a column, an expression or one value a step, not {type(what).__name__}.")
-    return iter([_one_a_step(as_arrow(what), network.stored_steps.size, "The array")])
+    return iter([_one_per_step(as_arrow(what), network.stored_steps.size, "The array")])
 
 
 def mask(network: Network, condition: Any) -> Mask:
@@ -128,15 +128,15 @@ def _groups(network: Network, by: Any) -> tuple[Any, pa.Array]:
             )
         place = slice(start, start := start + len(values))
         codes[place], own = distinct(values.cast(pa.string()) if pa.types.is_null(values.type) else values)
-        found.append((place, _few(own)))
+        found.append((place, _limited(own)))
     names = pc.unique(pa.chunked_array([own for _, own in found]))
-    names = _few(names.filter(pc.invert(names.is_null(nan_is_null=True))).sort())
+    names = _limited(names.filter(pc.invert(names.is_null(nan_is_null=True))).sort())
     for place, own in found:
         move(codes[place], pc.index_in(own, value_set=names).fill_null(-1).to_numpy())
     return codes, names
 
 
-def _few(names: pa.Array) -> pa.Array:
+def _limited(names: pa.Array) -> pa.Array:
     if len(names) > MAX_GROUPS:
         raise TrailwiseError(
             f"That makes at least {counted(len(names), 'group')}; the limit is {MAX_GROUPS:,}. "
@@ -158,7 +158,7 @@ def members(network: Network, by: Any) -> dict[Any, Any]:
 
 
 def _expression(network: Network, text: str) -> Iterator[pa.Array]:
-    """Part by part, unless a window may look across them."""
+    """Evaluated part by part, unless it has a window function, which needs all the steps at once."""
     import duckdb
 
     if len(text) > MAX_EXPRESSION:
@@ -173,7 +173,7 @@ def _expression(network: Network, text: str) -> Iterator[pa.Array]:
             for steps in [pa.Table.from_batches(stream)] if re.search(r"\bover\b", bare) else stream:
                 source = database.from_arrow(pa.table(steps))
                 table = source.select(duckdb.ColumnExpression(_ROW), value).to_arrow_table()
-                values = _one_a_step(as_arrow(table.column(1)), len(steps), repr(text))
+                values = _one_per_step(as_arrow(table.column(1)), len(steps), repr(text))
                 rows = table.column(0).to_numpy()
                 yield values if (rows[1:] > rows[:-1]).all() else values.take(np.argsort(rows))
     except duckdb.Error as error:
@@ -193,7 +193,7 @@ def _expression(network: Network, text: str) -> Iterator[pa.Array]:
 _QUOTING = "Write text in 'single quotes', and a column with spaces in \"double quotes\"."
 
 
-def _one_a_step(values: pa.Array, steps: int, shown: str) -> pa.Array:
+def _one_per_step(values: pa.Array, steps: int, shown: str) -> pa.Array:
     if len(values) != steps:
         raise TrailwiseError(
             f"{shown} has {counted(len(values), 'value')}, but network.steps has {counted(steps, 'row')}. "

@@ -31,7 +31,7 @@ def lag_of(column: str) -> int | None:
 
 
 class PastStays(str):
-    """`before(lag)`, asked so that a run of visits to one node is one visit.
+    """`before(lag)`, where a stay (a run of visits to one node) counts as one visit.
 
     Node i counts as `kinds[i]`, since the network that asks may have merged nodes.
     """
@@ -76,8 +76,8 @@ class Columns:
 
 
 @dataclass(frozen=True, eq=False)
-class Carried:
-    """The input's other columns. Item i of whatever carries them came from row `rows[i]`."""
+class Covariates:
+    """The input's other columns. Visit or edge i came from the input's row `rows[i]`."""
 
     columns: Mapping[str, Any] = field(default_factory=dict)
     rows: Index | None = None
@@ -99,9 +99,8 @@ class Cells:
         return self.counts.size
 
     def column(self, name: str) -> pa.Array:
-        return pa.array(
-            getattr(self.counts, {"source": "rows", "target": "columns", "count": "values"}[name])
-        )
+        array = {"source": "rows", "target": "columns", "count": "values"}[name]
+        return pa.array(getattr(self.counts, array))
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,16 +120,22 @@ class Taken:
 
 
 @dataclass(frozen=True, eq=False)
-class Recoded:
-    """A part whose node i is now `codes[i]`, or null where that is negative."""
+class View:
+    """The rows of another part. A subclass changes some of the columns."""
 
     part: Part
-    codes: Codes
-    node_columns: tuple[str, ...]
 
     @property
     def size(self) -> int:
         return self.part.size
+
+
+@dataclass(frozen=True, eq=False)
+class Recoded(View):
+    """A part whose node i is now `codes[i]`, or null where that is negative."""
+
+    codes: Codes
+    node_columns: tuple[str, ...]
 
     def column(self, name: str) -> pa.Array:
         column = self.part.column(name.through(self.codes) if isinstance(name, PastStays) else name)
@@ -139,15 +144,8 @@ class Recoded:
         return column
 
 
-@dataclass(frozen=True, eq=False)
-class Moves:
-    """A part whose self-steps were dropped, and so are not in the past of its steps either."""
-
-    part: Part
-
-    @property
-    def size(self) -> int:
-        return self.part.size
+class Moves(View):
+    """A part without self-steps. The history of a step leaves them out too."""
 
     def column(self, name: str) -> pa.Array:
         return self.part.column(PastStays(name) if lag_of(name) and type(name) is str else name)
@@ -208,19 +206,14 @@ class Steps:
             for total, chosen in zip(totals, choices, strict=True):
                 rows = _within(chosen, place)
                 rows = np.flatnonzero(rows) if rows.dtype == bool else rows
-                total.add(
-                    count_pairs(sources[rows], targets[rows], None if counts is None else counts[rows], nodes)
-                )
+                amounts = None if counts is None else counts[rows]
+                total.add(count_pairs(sources[rows], targets[rows], amounts, nodes))
         return [total.result() for total in totals]
 
 
 def _edges_in(part: Part) -> tuple[Codes, Codes, Floats | None]:
-    counts = part.column("count").to_numpy()
-    return (
-        codes_in(part, "source"),
-        codes_in(part, "target"),
-        None if (counts == 1).all() else as_floats(counts),
-    )
+    counts = counts_in(part)
+    return codes_in(part, "source"), codes_in(part, "target"), None if (counts == 1).all() else counts
 
 
 def _within(rows: Index | Mask, place: slice) -> Index | Mask:

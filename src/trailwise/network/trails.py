@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from trailwise.core.arrays import Codes, Csr, Floats, Index, Mask, Offsets
 from trailwise.network.counting import count_spans
-from trailwise.network.steps import Carried, PastStays, Steps, lag_of
+from trailwise.network.steps import Covariates, PastStays, Steps, lag_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +21,7 @@ class Trails:
     ids: pa.Array
     weights: Floats | None = None  # how often each trail was taken
     origins: Index | None = None  # with a back button: the visit that each was reached from, or -1
-    carried: Carried = field(default_factory=Carried)  # one row a visit
+    covariates: Covariates = field(default_factory=Covariates)  # one row a visit
 
     @property
     def size(self) -> int:
@@ -46,7 +46,7 @@ class Trails:
             return pa.array(np.repeat(self.nodes[ends], lengths))
         if lag := lag_of(name):
             return self._before(lag, name)
-        return self.carried.column(name, self._leaving())
+        return self.covariates.column(name, self._leaving())
 
     def count(self, size: int) -> Csr:
         """The matrix of steps, without a detour through the columns."""

@@ -13,9 +13,9 @@ import pyarrow as pa
 from trailwise.core.arrays import Codes, Csr
 from trailwise.core.errors import TrailwiseError, check_whole, counted
 from trailwise.core.runtime import kernel
-from trailwise.io.ends import labels_in
 from trailwise.io.sources import read_table
 from trailwise.io.table import Request
+from trailwise.io.typed import labels_in
 from trailwise.methods.inputs import resolve_seed
 from trailwise.network.attribute import Attribute
 from trailwise.network.network import Network

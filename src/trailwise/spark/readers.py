@@ -16,24 +16,24 @@ from pyspark.sql import DataFrame
 from trailwise.core.arrays import Offsets
 from trailwise.core.errors import TrailwiseError
 from trailwise.core.notes import Note
-from trailwise.io.ends import find_ends, recoded
 from trailwise.io.readers import edges
-from trailwise.io.readers.clock import Clock
 from trailwise.io.readers.covariates import step_names
 from trailwise.io.readers.events import Log
 from trailwise.io.readers.nodes import (
-    Descriptions,
+    AttributeRows,
     Locator,
-    combined,
-    describing,
+    attribute_columns,
+    combined_labels,
+    label_column,
     locator,
-    naming,
     node_notes,
 )
+from trailwise.io.readers.time_column import TimeColumn
 from trailwise.io.readers.trails import check_steps
+from trailwise.io.roles import find_count, find_ends
 from trailwise.io.table import Name, Request, Table, listed
 from trailwise.network.attribute import Attribute
-from trailwise.network.labels import unite
+from trailwise.network.labels import recoded, unite
 from trailwise.network.network import Network
 from trailwise.network.steps import EDGE_COLUMNS, Cells, Steps, counts_in
 from trailwise.spark.network import SparkNetwork, refusal
@@ -42,7 +42,7 @@ from trailwise.spark.rows import Rows, keys_in
 from trailwise.spark.shards import Shard, no_steps
 
 T = TypeVar("T")
-_NOTHING = Table(pa.table({}))
+_NO_TABLE = Table(pa.table({}))
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,24 +51,24 @@ class _Summary:
 
     labels: pa.Array
     attributes: Mapping[str, Attribute]
-    tally: Counter[str]
+    counters: Counter[str]
     notes: tuple[Note, ...]
 
     @classmethod
     def merged(cls, some: list[_Summary]) -> _Summary:
-        moves, labels = unite([one.labels for one in some])
-        descriptions, attributes = Descriptions(), dict[str, Attribute]()
-        for one, codes in zip(some, moves, strict=True):
+        mapping, labels = unite([one.labels for one in some])
+        attribute_rows, attributes = AttributeRows(), dict[str, Attribute]()
+        for one, codes in zip(some, mapping, strict=True):
             for name, attribute in one.attributes.items():
                 if not attribute.members.size:
                     attributes.setdefault(name, attribute.take(np.full(len(labels), -1)))
                     continue
                 nodes, values = recoded(attribute.members.rows, codes), attribute.members.columns
-                descriptions.add(name, nodes, attribute.levels.take(values))
-        attributes |= descriptions.attributes(len(labels), _NOTHING)
+                attribute_rows.add(name, nodes, attribute.levels.take(values))
+        attributes |= attribute_rows.attributes(len(labels), _NO_TABLE)
         attributes = {name: _one_vector(attributes[name]) for one in some for name in one.attributes}
         notes = dict.fromkeys(note for one in some for note in one.notes)
-        return cls(labels, attributes, sum((one.tally for one in some), Counter[str]()), tuple(notes))
+        return cls(labels, attributes, sum((one.counters for one in some), Counter[str]()), tuple(notes))
 
 
 def _one_vector(attribute: Attribute) -> Attribute:
@@ -105,31 +105,34 @@ def read_events(
     rule = _by_name(node, "node", sample)
     trail, time, described = ([sample.name(c) for c in listed(x)] for x in (trail, time, attributes))
     nodes = [sample.name(column) for column in rule.columns]
-    carried = sample.others([])
-    names = [*trail, *time, *(name for name in carried if name not in nodes), *described, *nodes]
-    rows = replace(rows, sample=replace(sample, keep=carried))
-    tables = rows.tables(names, lambda table: keys_in(*combined(table, trail)))
+    covariates = sample.others([])
+    names = [*trail, *time, *(name for name in covariates if name not in nodes), *described, *nodes]
+    rows = replace(rows, sample=replace(sample, keep=covariates))
+    tables = rows.tables(names, lambda table: keys_in(*combined_labels(table, trail)))
 
-    def unread(day_first: bool | None) -> Log:
+    def new_log(day_first: bool | None) -> Log:
         return Log(
-            rule, trail, Clock(time, gap, time_unit, time_format, day_first), describing(rule, described)
+            rule,
+            trail,
+            TimeColumn(time, gap, time_unit, time_format, day_first),
+            attribute_columns(rule, described),
         )
 
-    log = unread(day_first)
+    log = new_log(day_first)
     shards, found = _read(tables, partial(_read_log, log))
-    if len(orders := [order for order in (True, False, None) if found.tally[f"day first: {order}"]]) > 1:
+    if len(orders := [order for order in (True, False, None) if found.counters[f"day first: {order}"]]) > 1:
         # What the dates of one shard settle holds for all.
-        shards, found = _read(tables, partial(_read_log, unread(orders[0])))
+        shards, found = _read(tables, partial(_read_log, new_log(orders[0])))
 
-    blank = replace(rows.sample, columns=sample.columns.schema.empty_table())
-    log.seen.add(found.labels)
-    log.tally, log.parts = found.tally, [Cells(no_steps(Steps(()), len(found.labels))[0])]
+    empty = rows.sample.without_rows()
+    log.label_index.add(found.labels)
+    log.counters, log.parts = found.counters, [Cells(no_steps(Steps(()), len(found.labels))[0])]
     log.notes = list(found.notes)
-    log.names = log.carried(blank)
+    log.names = log.covariate_names(empty)
     for name, attribute in found.attributes.items():
-        log.descriptions.add(name, attribute.members.rows, attribute.levels.take(attribute.members.columns))
-    outline = log.network(blank)
-    if not found.tally["steps"]:
+        log.attribute_rows.add(name, attribute.members.rows, attribute.levels.take(attribute.members.columns))
+    outline = log.network(empty)
+    if not found.counters["steps"]:
         check_steps(outline, "Check trail= and gap=.")
     if not rows.ordered:
         notes = (
@@ -137,21 +140,23 @@ def read_events(
             for n in outline.notes
         )
         outline = replace(outline, notes=tuple(notes))
-    return SparkNetwork(outline, shards.map(partial(_log_shard, found.tally, blank)))
+    return SparkNetwork(outline, shards.map(partial(_log_shard, found.counters, empty)))
 
 
-def _read_log(unread: Log, table: Table) -> tuple[Log, _Summary]:
-    log = deepcopy(unread)
+def _read_log(new_log: Log, table: Table) -> tuple[Log, _Summary]:
+    log = deepcopy(new_log)
     log.parts.append(log.read(table))
-    labels = log.seen.labels
-    tally = log.tally + Counter({"steps": log.parts[0].size, f"day first: {log.clock.day_first}": 1})
-    summary = _Summary(labels, log.descriptions.attributes(len(labels), table), tally, tuple(log.notes))
-    return replace(log, descriptions=Descriptions()), summary
+    labels = log.label_index.labels
+    counters = log.counters + Counter(
+        {"steps": log.parts[0].size, f"day first: {log.time_column.day_first}": 1}
+    )
+    summary = _Summary(labels, log.attribute_rows.attributes(len(labels), table), counters, tuple(log.notes))
+    return replace(log, attribute_rows=AttributeRows()), summary
 
 
-def _log_shard(tally: Counter[str], blank: Table, read: tuple[Log, _Summary]) -> Shard:
-    """The tally of the whole log says how trails are labelled."""
-    network = replace(read[0], tally=tally).network(blank)
+def _log_shard(counters: Counter[str], empty: Table, read: tuple[Log, _Summary]) -> Shard:
+    """The counters of the whole log say how trails are labelled."""
+    network = replace(read[0], counters=counters).network(empty)
     return Shard(network.labels, network.stored_steps)
 
 
@@ -164,46 +169,47 @@ def read_edges(
     attributes: Mapping[str, Sequence[Name | None]] | None,
     table: Mapping[str, Any],
 ) -> SparkNetwork:
-    if (source is None) != (target is None):
-        raise TrailwiseError("Give both source= and target=, or neither.")
-    rows, notes = _rows(data, table), list[Note]()
+    rows = _rows(data, table)
     sample = rows.sample
-    if source is None:
-        source, target, notes = find_ends(sample)
+    source, target, notes = find_ends(sample, source, target)
     rules = _by_name(source, "source", sample), _by_name(target, "target", sample)
     ends = [sample.name(column) for rule in rules for column in rule.columns]
     chosen: list[Note] = []
     if count is None:
-        count, chosen = edges.find_count(sample, ends, [rule.find(sample).codes for rule in rules])
+        count, chosen = find_count(sample, ends, [rule.find(sample).codes for rule in rules])
     counts = [] if count is None or count is False else [sample.name(count)]
     described = {
         name: [None if column is None else sample.name(column) for column in pair]
         for name, pair in edges.checked_attributes(attributes).items()
     }
-    carried = sample.others([])
-    names = [*ends, *counts, *(column for pair in described.values() for column in pair if column), *carried]
+    covariates = sample.others([])
+    names = [
+        *ends,
+        *counts,
+        *(column for pair in described.values() for column in pair if column),
+        *covariates,
+    ]
     read = partial(edges.read_edges, source=rules[0], target=rules[1], count=counts[0] if counts else False)
-    read = partial(read, directed=directed, attributes=described, keep=carried)
+    read = partial(read, directed=directed, attributes=described, keep=covariates)
     tables = rows.tables(names, partial(_pair_keys, rules))
     shards, found = _read(tables, partial(_read_edges, rules, read))
 
-    tally = found.tally
-    if not tally["rows"]:
+    counters = found.counters
+    if not counters["rows"]:
         raise TrailwiseError("Every row of the Spark DataFrame has an empty end. Check source= and target=.")
-    if tally["dropped"]:
-        notes.append(Note("edges_dropped", edges=tally["dropped"]))
-    used = [*counts, *(name for rule in rules for name in naming(rule, sample))]
+    if counters["dropped"]:
+        notes.append(Note("edges_dropped", edges=counters["dropped"]))
+    used = [*counts, *(name for rule in rules for name in label_column(rule, sample))]
     columns, renamed = step_names(sample.others(used), EDGE_COLUMNS)
     notes += [*chosen, *renamed, *rules[0].notes]
-    notes += node_notes(len(found.labels), 2 * tally["rows"], found.attributes)
-    notes += edges.repeat_notes(tally["counted"], tally["edges"], directed)
+    notes += node_notes(len(found.labels), 2 * counters["rows"], found.attributes)
+    notes += edges.repeat_notes(counters["counted"], counters["edges"], directed)
     outline = Network(
         found.labels,
         *no_steps(Steps((), (*EDGE_COLUMNS, *columns.values())), len(found.labels)),
         attributes=found.attributes,
         directed=directed,
-        files=tuple(dict.fromkeys(file for rule in rules for file in rule.files)),
-    )
+    ).with_files(*rules[0].files, *rules[1].files)
     return SparkNetwork(outline.with_notes(*notes), shards.map(lambda pair: pair[0]))
 
 
@@ -217,18 +223,15 @@ def _read_edges(
     rules: Sequence[Locator], read: Callable[[Table], Network], table: Table
 ) -> tuple[Shard | None, _Summary]:
     whole = np.all([rule.find(table).codes >= 0 for rule in rules], axis=0)
-    tally = Counter({"rows": int(whole.sum()), "dropped": int((~whole).sum())})
+    counters = Counter({"rows": int(whole.sum()), "dropped": int((~whole).sum())})
     if not whole.any():
-        return None, _Summary(pa.array([], pa.int64()), {}, tally, ())
+        return None, _Summary(pa.array([], pa.int64()), {}, counters, ())
     network = read(table)
     ways = 1 if network.directed else 2
-    tally["counted"] = (
-        sum(int(np.count_nonzero(counts_in(part))) for part in network.stored_steps.parts) // ways
-    )
-    tally["edges"] = edges.edges_in(network)
-    return Shard(network.labels, network.stored_steps), _Summary(
-        network.labels, network.attributes, tally, ()
-    )
+    counters["counted"] = sum(int(np.count_nonzero(counts_in(p))) for p in network.stored_steps.parts) // ways
+    counters["edges"] = edges.edges_in(network)
+    summary = _Summary(network.labels, network.attributes, counters, ())
+    return Shard(network.labels, network.stored_steps), summary
 
 
 def _read(
@@ -248,5 +251,5 @@ def _rows(data: DataFrame, options: Mapping[str, Any]) -> Rows:
 
 def _by_name(node: Any, option: str, sample: Table) -> Locator:
     """Workers get only some of the columns, so positions would shift."""
-    rule: Any = locator(node, option)
-    return locator(replace(rule, names=tuple(map(sample.name, rule.columns))), option)
+    rule = locator(node, option)
+    return replace(rule, columns=[sample.name(column) for column in rule.columns])

@@ -51,21 +51,21 @@ class Rows:
     def tables(self, names: Sequence[str], key: Callable[[Table], Offsets]) -> Partitions[Table]:
         """These columns, in file order or else sorted by their values from the left."""
         frame, sample, names = self.frame, self.sample, list(dict.fromkeys(names))
-        weight = frame.count() * max(24, sample.columns.select(names).nbytes // sample.size)
-        width = max(frame.sparkSession.sparkContext.defaultParallelism, -(-weight // PART))
+        nbytes = frame.count() * max(24, sample.columns.select(names).nbytes // sample.size)
+        width = max(frame.sparkSession.sparkContext.defaultParallelism, -(-nbytes // PART))
         columns = [functions.col("`" + name.replace("`", "``") + "`") for name in names]
         chosen = frame.select(*columns, *self._places()).toDF(*map(str, range(len(names) + 2)))
-        blank = replace(sample, columns=sample.columns.select(names).schema.empty_table())
+        empty = replace(sample, columns=sample.columns.select(names).schema.empty_table())
 
-        def deal(piece: _Piece) -> Iterator[tuple[int, _Piece]]:
+        def partition(piece: _Piece) -> Iterator[tuple[int, _Piece]]:
             place, rows = piece
-            hashes = key(replace(blank, columns=rows)).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> 32
+            hashes = key(replace(empty, columns=rows)).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> 32
             order, offsets = group_rows(as_codes(hashes % width), width)
             for part in np.flatnonzero(np.diff(offsets)).tolist():
                 yield part, (place, rows.take(order[offsets[part] : offsets[part + 1]]))
 
-        pieces = Partitions(chosen, 0, partial(_pieces, names)).regroup(deal, width)
-        return pieces.map(partial(_joined, blank, self.ordered))
+        pieces = Partitions(chosen, 0, partial(_pieces, names)).regroup(partition, width)
+        return pieces.map(partial(_joined, empty, self.ordered))
 
     def _places(self) -> list[Column]:
         """Spark reads the largest files first, so its own order is not that of the files."""
@@ -84,24 +84,24 @@ def keys_in(codes: Codes, labels: pa.Array) -> Offsets:
 
 
 def _pieces(names: list[str], batches: Batches) -> Iterator[_Piece]:
-    """Runs of rows from one stretch of one file, of about a part's weight at most."""
+    """Runs of rows from one stretch of one file, of about `PART` bytes at most."""
     held: list[pa.RecordBatch] = []
-    place, weight = ("", 0), 0
+    place, nbytes = ("", 0), 0
     for batch in filter(len, batches):
         files, starts = batch.columns[-2:]
         changes = pc.or_(pc.not_equal(files[1:], files[:-1]), pc.not_equal(starts[1:], starts[:-1]))
         for first, end in pairwise([0, *(np.flatnonzero(as_mask(changes)) + 1), len(batch)]):
             here = files[first].as_py(), starts[first].as_py()
-            if held and (here != place or weight > PART):
+            if held and (here != place or nbytes > PART):
                 yield place, pa.Table.from_batches(held)
-                held, weight = [], 0
+                held, nbytes = [], 0
             held.append(pa.record_batch(batch[first:end].columns[:-2], names))
-            place, weight = here, weight + held[-1].nbytes
+            place, nbytes = here, nbytes + held[-1].nbytes
     if held:
         yield place, pa.Table.from_batches(held)
 
 
-def _joined(blank: Table, ordered: bool, pieces: list[_Piece]) -> Table:
+def _joined(empty: Table, ordered: bool, pieces: list[_Piece]) -> Table:
     rows = pa.concat_tables(rows for _, rows in sorted(pieces, key=lambda piece: piece[0]))
     plain = [(field.name, "ascending") for field in rows.schema if not pa.types.is_nested(field.type)]
-    return replace(blank, columns=rows if ordered else rows.sort_by(plain))
+    return replace(empty, columns=rows if ordered else rows.sort_by(plain))

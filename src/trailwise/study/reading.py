@@ -6,7 +6,7 @@ import inspect
 
 from trailwise.core.errors import TrailwiseError, examples
 from trailwise.io.formats import xes
-from trailwise.io.sniff import peek
+from trailwise.io.sniff import sniff
 from trailwise.io.table import keywords, listed
 from trailwise.study.options import READERS, TABLE
 from trailwise.study.study import Entries
@@ -32,7 +32,7 @@ def reading_of(files: list[str], entries: Entries, *, guess: bool = False) -> tu
     settled = len(candidates) == 1 and (reader != "paths" or options.keys() & {"column", "columns"})
     if (settled or "node" in options) and not (guess and reader == "events"):
         return reader, _checked(reader, options)
-    sniffed = peek(files, **table_options(options))
+    sniffed = sniff(files, **table_options(options))
     undecided = len(candidates) > 1 and "node" not in options
     if sniffed.reader in candidates and "node" not in options:
         reader = sniffed.reader

@@ -12,7 +12,7 @@ import pyarrow as pa
 from trailwise.core.columns import as_column
 from trailwise.core.runtime import parallel
 from trailwise.io.files import parsing
-from trailwise.io.table import Request, Table, blanked
+from trailwise.io.table import Request, Table, with_null_columns
 
 _ROWS = 1 << 20
 
@@ -34,7 +34,7 @@ def read_parquet(path: Path, request: Request) -> Iterator[Table]:
         else:
             batches = file.iter_batches(_ROWS, columns=columns)
         for batch in batches:
-            yield Table(blanked(pa.table([as_column(c) for c in batch.columns], wanted), names))
+            yield Table(with_null_columns(pa.table([as_column(c) for c in batch.columns], wanted), names))
 
 
 def _repetitive(file: Any) -> list[str]:

@@ -19,8 +19,8 @@ from trailwise.core.runtime import parallel
 from trailwise.io.files import BATCH, TextFile, last_break
 from trailwise.io.header import Row
 from trailwise.io.layout import COMMENT, NO_DELIMITER, BadLine, Head, Layout, records
-from trailwise.io.numbers import is_figure
-from trailwise.io.table import Request, Table, blanked
+from trailwise.io.numbers import is_numeric
+from trailwise.io.table import Request, Table, with_null_columns
 from trailwise.io.words import TOTAL
 
 _MAX_PADDED = 20_000_000  # cells in the short rows of a block
@@ -31,7 +31,7 @@ def read_delimited(path: Path, request: Request) -> Iterator[Table]:
     stream = file.blocks()
     text = b"".join(islice(stream, 2))
     head = Head(file, text)
-    if request.glance:
+    if request.head_only:
         text, stream = head.text[: last_break(head.text)] or head.text, iter([])
     delimiter, layout, above = head.table(request)
     corner = f'""{delimiter}'.encode() if layout.cornerless else b""
@@ -57,7 +57,10 @@ def read_delimited(path: Path, request: Request) -> Iterator[Table]:
                 short += padded
         done += len(batch)
         table = Table(
-            pa.concat_tables(parts), untyped=True, headed=layout.header is not None, evident=layout.evident
+            pa.concat_tables(parts),
+            untyped=True,
+            headed=layout.header is not None,
+            evident_decimal=layout.evident_decimal,
         )
         table = _without_headers(replace(table, delimiter=delimiter), layout.header)
         batch = list(islice(stream, BATCH))
@@ -125,7 +128,7 @@ def tidy(columns: Sequence[pa.Array], layout: Layout, request: Request) -> pa.Ta
     if all(column.null_count for column in table.columns):
         filled = [column.is_valid().to_numpy() for column in table.columns]
         table = table.filter(sum(filled) > 0)
-    return blanked(table.select(request.wanted(layout.names)), layout.names)
+    return with_null_columns(table.select(request.wanted(layout.names)), layout.names)
 
 
 def _without_headers(table: Table, header: Row | None) -> Table:
@@ -149,7 +152,7 @@ def without_total(table: Table) -> Table:
     if table.size < 2:
         return table
     last = {name: column[-1].as_py() for name, column in zip(table.names, table.columns.columns, strict=True)}
-    words = [(name, cell) for name, cell in last.items() if cell and not is_figure(cell)]
+    words = [(name, cell) for name, cell in last.items() if cell and not is_numeric(cell)]
     if len(words) != 1 or not TOTAL.fullmatch(words[0][1]):
         return table
     name, word = words[0]

@@ -11,7 +11,16 @@ import pyarrow as pa
 
 from trailwise.core.columns import text_of
 from trailwise.core.errors import TrailwiseError, examples
-from trailwise.io.files import TextFile, kind_of, names_files, one_file, opened, parsing, read_text, suffix_of
+from trailwise.io.files import (
+    TextFile,
+    format_of,
+    names_files,
+    one_file,
+    opened,
+    parsing,
+    read_text,
+    suffix_of,
+)
 from trailwise.io.formats.records import from_records
 from trailwise.io.table import Request, Table
 
@@ -55,7 +64,7 @@ def graph_tables(data: Any) -> tuple[Table, Table, bool]:
 def _read(path: Path) -> Any:
     import networkx as nx
 
-    if kind_of(path) != "graph":
+    if format_of(path) != "graph":
         kinds = examples([".graphml", ".gml", ".gexf", ".net"], 4)
         raise TrailwiseError(f"{path.name!r} is none of {kinds}. Read a list of edges with read_edges.")
     suffix = suffix_of(path)

@@ -17,7 +17,7 @@ from trailwise.core.arrays import Csr
 from trailwise.core.errors import TrailwiseError
 from trailwise.io.files import (
     find_files,
-    kind_of,
+    format_of,
     names_files,
     one_file,
     opened,
@@ -37,13 +37,13 @@ def is_sparse(data: Any) -> bool:
     return hasattr(data, "tocsr")
 
 
-def holds_cells(data: Any) -> bool:
+def holds_matrix(data: Any) -> bool:
     """Whether this is a sparse matrix, or a file in a format for matrices."""
     if not names_files(data):
         return is_sparse(data)
     path = find_files(data)[0]
-    if kind_of(path) != "text":
-        return kind_of(path) == "matrix"
+    if format_of(path) != "text":
+        return format_of(path) == "matrix"
     with opened(path) as file:
         start = file.read(1000)
     if len(start) == 1000:  # up to the last whole cell
@@ -52,11 +52,11 @@ def holds_cells(data: Any) -> bool:
     return b";" in start and all(re.fullmatch(_ROW.encode(), line) for line in lines)
 
 
-def read_cells(data: Any) -> tuple[Csr, tuple[str, ...]]:
+def read_bare_matrix(data: Any) -> tuple[Csr, tuple[str, ...]]:
     """A square matrix of valid counts, and the files that it came from."""
     paths = find_files(data) if names_files(data) else []
     if paths:
-        data = _text_rows(paths) if kind_of(paths[0]) == "text" else _load(one_file(paths, "A matrix"))
+        data = _text_rows(paths) if format_of(paths[0]) == "text" else _load(one_file(paths, "A matrix"))
     if not is_sparse(data):
         try:
             data = np.asarray(data.filled(0) if np.ma.isMaskedArray(data) else data)

@@ -27,7 +27,7 @@ def read_json(path: Path, request: Request) -> Iterator[Table]:
         raise no_rows(file.title)
     line = 0
     stream = iter([head + b"".join(stream)]) if head.lstrip()[:1] == b"[" else chain([head], stream)
-    while batch := list(islice(stream, 1 if request.glance else BATCH)):
+    while batch := list(islice(stream, 1 if request.head_only else BATCH)):
         for block, regular in zip(batch, list(parallel(_regular, batch, "Reading")), strict=True):
             columns = regular or from_records(_values(block.decode(), path, line))
             while any(pa.types.is_struct(kind) for kind in columns.schema.types):

@@ -52,7 +52,7 @@ def read_workbook(path: Path, request: Request) -> Iterator[Table]:
         tidy(columns, layout, request),
         untyped=True,
         headed=headed,
-        evident=layout.evident,
+        evident_decimal=layout.evident_decimal,
         notes=layout.notes,
     )
     if len(names) > 1:

@@ -13,16 +13,32 @@ from trailwise.core.notes import Note
 from trailwise.io.formats.graphs import graph_tables
 from trailwise.io.readers.edges import read_edges
 from trailwise.io.table import find_name
+from trailwise.io.typed import attribute_name
 from trailwise.network.attribute import Attribute
 from trailwise.network.labels import encode
 from trailwise.network.network import Network
 
 
 def read_graph(data: Any, *, count: str | bool | None = None) -> Network:
-    """Read a NetworkX graph or a GraphML, GML, GEXF or Pajek file, with its node attributes.
+    """Read a graph, with its direction and its node attributes.
 
-    `count` names the edge attribute with the number of steps. By default that is the one called weight, count
-    or the like, and an edge without it counts once; `count=False` counts every edge once.
+    Parameters
+    ----------
+    data : NetworkX graph or file name
+        A file is GraphML, GML, GEXF or Pajek.
+    count : str or False, optional
+        The edge attribute with the number of steps. By default the one called weight, count or the like;
+        an edge without a weight counts once. False counts every edge once.
+
+    Returns
+    -------
+    Network
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> tw.read_graph(nx.DiGraph([("a", "b", {"weight": 3}), ("b", "c")]))
+    <Network: 3 nodes, 2 edges, 4 steps>
     """
     nodes, edges, directed = graph_tables(data)
     if not edges.size:
@@ -32,13 +48,11 @@ def read_graph(data: Any, *, count: str | bool | None = None) -> Network:
         filled = pc.fill_null(edges[weight], 1)
         edges = replace(edges, columns=edges.columns.set_column(edges.names.index(weight), weight, filled))
     codes, labels = encode(nodes[0])
-    network, places = read_edges(edges, source=0, target=1, count=count, directed=directed).with_labels(
-        labels
-    )
+    network = read_edges(edges, source=0, target=1, count=count, directed=directed)
+    network, places = network.with_labels(labels)
     attributes = {}
     for name in nodes.names[1:]:
         if name.casefold() != "label" or not as_text(nodes[name]).equals(as_text(nodes[0])):
-            title = "input_label" if name.casefold() == "label" else name
-            attributes[title] = Attribute.from_rows(places[codes], nodes[name], network.size)
+            attributes[attribute_name(name)] = Attribute.from_rows(places[codes], nodes[name], network.size)
     renamed = [Note("labels_renamed")] if "input_label" in attributes else []
     return replace(network, attributes=attributes, complete=True).with_notes(*renamed)

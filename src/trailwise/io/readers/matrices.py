@@ -15,8 +15,8 @@ from trailwise.core.arrays import Csr, Floats
 from trailwise.core.columns import Column, as_arrow, as_text, is_number, null_where, text_of
 from trailwise.core.errors import TrailwiseError, counted, examples
 from trailwise.core.notes import Note
-from trailwise.io.files import find_files, kind_of, names_files
-from trailwise.io.formats.matrices import holds_cells, read_cells
+from trailwise.io.files import find_files, format_of, names_files
+from trailwise.io.formats.matrices import holds_matrix, read_bare_matrix
 from trailwise.io.header import are_words, heads_matrix
 from trailwise.io.numbers import bad_amount, first_bad_amount, to_numbers
 from trailwise.io.sources import read_table
@@ -33,17 +33,35 @@ Labels = list[str | None]
 def read_matrix(
     data: Any, *, labels: Any = None, directed: bool = True, **table: Unpack[TableOptions]
 ) -> Network:
-    """Read counts from rows to columns: NumPy, SciPy, a labelled table, or a file of one.
+    """Read a matrix of counts, with rows for sources and columns for targets.
 
-    A table's rows and columns are matched by label. Otherwise `labels` names them (default: 0..n-1). All are
-    nodes. With `directed=False` the matrix must be symmetric.
+    Parameters
+    ----------
+    data : array, sparse matrix, table or file name
+        A table's rows and columns are matched by label, and totals in its margins are left out.
+    labels : list, optional
+        The nodes of a matrix that has no labels of its own. By default 0 to n - 1.
+    directed : bool, default True
+        With False, the matrix must be symmetric.
+    **table
+        How to read the table, as in `read_edges`.
+
+    Returns
+    -------
+    Network
+        Every label is a node, with or without steps.
+
+    Examples
+    --------
+    >>> tw.read_matrix([[0, 3], [1, 0]], labels=["a", "b"]).edges.to_numpy().tolist()
+    [['a', 'b', 3], ['b', 'a', 1]]
     """
     request = Request.of(table)
     notes: list[Note] = []
     tabular = names_files(data) or isinstance(data, pd.DataFrame) or hasattr(data, "__arrow_c_stream__")
     own = None
-    if holds_cells(data) or not tabular:
-        counts, files = read_cells(data)
+    if holds_matrix(data) or not tabular:
+        counts, files = read_bare_matrix(data)
     else:
         grid = _from_frame(data) if isinstance(data, pd.DataFrame) else _from_table(data, request)
         counts, own, notes = _matched(grid)
@@ -99,7 +117,7 @@ def _texts(labels: Any) -> Labels:
 
 
 def _from_table(data: Any, request: Request) -> _Grid:
-    if not names_files(data) or kind_of(find_files(data)[0]) not in ("text", "workbook"):
+    if not names_files(data) or format_of(find_files(data)[0]) not in ("text", "workbook"):
         table = read_table(data, request)
         return replace(_from_frame(table.columns.to_pandas()), files=table.files)
     table = read_table(data, replace(request, raw=True))
@@ -136,7 +154,7 @@ def _labels_first(columns: list[Column]) -> tuple[list[Column], list[Note]]:
 
 def _matched(grid: _Grid) -> tuple[Csr, pa.Array | None, list[Note]]:
     if grid.rows is None and grid.columns is None:
-        return read_cells(grid.values)[0], None, list(grid.notes)
+        return read_bare_matrix(grid.values)[0], None, list(grid.notes)
     values, notes = grid.values, list(grid.notes)
     rows, columns = grid.rows or [], grid.columns or []
     for _ in range(2):  # the rows, then the columns

@@ -14,24 +14,25 @@ from trailwise.core.arrays import Codes, Index, Offsets, offsets_of, ranges
 from trailwise.core.columns import as_arrow, as_text, is_list, trimmed
 from trailwise.core.errors import TrailwiseError, counted
 from trailwise.core.notes import Note
-from trailwise.io.ends import only_used
 from trailwise.io.readers.covariates import step_names, with_types
+from trailwise.io.readers.edges import Edges
 from trailwise.io.readers.nodes import (
-    Descriptions,
+    AttributeRows,
     NodeColumns,
-    combined,
-    describing,
+    attribute_columns,
+    combined_labels,
+    label_column,
     locator,
-    naming,
     node_notes,
 )
 from trailwise.io.sources import read_table
 from trailwise.io.table import Name, Request, Table, TableOptions, listed
+from trailwise.network.labels import only_used
 from trailwise.network.network import Network
-from trailwise.network.steps import EDGE_COLUMNS, Carried, Steps
+from trailwise.network.steps import EDGE_COLUMNS, Covariates, Steps
 
 MAX_STEPS = 100_000_000
-_PART = 1 << 22
+_PART = 1 << 22  # steps
 
 
 def read_memberships(
@@ -43,17 +44,40 @@ def read_memberships(
     sep: str | None = None,
     **table: Unpack[TableOptions],
 ) -> Network:
-    """Read rows such as (paper, author). Each pair in a group makes a step each way, and loops are off.
+    """Read rows such as (paper, author). Each pair in a group makes a step each way.
 
-    `attributes` are columns that describe the node. A cell may list several nodes, split by `sep`.
+    Parameters
+    ----------
+    data : table or file name
+        A pandas, Polars or Arrow table, a dict of columns, a list of rows, or files: a name, a glob, a
+        folder or a list of them.
+    group : column or list of columns
+        What the members share.
+    node : column, list of columns, `nearest` or `grid`
+        The member.
+    attributes : column or list of columns, optional
+        Columns that describe the node.
+    sep : str, optional
+        What separates the members, where a cell lists several.
+    **table
+        How to read the table, as in `read_edges`.
+
+    Returns
+    -------
+    Network
+        Undirected, and without loops.
+
+    Examples
+    --------
+    >>> papers = {"paper": [1, 2], "authors": ["Ann; Bo; Cy", "Ann; Bo"]}
+    >>> tw.read_memberships(papers, group="paper", node="authors", sep=";")
+    <Network: 3 nodes, 6 edges, 8 steps>
     """
     rule, keys = locator(node, "node"), locator(group, "group").columns
-    rows = read_table(
-        data,
-        Request.of(table, [*keys, *rule.columns, *listed(attributes)], read_memberships, only_needed=True),
-    )
-    rows = _one_a_row(rows, rule.columns[0], sep)
-    groups, group_labels = combined(rows, keys)
+    needed = [*keys, *rule.columns, *listed(attributes)]
+    rows = read_table(data, Request.of(table, needed, read_memberships, only_needed=True))
+    rows = _exploded(rows, rule.columns[0], sep)
+    groups, group_labels = combined_labels(rows, keys)
     found = rule.find(rows)
     whole = (groups >= 0) & (found.codes >= 0)
     (codes,), labels = only_used([np.where(whole, found.codes, -1)], found.labels)
@@ -64,23 +88,27 @@ def read_memberships(
     _check_pairs(pairs, sizes, group_labels)
 
     unit = " | ".join(rows.name(key) for key in keys)
-    names, renamed = step_names([unit, *rows.others([unit, *naming(rule, rows)])], EDGE_COLUMNS)
+    names, renamed = step_names([unit, *rows.others([unit, *label_column(rule, rows)])], EDGE_COLUMNS)
     columns = {name: rows[old] for old, name in names.items() if old != unit}
     columns[names[unit]] = group_labels.take(pa.array(groups, mask=groups < 0))
     offsets = offsets_of(sizes)
     bounds = np.unique(
         [0, *np.searchsorted(np.cumsum(pairs), np.arange(_PART, pairs.sum(), _PART)), len(sizes)]
     )
-    members, carried = codes[firsts], Carried(columns, firsts)
-    parts = [_Pairs(members, offsets[bounds[b] : bounds[b + 1] + 1], carried) for b in range(len(bounds) - 1)]
-    alone = _Alone(members, offsets[:-1][sizes == 1], carried)
+    members = codes[firsts]
+    covariates = Covariates(columns, firsts)
+    parts = [
+        _Pairs(members, offsets[bounds[b] : bounds[b + 1] + 1], covariates) for b in range(len(bounds) - 1)
+    ]
+    sole = firsts[offsets[:-1][sizes == 1]]  # the rows of groups of one: loops that count 0
+    alone = Edges(codes[sole], codes[sole], np.zeros(len(sole)), True, Covariates(columns, sole))
     *typed, singletons = with_types([*parts, alone], set(columns) - {names[unit]}, rows)
     steps = Steps(tuple(typed), (*EDGE_COLUMNS, *names.values()), unit=names[unit])
 
-    descriptions = Descriptions()
-    for column in describing(rule, attributes):
-        descriptions.add(rows.name(column), codes, rows[column])
-    known = rule.describe(labels) | descriptions.attributes(len(labels), rows)
+    attribute_rows = AttributeRows()
+    for column in attribute_columns(rule, attributes):
+        attribute_rows.add(rows.name(column), codes, rows[column])
+    known = rule.describe(labels) | attribute_rows.attributes(len(labels), rows)
     notes = [*rows.notes, *rule.notes, *renamed, *node_notes(len(labels), len(firsts), known)]
     if dropped := rows.size - len(places):
         notes.append(Note("memberships_dropped", rows=dropped))
@@ -99,7 +127,7 @@ def read_memberships(
     ).with_notes(*notes)
 
 
-def _one_a_row(table: Table, column: Name, sep: str | None) -> Table:
+def _exploded(table: Table, column: Name, sep: str | None) -> Table:
     cells = table[column] if sep is None else pc.split_pattern(as_text(table[column]), sep or " ")
     if not is_list(cells):
         return table
@@ -128,7 +156,7 @@ class _Pairs:
 
     members: Codes
     offsets: Offsets
-    carried: Carried
+    covariates: Covariates
 
     @property
     def size(self) -> int:
@@ -144,22 +172,4 @@ class _Pairs:
         if name == "target":
             arriving = ranges(np.repeat(self.offsets[:-1], sizes), partners)
             return pa.array(self.members[arriving + (arriving >= leaving)])
-        return pa.array(self.members[leaving]) if name == "source" else self.carried.column(name, leaving)
-
-
-@dataclass(frozen=True, eq=False)
-class _Alone:
-    """The members of groups of one, as rows that count for nothing."""
-
-    members: Codes
-    places: Offsets
-    carried: Carried
-
-    @property
-    def size(self) -> int:
-        return len(self.places)
-
-    def column(self, name: str) -> pa.Array:
-        if name in EDGE_COLUMNS:
-            return pa.array(np.zeros(self.size) if name == "count" else self.members[self.places])
-        return self.carried.column(name, self.places)
+        return pa.array(self.members[leaving]) if name == "source" else self.covariates.column(name, leaving)

@@ -17,27 +17,21 @@ from trailwise.core.columns import as_arrow, as_text
 from trailwise.core.errors import TrailwiseError, counted
 from trailwise.core.notes import Note
 from trailwise.core.runtime import kernel
-from trailwise.io.ends import joined, only_used
-from trailwise.io.files import find_files, kind_of, names_files
-from trailwise.io.numbers import amounts_in, is_figure
+from trailwise.io.files import find_files, format_of, names_files
+from trailwise.io.numbers import amounts_in, is_numeric
 from trailwise.io.readers import sequences
 from trailwise.io.readers.covariates import step_names, with_types
 from trailwise.io.readers.nodes import node_notes
 from trailwise.io.readers.sequences import Sequences
-from trailwise.io.readers.trails import (
-    OURS,
-    check_steps,
-    cut,
-    session_labels,
-    trail_steps,
-    was_cut,
-)
+from trailwise.io.readers.trails import RESERVED, check_steps, cut, session_labels, trail_steps, was_cut
+from trailwise.io.roles import path_columns
 from trailwise.io.sources import read_table
 from trailwise.io.table import Name, Request, Table, TableOptions, listed
+from trailwise.io.typed import with_common_labels
 from trailwise.io.words import COUNTS
-from trailwise.network.labels import encode, locate
+from trailwise.network.labels import encode, locate, only_used
 from trailwise.network.network import Network
-from trailwise.network.steps import Carried
+from trailwise.network.steps import Covariates
 from trailwise.network.trails import Trails
 
 
@@ -52,12 +46,37 @@ def read_paths(
     skip: Any = None,
     **table: Unpack[TableOptions],
 ) -> Network:
-    """Read Python sequences, a 2-D array, a file with one path a line, or a table of paths.
+    """Read paths, each a whole trail.
 
-    In a table, `column` holds whole paths, split by `sep` (found by default), or `columns` one node each.
-    `count` says how often each path was taken: a column, one number a path, or -1 for each line's last field.
-    `back` is the label of the back button, after which the next step leaves the node before. `skip` is a
-    label, or a list of them, to delete.
+    Parameters
+    ----------
+    data : sequences, table or file name
+        Lists of nodes, a dict of them, a 2-D array, a text file with one path a line, or a table of paths.
+    column : column, optional
+        In a table, the column of whole paths: lists, or delimited text.
+    columns : list or slice of columns, optional
+        In a wide table, the columns with one node each. A slice of names includes its end.
+    sep : str, optional
+        What separates the nodes in text. Found by default; "" makes each character a node.
+    count : column, list of numbers or False, optional
+        How often each path was taken. In a text file, 0 or -1 is each line's first or last field.
+    back : label, optional
+        The back button, after which the next step leaves the node before.
+    skip : label or list of labels, optional
+        Visits to delete.
+    **table
+        How to read the table, as in `read_edges`.
+
+    Returns
+    -------
+    Network
+
+    Examples
+    --------
+    >>> tw.read_paths([["a", "b", "c"], ["b", "c"]], count=[2, 1])
+    <Network: 3 nodes, 2 edges, 5 steps>
+    >>> tw.read_paths(["a;b;<;c"], back="<").edges.to_numpy().tolist()
+    [['a', 'b', 1], ['a', 'c', 1]]
     """
     if column is not None and columns is not None:
         raise TrailwiseError("Give column= for whole paths or columns= for one node each, not both.")
@@ -112,7 +131,7 @@ def _is_table(data: Any, request: Request, chosen: bool) -> bool:
     if not _is_files(data):
         return False
     path = find_files(data)[0]
-    return kind_of(path) != "text" or request.names is not None or sequences.has_header(path, request)
+    return format_of(path) != "text" or request.names is not None or sequences.has_header(path, request)
 
 
 def _from_table(
@@ -128,12 +147,12 @@ def _from_table(
     elif columns is not None:
         names = [name for name in table.chosen(columns) if name not in counts]
     else:
-        names = sequences.path_columns(table, counts)
+        names = path_columns(table, counts)
     if not names:
         raise TrailwiseError(f"columns={columns!r} chooses no column of {table.title}.")
     if count is None and len(rest := [n for n in table.filled if n not in names]) == 1 and not table.headed:
         place = table.names.index(rest[0])
-        if all(map(is_figure, as_text(table[place][:100]).drop_null().to_pylist())):
+        if all(map(is_numeric, as_text(table[place][:100]).drop_null().to_pylist())):
             table = table.with_notes(Note("path_counts_unused", position=place))
     paths = (
         sequences.from_column(table[names[0]], sep) if len(names) == 1 else sequences.from_wide(table, names)
@@ -191,7 +210,7 @@ def _network(
     back: Any,
     skip: Any,
 ) -> Network:
-    (nodes,), labels = joined([encode(paths.cells)], table)
+    (nodes,), labels = with_common_labels([encode(paths.cells)], table)
     offsets, notes = paths.offsets, list(table.notes)
     marks = len(labels)
     if skip is not None:
@@ -215,7 +234,7 @@ def _network(
     if marks and (skip is not None or origins is not None):
         (nodes,), labels = only_used([nodes], labels)
 
-    names, renamed = step_names(table.others(used) if table.names else [], OURS)
+    names, renamed = step_names(table.others(used) if table.names else [], RESERVED)
     rows = np.repeat(owners, np.diff(offsets)) if names else None
     part = Trails(
         nodes,
@@ -223,7 +242,7 @@ def _network(
         session_labels(ids, owners) if was_cut(owners) else ids.take(owners),
         None if weights is None else weights[owners],
         origins,
-        Carried({name: table[old] for old, name in names.items()}, rows),
+        Covariates({name: table[old] for old, name in names.items()}, rows),
     )
     steps = trail_steps(with_types([part], names.values(), table), list(names.values()))
     network = Network(labels, part.count(len(labels)), steps, files=table.files)

@@ -16,15 +16,15 @@ from trailwise.core.distinct import distinct
 from trailwise.core.errors import TrailwiseError, check_positive, examples
 from trailwise.core.notes import Note
 from trailwise.core.runtime import thread_count
-from trailwise.io.ends import data_columns, labels_in, only_used, recoded
 from trailwise.io.numbers import numbers_in
-from trailwise.io.readers.nodes import Found, Locator
+from trailwise.io.readers.nodes import Locator, NodeCodes
+from trailwise.io.roles import data_columns
 from trailwise.io.sources import read_table
 from trailwise.io.table import Name, Request, Table, TableOptions, find_name
-from trailwise.io.typed import facts
+from trailwise.io.typed import attribute_values, labels_in
 from trailwise.io.words import LATITUDES, LONGITUDES
 from trailwise.network.attribute import Attribute
-from trailwise.network.labels import encode, locate
+from trailwise.network.labels import encode, locate, only_used, recoded
 
 EARTH_KM = 6371.0088
 _DEGREE_KM = EARTH_KM * np.pi / 180
@@ -41,10 +41,34 @@ def nearest(
     place_lon: Name | None = None,
     **table: Unpack[TableOptions],
 ) -> Locator:
-    """As a reader's node: the row of `places` nearest to the columns `lat` and `lon`.
+    """Take the nearest of some places, by great circle, for each row's node.
 
-    A row farther than `km` from every place is no visit. `places` has ids in `id` (default: its first column)
-    and coordinates in `place_lat` and `place_lon` (default: found by name). Its columns become attributes.
+    Parameters
+    ----------
+    places : table or file name
+        One row a place. Its columns become node attributes.
+    lat, lon : column
+        The coordinates, in degrees, in the table that the reader reads.
+    km : float, optional
+        A row farther than this from every place is no visit.
+    id : column, optional
+        The places' ids. By default an index, a column called `id`, or the first.
+    place_lat, place_lon : column, optional
+        The places' coordinates. Found by name by default.
+    **table
+        How to read `places`, as in `read_edges`.
+
+    Returns
+    -------
+    object
+        To give a reader as its `node`, `source` or `target`.
+
+    Examples
+    --------
+    >>> sights = {"name": ["tower", "bridge"], "lat": [47.0, 47.1], "lon": [9.0, 9.0]}
+    >>> photos = {"y": [47.001, 47.05, 47.099], "x": [9.0, 9.0, 9.0]}
+    >>> tw.read_events(photos, node=tw.nearest(sights, "y", "x", km=1)).edges.to_numpy().tolist()
+    [['tower', 'bridge', 1]]
     """
     reach = np.inf if km is None else check_positive("km", km)
     rows = read_table(places, Request.of(table, [id, place_lat, place_lon]))
@@ -66,16 +90,37 @@ def nearest(
     if hidden := np.count_nonzero(usable) - len(points):
         notes.append(Note("places_hidden", places=hidden))
     columns = rows.others([name] if name else [])
-    attributes = {c: Attribute.from_rows(codes, facts(rows[c], rows, c), len(labels)) for c in columns}
+    attributes = {
+        c: Attribute.from_rows(codes, attribute_values(rows[c], rows, c), len(labels)) for c in columns
+    }
+    codes = codes[usable][firsts]
     return _Nearest(
-        (lat, lon), reach, points, codes[usable][firsts], labels, attributes, tuple(notes), rows.files
+        (lat, lon), reach, points, codes, labels, attributes, notes=tuple(notes), files=rows.files
     )
 
 
 def grid(lat: Name, lon: Name, km: float) -> Locator:
-    """As a reader's node: the cell, `km` by `km`, that the columns `lat` and `lon` fall in.
+    """Take the cell of a square grid for each row's node.
 
     Cells are the same for any data. Each is labelled "row:column", with its centre as `lat` and `lon`.
+
+    Parameters
+    ----------
+    lat, lon : column
+        The coordinates, in degrees, in the table that the reader reads.
+    km : float
+        The side of a cell, from 0.001 to 5,000.
+
+    Returns
+    -------
+    object
+        To give a reader as its `node`, `source` or `target`.
+
+    Examples
+    --------
+    >>> photos = {"y": [47.0, 47.0001, 47.1], "x": [9.0, 9.0, 9.0]}
+    >>> tw.read_events(photos, node=tw.grid("y", "x", km=1))
+    <Network: 2 nodes, 2 edges, 2 steps, attributes 'lat', 'lon'>
     """
     if not 0.001 <= check_positive("km", km) <= 5000:
         raise TrailwiseError(f"km must be from 0.001 to 5,000, not {km!r}.")
@@ -84,49 +129,39 @@ def grid(lat: Name, lon: Name, km: float) -> Locator:
 
 @dataclass(frozen=True, eq=False)
 class _Nearest(Locator):
-    names: tuple[Name, Name]
     km: float
     points: Floats
     codes: Any
     labels: pa.Array
     attributes: dict[str, Attribute]
-    notes: tuple[Note, ...] = ()
-    files: tuple[str, ...] = ()
 
-    @property
-    def columns(self) -> Sequence[Name]:
-        return self.names
-
-    def find(self, table: Table) -> Found:
+    def find(self, table: Table) -> NodeCodes:
         from scipy.spatial import KDTree
 
-        points = _on_sphere(*_degrees(table, *self.names))
+        points = _on_sphere(*_degrees(table, *self.columns))
         known = ~np.isnan(points).any(axis=1)
-        chord = 2 * np.sin(min(self.km / EARTH_KM, np.pi) / 2) + 1e-12  # the nearest by chord is so by arc
-        found = KDTree(self.points).query(points[known], distance_upper_bound=chord, workers=thread_count())[
-            1
-        ]
+        chord = (
+            2 * np.sin(min(self.km / EARTH_KM, np.pi) / 2) + 1e-12
+        )  # chord = 2 sin(arc / 2) rises with the arc
+        _, found = KDTree(self.points).query(
+            points[known], distance_upper_bound=chord, workers=thread_count()
+        )
         codes = np.full(table.size, -1, np.int32)
         codes[known] = np.append(self.codes, -1)[found]
         (codes,), labels = only_used([codes], self.labels)
-        return Found(codes, labels, known & (codes < 0))
+        return NodeCodes(codes, labels, known & (codes < 0))
 
     def describe(self, labels: pa.Array) -> dict[str, Attribute]:
         places = locate(labels, self.labels)
         return {name: attribute.take(places) for name, attribute in self.attributes.items()}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Grid(Locator):
-    names: tuple[Name, Name]
     height: float  # in degrees
 
-    @property
-    def columns(self) -> Sequence[Name]:
-        return self.names
-
-    def find(self, table: Table) -> Found:
-        lat, lon = _degrees(table, *self.names)
+    def find(self, table: Table) -> NodeCodes:
+        lat, lon = _degrees(table, *self.columns)
         unknown = np.isnan(lat + lon)
         rows = np.floor(np.where(unknown, 0, lat) / self.height)
         columns = np.floor((np.where(unknown, 0, lon) + 180) % 360 / self._centre_and_width(rows)[1])
@@ -134,8 +169,8 @@ class _Grid(Locator):
             pa.array(rows.astype(np.int64) << 32 | columns.astype(np.int64), mask=unknown)
         )
         halves = (pa.array(half).cast(pa.string()) for half in np.divmod(cells.to_numpy(), 1 << 32))
-        moves, labels = encode(pc.binary_join_element_wise(*halves, ":"))
-        return Found(recoded(codes, moves), labels)
+        mapping, labels = encode(pc.binary_join_element_wise(*halves, ":"))
+        return NodeCodes(recoded(codes, mapping), labels)
 
     def describe(self, labels: pa.Array) -> dict[str, Attribute]:
         cells = pc.split_pattern(as_text(labels), ":").flatten().cast(pa.float64()).to_numpy()
@@ -152,9 +187,8 @@ class _Grid(Locator):
 def _column(places: Table, given: Name | None, like: Name, words: Sequence[str], option: str) -> str:
     if given is not None:
         return places.name(given)
-    found = (find_name(like, places.names) if isinstance(like, str) else None) or next(
-        iter(places.called(words)), None
-    )
+    same = find_name(like, places.names) if isinstance(like, str) else None
+    found = same or next(iter(places.called(words)), None)
     if found is None:
         raise TrailwiseError(
             f"Name the places' coordinates with {option}=: one of {examples(places.names, 25)}."

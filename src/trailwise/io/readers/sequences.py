@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
@@ -22,17 +21,14 @@ from trailwise.core.columns import (
     as_text,
     decoded,
     is_list,
-    is_text,
     trimmed,
 )
-from trailwise.core.errors import TrailwiseError, examples
+from trailwise.core.errors import TrailwiseError
 from trailwise.core.notes import Note
 from trailwise.io.files import TextFile
-from trailwise.io.header import NUMBERED
 from trailwise.io.layout import SEPARATORS, Head, find_separator, records
-from trailwise.io.numbers import is_figure
-from trailwise.io.table import Request, Table, common_schema, conform, loose
-from trailwise.io.words import PATHS
+from trailwise.io.numbers import is_numeric
+from trailwise.io.table import Request, Table, concatenated
 
 
 @dataclass(frozen=True)
@@ -85,31 +81,9 @@ def from_column(column: Column, sep: str | None) -> Sequences:
 
 def from_wide(table: Table, columns: Sequence[str]) -> Sequences:
     parts = [pa.table({"cell": decoded(table[name])}) for name in columns]
-    schema = common_schema(part.schema for part in parts)
-    cells = as_arrow(pa.concat_tables(conform(part, schema) for part in parts)["cell"])
+    cells = as_arrow(concatenated(parts)["cell"])
     by_row = np.arange(len(cells)).reshape(len(columns), table.size).T.ravel()
     return Sequences(cells.take(by_row), np.arange(table.size + 1) * len(columns))
-
-
-def path_columns(table: Table, others: Sequence[str]) -> list[str]:
-    """The column of whole paths, or the columns of a wide table, when the user names none."""
-    names = [name for name in table.filled if name not in others and name not in table.index]
-    whole = [n for n in names if is_list(table[n])] or [
-        n for n in names if loose(n) in PATHS and is_text(table[n])
-    ]
-    if len(whole) == 1 or len(names) == 1:
-        return whole or names
-    numbered = {name: found for name in names if (found := NUMBERED.fullmatch(name))}
-    if table.headed and table.is_nameless(names[0]):  # row numbers
-        numbered.pop(names[0])
-    common = Counter(found[1] for found in numbered.values()).most_common(2)
-    if common and common[0][1] > 1 and (len(common) == 1 or common[1][1] == 1):
-        steps = [name for name, found in numbered.items() if found[1] == common[0][0]]
-        return sorted(steps, key=lambda name: int(numbered[name][2]))
-    raise TrailwiseError(
-        f"Say where the paths are in {table.title}: column= for whole paths, or columns= for one node each. "
-        f"It has {examples(table.names, 25)}."
-    )
 
 
 def has_header(path: Path, request: Request) -> bool:
@@ -154,7 +128,7 @@ def check_no_counts(paths: Sequences) -> None:
     """Refuse lines of words that each end, or each start, with their only number."""
     ends = paths.offsets[:201].tolist()
     cells = paths.cells[: ends[-1]].to_pylist()
-    rows = [[is_figure(cell) for cell in cells[a:b] if cell] for a, b in pairwise(ends)]
+    rows = [[is_numeric(cell) for cell in cells[a:b] if cell] for a, b in pairwise(ends)]
     rows = [row for row in rows if row]
     for place, side in ((-1, "ends"), (0, "starts")):
         if rows and all(len(row) > 1 and row[place] and sum(row) == 1 for row in rows):

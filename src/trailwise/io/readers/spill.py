@@ -1,4 +1,4 @@
-"""A log that is too large for memory, dealt out by whole trails into parts that are not."""
+"""A log that is too large for memory, hash-partitioned by trail into parts that fit."""
 
 from __future__ import annotations
 
@@ -25,19 +25,19 @@ _BUCKETS = 256
 def by_whole_trails(
     batches: Iterator[Table], trail: Sequence[Name]
 ) -> tuple[Iterator[Table], SpillFile | None]:
-    """One table if the log fits. Otherwise parts, each in file order, and a shelf for their steps."""
+    """One table if the log fits. Otherwise parts, each in file order, and a spill file for their steps."""
     held: list[Table] = []
-    weight = 0
+    size = 0
     for batch in batches:
         held.append(batch)
-        weight += _weight(batch.columns)
-        if weight > MEMORY and trail:
-            return _dealt(chain(_drained(held), batches), trail), SpillFile()
+        size += _footprint(batch.columns)
+        if size > MEMORY and trail:
+            return _partitioned(chain(_drained(held), batches), trail), SpillFile()
     return iter([stack(held)]), None
 
 
-def _weight(columns: pa.Table) -> int:
-    """Narrow rows still need room to be put in order."""
+def _footprint(columns: pa.Table) -> int:
+    """Sorting takes 24 bytes a row, however narrow the rows are."""
     return int(max(columns.nbytes, 24 * columns.num_rows))
 
 
@@ -46,36 +46,37 @@ def _drained(held: list[Table]) -> Iterator[Table]:
         yield held.pop(0)
 
 
-def _dealt(batches: Iterator[Table], trail: Sequence[Name]) -> Iterator[Table]:
-    shelf, outlines = SpillFile(), []
+def _partitioned(batches: Iterator[Table], trail: Sequence[Name]) -> Iterator[Table]:
+    spill_file = SpillFile()
+    empties = []
     buckets: list[list[Spilled[pa.Table]]] = [[] for _ in range(_BUCKETS)]
-    weights = np.zeros(_BUCKETS)
+    sizes = np.zeros(_BUCKETS)
     with connect(files=False) as database:
         for batch in _resized(batches):
-            outlines.append(replace(batch, columns=batch.columns.schema.empty_table()))
+            empties.append(batch.without_rows())
             rows, offsets = group_rows(_buckets(database, batch[trail[0]]), _BUCKETS)
             columns = pa.table([as_arrow(decoded(c)) for c in batch.columns.columns], batch.names)
             for b in np.flatnonzero(np.diff(offsets)):
                 piece = columns.take(rows[offsets[b] : offsets[b + 1]])
-                buckets[b].append(shelf.put(piece))
-                weights[b] += _weight(piece)
-    outline = replace(stack(outlines), origins=())
+                buckets[b].append(spill_file.put(piece))
+                sizes[b] += _footprint(piece)
+    empty = replace(stack(empties), origins=())
     schema = common_schema(bucket_piece.get().schema for bucket_piece in chain(*buckets))
-    numbers = np.cumsum(weights) // PART
-    for number in np.unique(numbers[weights > 0]):
+    numbers = np.cumsum(sizes) // PART
+    for number in np.unique(numbers[sizes > 0]):
         pieces = chain(*(buckets[b] for b in np.flatnonzero(numbers == number)))
         pa.default_memory_pool().release_unused()
-        yield replace(outline, columns=pa.concat_tables(conform(piece.get(), schema) for piece in pieces))
+        yield replace(empty, columns=pa.concat_tables(conform(piece.get(), schema) for piece in pieces))
 
 
 def _resized(batches: Iterator[Table]) -> Iterator[Table]:
-    """Batches of about a part's weight."""
+    """Batches of about `PART` bytes."""
     held: list[Table] = []
     for batch in batches:
-        rows = max(batch.size * PART // max(_weight(batch.columns), 1), 1)
+        rows = max(batch.size * PART // max(_footprint(batch.columns), 1), 1)
         for start in range(0, max(batch.size, 1), rows):
             held.append(replace(batch, columns=batch.columns[start : start + rows]))
-            if sum(_weight(table.columns) for table in held) >= PART // 2:
+            if sum(_footprint(table.columns) for table in held) >= PART // 2:
                 yield stack(held)
                 held = []
     if held:
@@ -89,18 +90,16 @@ def _buckets(database: Any, ids: pa.ChunkedArray) -> Codes:
         ids = decoded(ids) if pa.types.is_floating(ids.type) else as_text(ids)
         text = "replace(nfc_normalize(id::VARCHAR), chr(160), ' ')"
         key = f"if(try_cast(id AS BIGINT) IS NULL, hash({text}), hash(try_cast(id AS BIGINT)))"
-    found = (
-        database.from_arrow(pa.table({"id": ids})).select(f"({key} % {_BUCKETS})::INTEGER").to_arrow_table()
-    )
-    return np.array(found.column(0), np.int32)
+    found = database.from_arrow(pa.table({"id": ids})).select(f"({key} % {_BUCKETS})::INTEGER")
+    return np.array(found.to_arrow_table().column(0), np.int32)
 
 
 @dataclass(frozen=True, eq=False)
-class OnShelf:
+class SpilledPart:
     """A part of the steps that waits on disk."""
 
-    shelved: Spilled[Any]
+    spilled: Spilled[Any]
     size: int
 
     def column(self, name: str) -> pa.Array:
-        return self.shelved.get().column(name)
+        return self.spilled.get().column(name)

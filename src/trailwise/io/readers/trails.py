@@ -13,13 +13,12 @@ from numpy.typing import ArrayLike
 from trailwise.core.arrays import Codes, Index, Mask, Offsets, as_codes, offsets_of
 from trailwise.core.columns import as_text
 from trailwise.core.errors import TrailwiseError
-from trailwise.io.ends import recoded
-from trailwise.network.labels import encode
+from trailwise.network.labels import encode, recoded
 from trailwise.network.network import Network
 from trailwise.network.steps import EDGE_COLUMNS, TRAIL_COLUMNS, Part, Steps
 from trailwise.network.trails import Trails
 
-OURS = (*EDGE_COLUMNS, *TRAIL_COLUMNS, "shortest")
+RESERVED = (*EDGE_COLUMNS, *TRAIL_COLUMNS, "shortest")
 
 
 def from_codes(nodes: ArrayLike, offsets: ArrayLike, labels: Any, **fields: Any) -> Network:
@@ -27,10 +26,10 @@ def from_codes(nodes: ArrayLike, offsets: ArrayLike, labels: Any, **fields: Any)
 
     `fields` are those of `Network`. Attributes and links line up only if the labels are in its order already.
     """
-    moves, ordered = encode(labels)
+    mapping, ordered = encode(labels)
     bounds = np.asarray(offsets, np.int64)
     filled = np.flatnonzero(np.diff(bounds))
-    part = Trails(recoded(as_codes(nodes), moves), np.append(bounds[filled], bounds[-1]), pa.array(filled))
+    part = Trails(recoded(as_codes(nodes), mapping), np.append(bounds[filled], bounds[-1]), pa.array(filled))
     return Network(ordered, part.count(len(ordered)), trail_steps([part]), **fields)
 
 

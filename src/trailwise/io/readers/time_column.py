@@ -28,9 +28,9 @@ from trailwise.core.columns import (
 from trailwise.core.errors import TrailwiseError, check_choice
 from trailwise.core.integers import plain_integers
 from trailwise.core.notes import Note
-from trailwise.io.numbers import is_figure, to_numbers, without_missing
+from trailwise.io.numbers import is_numeric, to_numbers, without_missing
 from trailwise.io.table import Name, Table
-from trailwise.io.times import INSTANT, ZONES, Written, formatted_instants, iso_instants
+from trailwise.io.times import INSTANT, ZONES, TimeText, formatted_instants, iso_instants
 
 _MICROS = {"s": 10**6, "ms": 10**3, "us": 1, "ns": 1e-3, "min": 60 * 10**6, "h": 3600 * 10**6}
 _MICROS |= {"d": 86_400 * 10**6, "excel": 86_400 * 10**6}
@@ -59,7 +59,7 @@ class Times:
         return np.asarray(bits ^ ((bits >> 63) & np.iinfo(np.int64).max))
 
 
-class Clock:
+class TimeColumn:
     """Reads one batch after another, and holds on to the order of day and month once that is settled."""
 
     def __init__(
@@ -135,10 +135,10 @@ class Clock:
             return [joined_numbers(quick)]
         text = without_missing(text)
         some = text.drop_null()[:20].to_pylist()
-        bare = sum(is_figure(cell) and not re.search(r"\d[-/:T]|\.\d\d?\.|M$", cell) for cell in some)
+        bare = sum(is_numeric(cell) and not re.search(r"\d[-/:T]|\.\d\d?\.|M$", cell) for cell in some)
         if 2 * bare >= len(some):
             return [plain_integers(text) or self._floats(text, table)]
-        written = Written(text)
+        written = TimeText(text)
         self._check_zones(written.zones, table.name(self.columns[0]))
         if written.mixes_zones:
             raise TrailwiseError(

@@ -5,7 +5,7 @@ from samples import refused
 
 import trailwise as tw
 from trailwise.io.formats import delimited
-from trailwise.io.sniff import peek
+from trailwise.io.sniff import sniff
 
 
 @pytest.mark.parametrize(
@@ -44,12 +44,12 @@ from trailwise.io.sniff import peek
     ],
 )
 def test_suggestions(write, text, reader):
-    assert peek(write(text)).reader == reader
+    assert sniff(write(text)).reader == reader
 
 
 def test_only_the_first_lines_are_parsed(write, monkeypatch):
     file = write("1 2 3\n2 1\n" + "1 2 " * 300 + "\n" + "2 1 3\n" * 200_000 + "1 " * 5000)
-    assert peek(file).reader == "paths"
+    assert sniff(file).reader == "paths"
     monkeypatch.setattr(delimited, "_MAX_PADDED", 100_000)
     with refused("far short of 600 fields"):
         tw.read_paths(file, columns=slice(1, None))
@@ -57,4 +57,4 @@ def test_only_the_first_lines_are_parsed(write, monkeypatch):
 
 def test_a_matrix_that_is_larger_than_the_first_lines(write):
     row = "0 1 " * 200 + "\n"
-    assert [peek(write(row * height)).reader for height in (400, 500)] == ["matrix", None]
+    assert [sniff(write(row * height)).reader for height in (400, 500)] == ["matrix", None]
