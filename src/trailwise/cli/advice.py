@@ -32,9 +32,9 @@ _MAX_PARTS = 8
 
 def completed(study: Study) -> Study | None:
     """The study with the likeliest reader and columns, or None for a table that holds no steps."""
-    (data,), files = study.data, sources_of(study)[0].files
+    (data,) = study.data
     try:
-        reader, options = reading_of(files, data, guess=True)
+        reader, options = reading_of(sources_of(study)[0].files, data, guess=True)
     except NoNetwork:
         if study.output:
             raise
@@ -43,8 +43,8 @@ def completed(study: Study) -> Study | None:
 
 
 def about_table(study: Study) -> Iterator[RenderableType]:
-    (data,), files = study.data, sources_of(study)[0].files
-    table = read_table(files, Request.of(table_options(data)))
+    source = sources_of(study)[0]
+    table = read_table(source.files, Request.of(table_options(source.entries)))
     rows = [(name, *described(typed(table[name], table))) for name in table.names]
     yield f"A table of {counted(table.size, 'row')}, with no columns that look like steps.\n"
     yield table_view(pd.DataFrame(rows, columns=["column", *DESCRIPTION]))

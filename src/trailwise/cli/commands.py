@@ -72,7 +72,8 @@ def _demo(parser: Parser, operands: list[str], flags: Entries) -> None:
 def _run(parser: Parser, operands: list[str], flags: Entries) -> None:
     if len(operands) != 1:
         parser.error("Give one study file, as in: trailwise run study.toml")
-    study, given = Study.load(operands[0]), parser.sections["output"][0]
+    study = Study.load(operands[0])
+    given = parser.sections["output"][0]
     files = [key for key in FILES if given.get(key, STDOUT) != STDOUT]
     absolute = {key: os.path.abspath(os.path.expanduser(given[key])) for key in files}
     if STDOUT in given.values():  # the flag takes standard output from the study

@@ -13,23 +13,19 @@ from rich.text import Text
 from trailwise.cli import terminal, usage
 from trailwise.cli.demo_data import HABITS, demo_files
 from trailwise.core.errors import TrailwiseError
-from trailwise.output.files import write_whole
+from trailwise.output.files import write_whole, writing
 
 
 def write_files(folder: Path) -> list[Path]:
     """A file that is there already must be the demo's own, or nothing is written."""
     files = {folder / name: text.encode() for name, text in demo_files().items()}
-    try:
+    with writing(folder):
         for path, content in files.items():
             if path.exists() and (path.stat().st_size != len(content) or path.read_bytes() != content):
                 raise TrailwiseError(
                     f"{str(path)!r} is there already, and is not the demo's. Choose another folder."
                 )
         folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise TrailwiseError(
-            f"Cannot write to {str(folder)!r}: {error.strerror}. Choose another folder."
-        ) from None
     for path, content in files.items():
         write_whole(path, content)
     return list(files)

@@ -84,7 +84,8 @@ def interruptible() -> Iterator[None]:
             timer.start()
             raise KeyboardInterrupt
 
-    before, hook = signal.signal(signal.SIGINT, stop), sys.unraisablehook
+    before = signal.signal(signal.SIGINT, stop)
+    hook = sys.unraisablehook
     try:
         yield
     finally:

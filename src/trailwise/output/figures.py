@@ -25,8 +25,8 @@ ADDRESS_SPACE = 96 << 30  # bytes that the drawing engine reserves
 # By method. The first of each is the default.
 KINDS: dict[str, dict[str, Callable[[Any, int], Figure]]] = {
     "rank": {
-        "evidence": curves.evidence,
-        "bayes_factor": curves.bayes_factors,
+        "evidence": partial(curves.against_k, column="log_evidence"),
+        "bayes_factor": partial(curves.against_k, column="log_bayes_factor"),
         "ranking": estimates.ranking,
     },
     "compare": {

@@ -18,7 +18,7 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> Path:
     """The file that `path` names, if it can be written and is none of `inputs`. Nothing is left behind."""
     if not isinstance(path, str | os.PathLike) or not os.fspath(path):
         raise TrailwiseError(f"An output is the path of a file, such as 'report.html', not {path!r}.")
-    with _explained(path):
+    with writing(path):
         target = Path(os.path.expanduser(path))
         if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
             raise _refusal(path, "it is a folder. Add a file name")
@@ -47,7 +47,7 @@ def write_whole(path: PathLike, content: str | bytes, inputs: Iterable[PathLike]
     """Write text as UTF-8, or bytes. If that fails, whatever was at `path` stays as it was."""
     target = check_output(path, inputs)
     data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
-    with _explained(path):
+    with writing(path):
         if _is_stream(target):
             target.write_bytes(data)
             return
@@ -78,7 +78,8 @@ def _draft(target: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _explained(path: PathLike) -> Iterator[None]:
+def writing(path: PathLike) -> Iterator[None]:
+    """Turn a refusal of the system into an error that names the path."""
     try:
         yield
     except (OSError, ValueError) as error:

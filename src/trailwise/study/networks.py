@@ -81,7 +81,8 @@ def subject_of(name: str) -> str:
 
 
 def _sources(entries: Entries, several: bool) -> Iterator[Source]:
-    files, name = listed(entries["files"]), entries.get("name", ONLY)
+    files = listed(entries["files"])
+    name = entries.get("name", ONLY)
     if not any(map(patterns.is_pattern, files)) and not entries.get("separate"):
         yield Source(name or (_stem(files[0]) if several else ONLY), files, entries)
         return

@@ -71,8 +71,9 @@ class Output:
                 raise TrailwiseError(f"{self.tasks[0].method} has no {key}. Leave it out.")
             if entries[key] == STDOUT:
                 raise TrailwiseError(f"A {key} does not go to standard output. Give it a file name.")
-        for task in self.tasks if "csv_table" in entries else ():
-            check_choice(f"table of {task.method}", entries["csv_table"], METHODS[task.method].tables)
+        if "csv_table" in entries:
+            for task in self.tasks:
+                check_choice(f"table of {task.method}", entries["csv_table"], METHODS[task.method].tables)
         for key in {"json", "csv"} & entries.keys():
             check_text(entries[key])
         if entries.keys() & {"plot", "report"}:
@@ -86,9 +87,10 @@ class Output:
             figures.check_figure(self.entries["plot"])
         if "plot_width" in self.entries:
             figures.check_width(self.entries["plot_width"], "plot_width")
-        for task in self.tasks_with("plot") if "plot_kind" in self.entries else ():
-            kinds = figures.KINDS.get(task.method, figures.NETWORK_KINDS)
-            check_choice(f"figure of {task.method}", self.entries["plot_kind"], list(kinds))
+        if "plot_kind" in self.entries:
+            for task in self.tasks_with("plot"):
+                kinds = figures.KINDS.get(task.method, figures.NETWORK_KINDS)
+                check_choice(f"figure of {task.method}", self.entries["plot_kind"], list(kinds))
 
     def write(self, results: dict[Task, Result], inputs: Sequence[PathLike]) -> None:
         entries = self.entries

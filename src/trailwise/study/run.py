@@ -148,7 +148,8 @@ def _parsed(name: str, text: str) -> Hypothesis:
 
 
 def _chosen(entries: Entries, hypotheses: dict[str, Hypothesis]) -> dict[str, Hypothesis]:
-    method, names = entries["method"], listed(entries.get("hypotheses", list(hypotheses)))
+    method = entries["method"]
+    names = listed(entries.get("hypotheses", list(hypotheses)))
     if not METHODS[method].needs_hypotheses:
         if "hypotheses" in entries:
             raise TrailwiseError(f"{method} takes no hypotheses. Leave that key out.")

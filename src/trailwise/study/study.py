@@ -33,6 +33,7 @@ _SECTIONS: Mapping[str, Options] = {
     "output": options.OUTPUT,
 }
 _REPEATED = ("data", "nodes", "analysis")
+_REQUIRED = {"data": "files", "nodes": "file", "links": "file", "analysis": "method"}
 _KEYS = ("format", "data", "nodes", "links", "networks", "hypotheses", "analysis", "output")
 
 
@@ -101,7 +102,7 @@ def _sections(document: Entries) -> Entries:
 def _check_entries(section: str, entries: Entries) -> None:
     known: Options
     if section == "analysis":
-        _require(entries, "method", section)
+        _require(entries, section)
         entries["method"] = str(entries["method"]).replace("-", "_")
         check_choice("method", entries["method"], list(METHODS))
         known = {**ANALYSIS, **METHODS[entries["method"]].options}
@@ -110,8 +111,7 @@ def _check_entries(section: str, entries: Entries) -> None:
     else:
         known = _SECTIONS[section]
     _check_keys(entries, known, f"in [{section}]")
-    for key in {"file", "files"} & set(known) if section != "hypotheses" else ():
-        _require(entries, key, section)
+    _require(entries, section)
     for key, value in entries.items():
         if not known[key].kind.accepts(value):
             raise TrailwiseError(
@@ -130,6 +130,6 @@ def _check_keys(entries: Entries, known: Iterable[str], place: str) -> None:
             raise unknown(f"key {place}:", key, known, fix)
 
 
-def _require(entries: Entries, key: str, section: str) -> None:
-    if key not in entries:
+def _require(entries: Entries, section: str) -> None:
+    if (key := _REQUIRED.get(section)) and key not in entries:
         raise TrailwiseError(f"[{section}] lacks the key {key!r}. Add it.")

@@ -46,7 +46,8 @@ def inflation(counts: Csr, shuffle: BetweenUnits, subgroups: Sequence[Subgroup],
 
 def _intraclass_kappa(counts: Csr, units: Offsets, rows: Codes, edges: Codes) -> float:
     """(p_o - p_e) / (1 - p_e): two steps from a row agree with p_o in one unit, and with p_e in two."""
-    every, steps = np.ones(len(rows), bool), counts.row_sums()
+    every = np.ones(len(rows), bool)
+    steps = counts.row_sums()
     pairs = _unit_sums(units, rows, every, counts.height)[1]
     agreeing = counts.row_sums(_unit_sums(units, edges, every, counts.size)[1])
     known = steps**2 > pairs

@@ -177,8 +177,11 @@ def _excess(count: float, total: float, n: float, cut: float, variance: float) -
     centre = n * count / total
     if variance >= _NORMAL:
         sd = sqrt(variance)
-        z, skew = (cut - centre) / sd, (1 - 2 * count / total) * (total - 2 * n) / (total - 2) / sd
-        density, tail, fraction = exp(-z * z / 2) / sqrt(2 * pi), erfc(z / sqrt(2)) / 2, cut % 1
+        z = (cut - centre) / sd
+        skew = (1 - 2 * count / total) * (total - 2 * n) / (total - 2) / sd
+        density = exp(-z * z / 2) / sqrt(2 * pi)
+        tail = erfc(z / sqrt(2)) / 2
+        fraction = cut % 1
         continuity = (fraction * (1 - fraction) - 1 / 6) / 2 / variance  # Euler-Maclaurin
         first = sd * (density * (1 + skew * z / 6 + continuity) - z * tail)
         second = variance * ((1 + z * z) * tail - z * density + skew * density / 3)

@@ -83,7 +83,8 @@ class Search:
         """Whether two subgroups tie because each has the rest of every row that the other divides."""
         if not self.measure.empirical or not isclose(self.quality[one], self.quality[other], rel_tol=1e-6):
             return False
-        counts, inside = self.measure.counts, self.edge_counts(one)
+        counts = self.measure.counts
+        inside = self.edge_counts(one)
         steps = counts.row_sums(inside)
         divided = (steps > 0) & (steps < counts.row_sums()) & (counts.lengths > 1)
         return bool((inside + self.edge_counts(other) == counts.values)[divided[counts.rows]].all())
@@ -113,13 +114,13 @@ class Search:
 
     def _discounted(self, chosen: list[int], seed: int) -> Floats:
         """The quality, less what a subgroup gains from having larger or smaller units than its copies."""
-        quality, counts = self.quality[chosen], self.measure.counts
+        quality = self.quality[chosen]
         if not isinstance(self.shuffle, BetweenUnits):
             return quality
         # Only the chance part of a distance is inflated, and not the part by which a hypothesis is wrong.
         empirical = self.distances
         if not self.measure.empirical:
-            empirical = QualityMeasure(counts).distances(self.observed, self.candidates)
+            empirical = QualityMeasure(self.measure.counts).distances(self.observed, self.candidates)
         noise = empirical.mean[chosen] / np.sqrt(self.distances.variance[chosen])
-        factor = inflation(counts, self.shuffle, [self.candidates[index] for index in chosen], seed)
+        factor = inflation(self.measure.counts, self.shuffle, [self.candidates[i] for i in chosen], seed)
         return np.asarray(np.minimum(quality, quality / factor - self.sign * (1 - 1 / factor) * noise))

@@ -17,6 +17,10 @@ from trailwise.output.charts.rows import Measure, first_rows, rows_view
 from trailwise.output.charts.style import BLUE, GREY, INK, LINE, MUTED, PALETTE, Figure, Range, Spec, layer
 
 MAX_CURVES = 40
+_WORDS = {  # of each column: its name on the axis, and the figure's title
+    "log_evidence": ("Log evidence", "Evidence for each hypothesis"),
+    "log_bayes_factor": ("Log Bayes factor", "Evidence beyond chance"),
+}
 # Shapes tell the curves apart in print without colour.
 _SHAPES = ("circle", "square", "diamond", "triangle-up", "cross", "triangle-right")
 
@@ -29,15 +33,8 @@ class _Series:
     reference: bool
 
 
-def evidence(result: Ranking, width: int) -> Figure:
-    return _against_k(result, width, "log_evidence", "Log evidence", "Evidence for each hypothesis")
-
-
-def bayes_factors(result: Ranking, width: int) -> Figure:
-    return _against_k(result, width, "log_bayes_factor", "Log Bayes factor", "Evidence beyond chance")
-
-
-def _against_k(result: Ranking, width: int, column: str, name: str, title: str) -> Figure:
+def against_k(result: Ranking, width: int, column: str) -> Figure:
+    name, title = _WORDS[column]
     if result.table["k"].nunique() == 1:
         return _at_one_k(result, width, column, name, title)
     series = _series(result.summary.head(MAX_CURVES))
@@ -174,7 +171,8 @@ def _curve(own: pd.DataFrame, one: _Series, xs: Range, ys: Range, every_point: b
     points = own[["x", "y", "tooltip"]].assign(color=one.color, shape=one.shape, size=34 if leading else 14)
     for channel, value in {"y": ys[0], "shape": "triangle-down", "size": 110}.items():
         points[channel] = points[channel].where(np.isfinite(own["y"]), value)
-    path, on_scale = points[["x", "y"]], own["on_scale"].to_numpy()
+    path = points[["x", "y"]]
+    on_scale = own["on_scale"].to_numpy()
     line: Spec = {"color": one.color, "strokeJoin": "round"}
     dashes: Spec = {"strokeDash": [6, 3]} if one.reference else {}
     yield layer("line", path[on_scale], xs, ys, strokeWidth=2 if leading else 1.2, **line, **dashes)

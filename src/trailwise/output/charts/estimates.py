@@ -97,15 +97,13 @@ def _heat_map(table: pd.DataFrame, column: str, metric: str, title: str, width: 
     (down, networks), (across, names) = pd.factorize(table["network"]), pd.factorize(table["name"])
     values = np.full((len(networks), len(names)), np.nan)
     values[down, across] = table[column].to_numpy(float, na_value=np.nan)
-    legend, limit = ", ".join(_score_words(metric)), None
-    if column == "adherence":
-        legend, limit = "Adherence: 0 is chance; colours stop at \N{PLUS-MINUS SIGN}1", 1
+    limit = 1 if column == "adherence" else None
+    legend = "Adherence: 0 is chance; colours stop at ±1" if limit else ", ".join(_score_words(metric))
     caption = "A dot has no value. The table has each value with its uncertainty."
     if max(values.shape) > grid.MAX_SIDE:
         caption += f" At most the first {grid.MAX_SIDE} networks and hypotheses are drawn."
-    return Figure(
-        title, caption, grid.grid_view(list(networks), list(names), values, legend, width, limit=limit)
-    )
+    view = grid.grid_view(list(networks), list(names), values, legend, width, limit=limit)
+    return Figure(title, caption, view)
 
 
 def _interval(table: pd.DataFrame, name: str) -> pd.DataFrame:
