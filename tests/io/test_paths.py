@@ -118,3 +118,8 @@ def test_a_slice_of_names_includes_its_end():
     assert edges(tw.read_paths(frame, columns=slice("mar", "id", -1))) == steps("cbax")
     with refused("Unknown column 'apr'"):
         tw.read_paths(frame, columns=slice("jan", "apr"))
+
+
+def test_a_table_of_only_counts_has_no_paths(write):
+    with refused("Say where the paths are"):
+        tw.read_paths(write("count\n0\n3\n1\n"))

@@ -21,7 +21,7 @@ from trailwise.io.roles import data_columns, find_ends
 from trailwise.io.sources import read_table
 from trailwise.io.table import Name, Request, Table, listed, name_key
 from trailwise.io.typed import attribute_name, attribute_values, labels_in, with_common_labels
-from trailwise.io.words import COUNTS
+from trailwise.io.words import WEIGHTS
 from trailwise.network.attribute import Attribute
 from trailwise.network.labels import encode, locate, only_used, recoded
 from trailwise.network.network import Network
@@ -50,25 +50,19 @@ def with_nodes(
     rows, ids = labels_in(table, name)
     occurs = np.zeros(len(values) + 1, bool)
     occurs[value_codes[key.members.columns]] = True
+    present = values.filter(occurs[:-1])
     matched = (locate(values, ids) >= 0)[occurs[:-1]]
     if not matched.any():
         better = [other for other in table.names if (locate(values, encode(table[other])[1]) >= 0).any()]
         fix = f"Try id={better[0]!r}." if better else "Name the column of ids with id=."
         raise _no_match(f"column {name!r} of {table.title}", ids, values, " ".join([*table.notes, fix]))
-    notes = [
-        *table.notes,
-        *_match_notes(matched, values.filter(occurs[:-1]), table.title, None if by_label else on),
-    ]
-    if id is None and name not in (
-        *table.index,
-        *table.called(["id"]),
-        *data_columns(table)[:1],
-        table.filled[0],
-    ):
+    notes = [*table.notes, *_match_notes(matched, present, table.title, None if by_label else on)]
+    if id is None and name not in (*table.index, *_usual_id_columns(table)):
         notes.append(Note("ids_chosen", column=name, title=table.title))
     if nameless := np.count_nonzero(rows < 0):
         notes.append(Note("rows_without_id", rows=nameless, title=table.title))
-        table, rows = replace(table, columns=table.columns.filter(rows >= 0)), rows[rows >= 0]
+        table = table.filter(rows >= 0)
+        rows = rows[rows >= 0]
 
     if complete:
         network = replace(network.with_labels(ids)[0], complete=True)
@@ -81,9 +75,8 @@ def with_nodes(
     id_of_level = locate(key.levels, ids)
     attributes = dict(network.attributes)
     for column in table.others([name, *(set(table.names) - set(data_columns(table)))]):
-        of_ids = Attribute.from_rows(
-            rows, attribute_values(table[column], table, column, listed(missing)), len(ids)
-        )
+        cells = attribute_values(table[column], table, column, listed(missing))
+        of_ids = Attribute.from_rows(rows, cells, len(ids))
         title = attribute_name(column)
         if title != column:
             notes.append(Note("attribute_renamed", column=column, attribute=title))
@@ -109,15 +102,18 @@ def _by_level(key: Attribute, of_levels: Attribute) -> Attribute:
     return Attribute(members.with_values(np.ones(members.size)), of_levels.levels)
 
 
+def _usual_id_columns(table: Table) -> list[str]:
+    names = [*table.index[:1], *table.called(["id"]), data_columns(table)[0], table.filled[0]]
+    return list(dict.fromkeys(names))
+
+
 def _id_column(table: Table, values: pa.Array) -> str:
-    """The best match among an index, a column called id and the first; else the one that names the nodes."""
+    """The best match among the usual columns or, if none matches, the only one that names most nodes."""
 
     def matches(name: str) -> int:
         return int(np.count_nonzero(locate(labels_in(table, name)[1], values) >= 0))
 
-    choices = list(
-        dict.fromkeys([*table.index[:1], *table.called(["id"]), data_columns(table)[0], table.filled[0]])
-    )
+    choices = _usual_id_columns(table)
     best = choices[0] if len(choices) == 1 else max(choices, key=matches)
     if is_text(values) and not matches(best):  # any column of numbers might match numbered nodes
         fitting = [name for name in table.filled if 2 * matches(name) > min(len(values), table.size)]
@@ -136,12 +132,11 @@ def with_links(
 ) -> Network:
     Request.of(options)
     notes: list[Note] = []
+    square = isinstance(data, np.ndarray) and data.shape == (len(data), len(data)) != (2, 2)
     if isinstance(data, Network):
         sources, targets, labels, files = data.counts.rows, data.counts.columns, data.labels, data.files
         title = "the network of links"
-    elif holds_matrix(data) or (
-        isinstance(data, np.ndarray) and data.shape == (len(data), len(data)) != (2, 2)
-    ):
+    elif holds_matrix(data) or square:
         cells, files = read_bare_matrix(data)
         sources, targets, labels = cells.rows, cells.columns, pa.array(np.arange(cells.height))
         title = "the link matrix"
@@ -157,9 +152,8 @@ def with_links(
 
     matched = locate(network.labels, labels) >= 0
     if not matched.any():
-        raise _no_match(
-            title, labels, network.labels, "Check the ids, or name the columns with source= and target=."
-        )
+        fix = "Check the ids, or name the columns with source= and target=."
+        raise _no_match(title, labels, network.labels, fix)
     notes += _match_notes(matched, network.labels, title, None)
     if added := len(labels) - np.count_nonzero(matched):
         notes.append(Note("links_add_nodes", nodes=added))
@@ -186,13 +180,13 @@ def _link_rows(
 ) -> tuple[list[Codes], pa.Array, list[Note]]:
     source, target, chosen = find_ends(table, source, target)
     notes = [*table.notes, *chosen]
-    for name in set(table.called(COUNTS[:4])) - {table.name(source), table.name(target)}:
+    for name in set(table.called(WEIGHTS)) - {table.name(source), table.name(target)}:
         cells = decoded(table[name])
         zero = pc.equal(cells, 0) if is_number(cells) else pc.match_substring_regex(as_text(cells), _ZERO)
         absent = as_mask(zero)
         if absent.any():
             notes.append(Note("links_of_zero", links=np.count_nonzero(absent), column=name))
-            table = replace(table, columns=table.columns.filter(~absent))
+            table = table.filter(~absent)
     ends, labels = with_common_labels([encode(table[source]), encode(table[target])], table)
     whole = (ends[0] >= 0) & (ends[1] >= 0)
     if not whole.all():
@@ -211,8 +205,11 @@ def _names_one_of(
 def _match_notes(matched: Mask, labels: pa.Array, title: str, on: str | None) -> list[Note]:
     if matched.all():
         return []
-    found, absent = np.count_nonzero(matched), labels.filter(~matched)[:4].to_pylist()
-    total = counted(len(matched), "node") if on is None else f"{counted(len(matched), 'value')} of {on!r}"
+    found = np.count_nonzero(matched)
+    absent = labels.filter(~matched)[:4].to_pylist()
+    total = (
+        counted(len(labels), "node") if on is None else Note("values_of", values=len(labels), attribute=on)
+    )
     share = np.floor(1000 * matched.mean()) / 10  # rounded down, so never 100%
     return [Note("ids_found", found=found, total=total, share=share, title=title, absent=absent)]
 

@@ -55,8 +55,9 @@ def find_files(data: Any) -> list[Path]:
         if not matches:
             folder = os.path.dirname(name)
             beside = os.listdir(folder or ".") if os.path.isdir(folder or ".") else []
-            nearest = get_close_matches(os.path.basename(name)[:200], beside[:2000], n=1)
-            fix = f"Did you mean {nearest[0]!r}?" if nearest else "Check the path."
+            by_lower = {other.lower(): other for other in beside[:2000]}
+            nearest = get_close_matches(os.path.basename(name).lower()[:200], by_lower, n=1)
+            fix = f"Did you mean {by_lower[nearest[0]]!r}?" if nearest else "Check the path."
             raise TrailwiseError(f"No file matches {name[:300]!r}. {fix}")
         found += [Path(os.path.abspath(match)) for match in sorted(matches, key=_natural_order)]
     return list(dict.fromkeys(found))

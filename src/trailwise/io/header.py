@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from trailwise.io.numbers import MISSING, is_numeric, is_numeric_or_missing
 from trailwise.io.table import name_key
-from trailwise.io.words import COUNTS, ENDS, PATHS, is_heading
+from trailwise.io.words import ENDS, PATHS, WEIGHTS, is_heading
 
 Row = list[str]
 
@@ -90,7 +90,7 @@ def heads_paths(rows: Sequence[Row]) -> bool:
     for place, row in enumerate(rows[:3]):
         cells = [cell for cell in row if cell]
         below = {word for r in rows[place + 1 :] for cell in r for word in (cell, *re.split(r"[ >]", cell))}
-        named = any(name_key(cell) in (*PATHS, *COUNTS[:5]) for cell in cells)
+        named = any(name_key(cell) in (*PATHS, *WEIGHTS, "frequency") for cell in cells)
         usual = len(cells) > 1 and all(map(is_heading, cells))
         headed = (named or usual or _is_numbered(cells, below)) if below else named and usual
         if headed and not below.intersection(cells):

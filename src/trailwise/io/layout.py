@@ -42,7 +42,9 @@ class Head:
     """The first lines of a text file: enough to tell its layout from."""
 
     def __init__(self, file: TextFile, text: bytes) -> None:
-        self.file, self.lines, size = file, list[str](), 0
+        self.file = file
+        self.lines: list[str] = []
+        size = 0
         for line in islice(io.BytesIO(text), 1000):
             self.lines.append(line.decode())
             size += len(line)
@@ -60,11 +62,8 @@ class Head:
 
     def table(self, request: Request) -> tuple[str, Layout, int]:
         """The delimiter, the layout, and the number of lines above the data."""
-        delimiter = (
-            request.delimiter
-            or self.declared
-            or _find_delimiter(self.data[:200], request, suffix_of(self.file.path))
-        )
+        given = request.delimiter or self.declared
+        delimiter = given or _find_delimiter(self.data[:200], request, suffix_of(self.file.path))
         starts, rows = _sample(self.lines, delimiter)
         layout = find_layout(rows, request, self.file.title)
         return delimiter, layout, [*starts, len(self.lines)][layout.start]
@@ -148,7 +147,7 @@ def records(lines: Sequence[str], delimiter: str, forgiving: bool = False) -> It
 
 
 def _are_rows(lines: Sequence[str]) -> bool:
-    """Whether lines between two quotes each have the same tabs, so that the quotes are part of names."""
+    """Whether lines between two quotes each have as many tabs, so that the quotes are part of names."""
     return len({line.count("\t") for line in lines}) == 1 and "\t" in lines[0]
 
 
@@ -188,6 +187,7 @@ def find_layout(rows: Sequence[Row], request: Request, title: str) -> Layout:
                 Note("first_row_is_header", title=title) if headed else Note("first_row_is_data", title=title)
             )
 
+    # Rows that are one cell longer than the header start with R's row names, or end with a delimiter.
     longer = bool(body) and (headed or request.raw) and all(len(row) == len(top) + 1 for row in body)
     cornerless = longer and any(row[-1] for row in body) and len({row[0] for row in body}) == len(body)
     if cornerless:
@@ -199,10 +199,9 @@ def find_layout(rows: Sequence[Row], request: Request, title: str) -> Layout:
     else:
         widths = [len(top), *map(len, body)]
         top = [""] * (max(widths) if request.ragged else _mode(widths))
-    header, names = rows[first] if headed else None, request.named(top)
-    return Layout(
-        first + headed, names, header, tuple(notes), _evident_decimal(body), cornerless and request.raw
-    )
+    header = rows[first] if headed else None
+    decimal = _evident_decimal(body)
+    return Layout(first + headed, request.named(top), header, (*notes,), decimal, cornerless and request.raw)
 
 
 def _mode(widths: Sequence[int]) -> int:
@@ -229,9 +228,8 @@ def _first_row(rows: Sequence[Row]) -> int:
         apart = order > 0 and r > earlier[-1] + 1
         if has_usual_names(rows[r]) and all(filled[e] < filled[r] for e in earlier):
             below = rows[r + 1 : r + 20]  # "from" and "to" may stand above a matrix
-            return r + (
-                _spans_columns(rows[r], below) and is_cross_table(below[0], [*filter(any, below[1:])])
-            )
+            axes = _spans_columns(rows[r], below) and is_cross_table(below[0], [*filter(any, below[1:])])
+            return r + 1 if axes else r
         if apart and filled[r] >= usual - 1 and len(places) >= 2 * order:
             unlike = all(filled[e] < min(usual, filled[r]) or len(rows[e]) > length for e in earlier)
             if unlike and not any(is_numeric(rows[e][0]) for e in earlier):

@@ -20,7 +20,7 @@ from trailwise.io.header import NUMBERED, is_cross_table
 from trailwise.io.numbers import is_numeric, numbers_in
 from trailwise.io.table import Table, name_key
 from trailwise.io.typed import typed
-from trailwise.io.words import COUNTS, ENDS, FLOWS, PATHS, TIMES, TRAILS
+from trailwise.io.words import COUNTS, ENDS, FLOWS, PATHS, TIMES, TRAILS, WEIGHTS
 from trailwise.network.labels import encode, locate
 
 _SAMPLE = 5000
@@ -82,7 +82,7 @@ def find_ends(table: Table, source: Any, target: Any) -> tuple[Any, Any, list[No
                 "Read it with read_matrix, or name the columns of an edge's ends with source= and target=."
             )
         names = [name for name in names if name not in table.index] if len(names) > 2 else names
-        if len(names) < 2 or (len(names) == 2 and name_key(names[1]) in COUNTS[:6]):
+        if len(names) < 2 or (len(names) == 2 and name_key(names[1]) in (*WEIGHTS, "frequency", "freq")):
             raise TrailwiseError(
                 f"Edges need a source and a target, but {table.title} has only {examples(names)}. "
                 "Check its columns and its delimiter."
@@ -124,7 +124,7 @@ def find_count(table: Table, used: list[str], ends: list[Codes]) -> tuple[str | 
     if named:
         some = typed(table[named[0]][:1000], table)
         fractional = pa.types.is_floating(some.type) and pc.any(pc.not_equal(some, pc.floor(some))).as_py()
-        plain = name_key(named[0]) in ("count", "weight") and not fractional  # perhaps a survey's weights
+        plain = name_key(named[0]) in ("count", "weight") and not fractional  # as survey weights are
         return named[0], [] if plain else [Note("counts_chosen", column=named[0], row="row")]
     third = table.filled[2:]
     if len(third) == 1 and third == others and table.is_nameless(third[0]):
@@ -139,7 +139,7 @@ def _holds_counts(table: Table, name: str, ends: list[Codes]) -> bool:
     """Whether the nameless third column of an edge list holds counts. Times are as common there."""
     values = numbers_in(table, name)
     values = values[~np.isnan(values)]
-    if values.min() >= 1e8:
+    if values.min() >= 1e8:  # epoch seconds
         return False
     pairs = np.sort(ends[0].astype(np.int64) << 32 | ends[1])
     repeated = np.count_nonzero(pairs[1:] == pairs[:-1]) > 0.05 * len(pairs)
@@ -156,13 +156,12 @@ def _holds_counts(table: Table, name: str, ends: list[Codes]) -> bool:
 def path_columns(table: Table, others: Sequence[str]) -> list[str]:
     """The column of whole paths, or the columns of a wide table, when the user names none."""
     names = [name for name in table.filled if name not in others and name not in table.index]
-    whole = [n for n in names if is_list(table[n])] or [
-        n for n in names if name_key(n) in PATHS and is_text(table[n])
-    ]
+    whole = [name for name in names if is_list(table[name])]
+    whole = whole or [name for name in names if name_key(name) in PATHS and is_text(table[name])]
     if len(whole) == 1 or len(names) == 1:
         return whole or names
     numbered = {name: found for name in names if (found := NUMBERED.fullmatch(name))}
-    if table.headed and table.is_nameless(names[0]):  # row numbers
+    if names and table.headed and table.is_nameless(names[0]):  # row numbers
         numbered.pop(names[0])
     common = Counter(found[1] for found in numbered.values()).most_common(2)
     if common and common[0][1] > 1 and (len(common) == 1 or common[1][1] == 1):

@@ -47,6 +47,8 @@ class Suggestion:
 
 
 _UNCLEAR = Suggestion("a table", None)
+_MATRIX = Suggestion("a matrix", "matrix")
+_PATH_LINES = Suggestion("paths", "paths")
 
 
 def sniff(data: Any, **table: Unpack[TableOptions]) -> Suggestion:
@@ -56,7 +58,7 @@ def sniff(data: Any, **table: Unpack[TableOptions]) -> Suggestion:
     if kind == "graph":
         return Suggestion("a graph", "graph")
     if holds_matrix(path):
-        return Suggestion("a matrix", "matrix")
+        return _MATRIX
     request = Request.of(table, head_only=True)
     try:
         rows = next(read_batches(path, request))
@@ -84,7 +86,7 @@ def sniff(data: Any, **table: Unpack[TableOptions]) -> Suggestion:
 
 
 def _suggest(table: Table, text: bool, square: bool) -> Suggestion:
-    """A reader only where the rows speak for it: a wrong one would give a network all the same."""
+    """A reader only on clear evidence, since a wrong one would still give a network, without an error."""
     names = data_columns(table)
     if xes.CASE in names and xes.ACTIVITY in names:
         options = {"trail": xes.CASE, "node": xes.ACTIVITY, "time": xes.TIME}
@@ -98,12 +100,12 @@ def _suggest(table: Table, text: bool, square: bool) -> Suggestion:
     if ends and not ("trail" in found and "node" in found):
         return Suggestion("an edge list", "edges", {"source": ends[0], "target": ends[1]})
     if is_matrix(table):
-        return Suggestion("a matrix", "matrix")
+        return _MATRIX
     whole = [name for name in names[:100] if _holds_paths(table, name)]
     whole = [name for name in whole if name_key(name) in words.PATHS] or whole
     if not table.headed:
-        if square:  # a small one is as likely a few edges
-            return Suggestion("a matrix", "matrix") if len(names) > 3 else _UNCLEAR
+        if square:  # a small square may as well be a few edges
+            return _MATRIX if len(names) > 3 else _UNCLEAR
         return _without_header(table, names, whole, text)
     if len(whole) == 1 and (name_key(whole[0]) in words.PATHS or "node" not in found):
         return Suggestion("paths", "paths", {"column": whole[0]})
@@ -141,7 +143,7 @@ def _log_columns(table: Table, found: dict[str, str]) -> dict[str, Any]:
 
 
 def _run_of_states(table: Table, names: list[str]) -> list[str]:
-    """The longest run of columns that share their words. Those of just yes and no describe the row."""
+    """The longest run of columns that share their words. Columns of just two values are taken for flags."""
     longest: list[str] = []
     shares = overlaps(table, names)
     for alike, places in groupby(range(len(shares)), lambda place: shares[place] >= 0.5):
@@ -154,23 +156,20 @@ def _run_of_states(table: Table, names: list[str]) -> list[str]:
 
 def _without_header(table: Table, names: list[str], whole: list[str], text: bool) -> Suggestion:
     if len(names) == 1:
-        return Suggestion("paths", "paths") if text or whole else _UNCLEAR
+        return _PATH_LINES if text or whole else _UNCLEAR
     if whole:
-        return (
-            Suggestion("paths", "paths", {"column": table.names.index(whole[0])})
-            if len(whole) == 1
-            else _UNCLEAR
-        )
+        options = {"column": table.names.index(whole[0])}
+        return Suggestion("paths", "paths", options) if len(whole) == 1 else _UNCLEAR
     shares, numbers = overlaps(table, names[:6]), [_holds_numbers(table, name) for name in names[:6]]
     ends = likelier_ends(table, names)
     ragged = table[names[-1]].null_count > 0.2 * table.size
     if len(names) > 2 and len(set(numbers)) == 1 and text:
         if ragged:
-            return Suggestion("paths", "paths")
+            return _PATH_LINES
         if min(shares) >= 0.3 and (len(names) > 3 or not numbers[0]):  # nodes all along the line
-            return _UNCLEAR if numbers[0] else Suggestion("paths", "paths")
+            return _UNCLEAR if numbers[0] else _PATH_LINES
     if ragged and len(names) > 2 and not numbers[2] and not numbers[0]:
-        return Suggestion("paths", "paths")
+        return _PATH_LINES
     if len(names) > 4 and all(numbers) and not ends:
         return _UNCLEAR
     if ends or shares[0] or (table.size < 3 and numbers[0] == numbers[1]):

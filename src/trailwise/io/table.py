@@ -228,6 +228,9 @@ class Table:
             row -= size
         return f"row {row + 1:,}" if not self.origins else self.title
 
+    def filter(self, rows: Any) -> Table:
+        return replace(self, columns=self.columns.filter(rows))
+
     def without_rows(self) -> Table:
         return replace(self, columns=self.columns.schema.empty_table())
 

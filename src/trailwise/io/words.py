@@ -22,7 +22,8 @@ ENDS = (
     ("pickup", "dropoff"),
     ("node1", "node2"),
 )
-COUNTS = ("count", "counts", "weight", "weights", "frequency", "freq", "n", "cnt")
+WEIGHTS = ("count", "counts", "weight", "weights")
+COUNTS = (*WEIGHTS, "frequency", "freq", "n", "cnt")
 FLOWS = ("value", "flow", "flows", "trips", "clicks", "transitions", "total", "w")
 PATHS = ("path", "paths", "sequence", "sequences", "seq", "trail", "trace", "variant", "route", "journey")
 TRAILS = ("trail", "session", "case", "trip", "seq", "sequence", "user", "visitor", "customer", "client")

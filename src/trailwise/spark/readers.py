@@ -147,9 +147,7 @@ def _read_log(new_log: Log, table: Table) -> tuple[Log, _Summary]:
     log = deepcopy(new_log)
     log.parts.append(log.read(table))
     labels = log.label_index.labels
-    counters = log.counters + Counter(
-        {"steps": log.parts[0].size, f"day first: {log.time_column.day_first}": 1}
-    )
+    counters = log.counters + Counter({"steps": log.parts[0].size, f"day first: {log.time.day_first}": 1})
     summary = _Summary(labels, log.attribute_rows.attributes(len(labels), table), counters, tuple(log.notes))
     return replace(log, attribute_rows=AttributeRows()), summary
 

@@ -64,6 +64,7 @@ WORDING: dict[str, str] = {
     "one_sided_labels": "Only one side of the matrix has {size:count label}: {labels:examples}.",
     # Attributes and links
     "ids_found": "Found {found:,} of {total} ({share:g}%) in {title}; not {absent:examples}.",
+    "values_of": "{values:count value} of {attribute!r}",
     "ids_chosen": "Took {column!r} for the ids in {title}.",
     "rows_without_id": "Left out {rows:count row} of {title} without an id.",
     "ids_are_no_nodes": "{ids:count id} in {title} matched nothing; {option:complete=True} would make them "

@@ -102,7 +102,9 @@ def _regular(block: bytes, delimiter: str, layout: Layout, request: Request) -> 
 
 def _irregular(block: bytes, delimiter: str, layout: Layout, request: Request) -> tuple[pa.Table, int]:
     """The block's rows, and how many of them were short."""
-    width, rows, short = len(layout.names), [], 0
+    width = len(layout.names)
+    rows = []
+    short = 0
     for line, row in records(list(io.StringIO(block.decode(), newline="\n")), delimiter):
         if not "".join(row).strip():
             continue
@@ -143,8 +145,7 @@ def _without_headers(table: Table, header: Row | None) -> Table:
     count = pc.sum(copies).as_py() or 0
     if count < pc.sum(first).as_py():  # the word is a value too
         return table
-    kept = table.columns.filter(pc.invert(copies.fill_null(False)))
-    return replace(table, columns=kept).with_notes(Note("repeated_header"))
+    return table.filter(pc.invert(copies.fill_null(False))).with_notes(Note("repeated_header"))
 
 
 def without_total(table: Table) -> Table:

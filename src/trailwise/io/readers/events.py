@@ -37,7 +37,7 @@ from trailwise.io.readers.trails import RESERVED, check_steps, cut, session_labe
 from trailwise.io.roles import likely_trail
 from trailwise.io.sources import read_batches
 from trailwise.io.table import Name, Request, Table, TableOptions, listed
-from trailwise.network.labels import encode, only_used, recoded
+from trailwise.network.labels import only_used, recoded
 from trailwise.network.network import Network
 from trailwise.network.steps import Covariates, Part, View
 from trailwise.network.trails import Trails
@@ -129,7 +129,7 @@ class Log:
 
     node: Locator
     trail: list[Name]
-    time_column: TimeColumn
+    time: TimeColumn
     attributes: list[Name]
     parts: list[Part] = field(default_factory=list)
     label_index: LabelIndex = field(default_factory=LabelIndex)
@@ -140,13 +140,9 @@ class Log:
 
     def read(self, table: Table) -> _Sessions:
         found = self.node.find(table)
-        trail_codes, ids = (
-            combined_labels(table, self.trail) if self.trail else encode(np.zeros(table.size, np.int8))
-        )
-        readings: Sequence[Times | None] = (
-            self.time_column.readings(table) if self.time_column.columns else [None]
-        )
-        self.notes += self.time_column.notes
+        trail_codes, ids = combined_labels(table, self.trail)
+        readings: Sequence[Times | None] = self.time.readings(table) if self.time.columns else [None]
+        self.notes += self.time.notes
         self.counters["no trail"] += int(np.count_nonzero(trail_codes < 0))
         if readings[0] is not None and readings[0].values.null_count:
             self._drop(trail_codes, as_mask(readings[0].values.is_null()), "no time")
@@ -168,15 +164,16 @@ class Log:
             self.attribute_rows.add(table.name(column), recoded(codes, mapping), table[column])
         self.counters.update(visits=len(nodes), cut=was_cut(cut_from), text=is_text(ids))
 
-        columns = {name: table[old] for old, name in self.covariate_names(table).items()}
-        if len(readings) == len(self.time_column.columns) == 1 and readings[0] is not None:
-            name = self.covariate_names(table).get(table.name(self.time_column.columns[0]))
-            if name:
-                columns[name] = readings[0].values
-        trails = Trails(
-            recoded(nodes, mapping), offsets, ids.take(cut_from), covariates=Covariates(columns, rows)
-        )
+        covariates = Covariates(self._covariates(table, readings), rows)
+        trails = Trails(recoded(nodes, mapping), offsets, ids.take(cut_from), covariates=covariates)
         return _Sessions(trails, ids, cut_from)
+
+    def _covariates(self, table: Table, readings: Sequence[Times | None]) -> dict[str, Any]:
+        """A time column with one reading is kept as parsed."""
+        parsed = {}
+        if len(readings) == len(self.time.columns) == 1 and readings[0] is not None:
+            parsed[table.name(self.time.columns[0])] = readings[0].values
+        return {name: parsed.get(old, table[old]) for old, name in self.covariate_names(table).items()}
 
     def _drop(self, trail_codes: Codes, rows: Mask, reason: str) -> None:
         self.counters[reason] += int(np.count_nonzero(trail_codes[rows] >= 0))
@@ -193,7 +190,7 @@ class Log:
             rows = len(trail_codes) - 1 - group_rows(trail_codes[::-1].copy(), count)[0]
             tied = "ties backward"
         nodes, ties = order_in_time(rows, offsets, keys, codes)
-        pauses = None if times is None else self.time_column.pauses(times, rows)
+        pauses = None if times is None else self.time.pauses(times, rows)
         kept, offsets, cut_from = cut(nodes, offsets, pauses)
         counters = {tied: ties, "empty": 0 if kept is None else int(np.count_nonzero(~kept))}
         if kept is not None:
@@ -201,7 +198,7 @@ class Log:
         return nodes, rows, offsets, cut_from, counters
 
     def _check_alike(self, table: Table, walks: list[Any]) -> None:
-        name = table.name(self.time_column.columns[0])
+        name = table.name(self.time.columns[0])
         if not all(np.array_equal(a, b) for a, b in zip(walks[0][:3], walks[1][:3], strict=True)):
             raise TrailwiseError(
                 f"The dates in {name!r}, such as {table[name].drop_null()[0].as_py()!r}, read "
@@ -213,7 +210,7 @@ class Log:
     def covariate_names(self, table: Table) -> dict[str, str]:
         if self.names is None:
             trail = [table.name(c) for c in self.trail if len(self.trail) == 1 and table.name(c) == "trail"]
-            used = label_column(self.node, table) + (trail if self.time_column.gap is None else [])
+            used = label_column(self.node, table) + (trail if self.time.gap is None else [])
             self.names, notes = step_names(table.others(used), RESERVED)
             self.notes += notes
         return self.names

@@ -63,9 +63,9 @@ def read_matrix(
     if holds_matrix(data) or not tabular:
         counts, files = read_bare_matrix(data)
     else:
-        grid = _from_frame(data) if isinstance(data, pd.DataFrame) else _from_table(data, request)
-        counts, own, notes = _matched(grid)
-        files = grid.files
+        matrix = _from_frame(data) if isinstance(data, pd.DataFrame) else _from_table(data, request)
+        counts, own, notes = _matched(matrix)
+        files = matrix.files
     if labels is not None and own is not None:
         raise TrailwiseError(
             f"The matrix has labels of its own ({examples(own.to_pylist())}). Leave out labels=."
@@ -85,7 +85,7 @@ def read_matrix(
 
 
 @dataclass(frozen=True)
-class _Grid:
+class _LabelledCells:
     values: Floats
     rows: Labels | None
     columns: Labels | None
@@ -93,7 +93,7 @@ class _Grid:
     files: tuple[str, ...] = ()
 
 
-def _from_frame(frame: pd.DataFrame) -> _Grid:
+def _from_frame(frame: pd.DataFrame) -> _LabelledCells:
     rows = None if frame.index.equals(pd.RangeIndex(len(frame))) and frame.index.name is None else frame.index
     if rows is None and frame.shape[1]:  # pandas saves its index in the last column, and people the first
         ends = {place: as_arrow(frame.iloc[:, place]) for place in (0, frame.shape[1] - 1)}
@@ -109,14 +109,16 @@ def _from_frame(frame: pd.DataFrame) -> _Grid:
             f"A matrix must hold numbers: {error}. Read a list of edges with read_edges."
         ) from None
     numbered = frame.columns.equals(pd.RangeIndex(frame.shape[1]))
-    return _Grid(values, None if rows is None else _texts(rows), None if numbered else _texts(frame.columns))
+    return _LabelledCells(
+        values, None if rows is None else _texts(rows), None if numbered else _texts(frame.columns)
+    )
 
 
 def _texts(labels: Any) -> Labels:
     return [text_of(label) for label in labels]
 
 
-def _from_table(data: Any, request: Request) -> _Grid:
+def _from_table(data: Any, request: Request) -> _LabelledCells:
     if not names_files(data) or format_of(find_files(data)[0]) not in ("text", "workbook"):
         table = read_table(data, request)
         return replace(_from_frame(table.columns.to_pandas()), files=table.files)
@@ -136,11 +138,11 @@ def _from_table(data: Any, request: Request) -> _Grid:
     )
     values = values.reshape(len(top) - sided, len(side) - headed).T
     labels = side[headed:] if sided else None, top[sided:] if headed else None
-    return _Grid(values, *labels, (*table.notes, *notes), table.files)
+    return _LabelledCells(values, *labels, (*table.notes, *notes), table.files)
 
 
 def _labels_first(columns: list[Column]) -> tuple[list[Column], list[Note]]:
-    """The columns with that of the labels in front, wherever it stood, and without remarks beside them."""
+    """The columns with that of the labels in front, wherever it stood, and without other text columns."""
     heads = [column[0].as_py() for column in columns]
     worded = [c for c, column in enumerate(columns) if are_words(column[1:50].to_pylist())]
     side = next((c for c in worded if set(columns[c][1:].to_pylist()) & set(heads) - {None}), None)
@@ -152,11 +154,12 @@ def _labels_first(columns: list[Column]) -> tuple[list[Column], list[Note]]:
     return [columns[side], *rest], [Note("text_column", column=heads[c]) for c in remarks]
 
 
-def _matched(grid: _Grid) -> tuple[Csr, pa.Array | None, list[Note]]:
-    if grid.rows is None and grid.columns is None:
-        return read_bare_matrix(grid.values)[0], None, list(grid.notes)
-    values, notes = grid.values, list(grid.notes)
-    rows, columns = grid.rows or [], grid.columns or []
+def _matched(matrix: _LabelledCells) -> tuple[Csr, pa.Array | None, list[Note]]:
+    if matrix.rows is None and matrix.columns is None:
+        return read_bare_matrix(matrix.values)[0], None, list(matrix.notes)
+    values = matrix.values
+    notes = list(matrix.notes)
+    rows, columns = matrix.rows or [], matrix.columns or []
     for _ in range(2):  # the rows, then the columns
         if (margin := _margin(values, rows, columns)) is not None:
             notes.append(Note("margin", label=rows[margin] or "a nameless margin"))
@@ -169,8 +172,9 @@ def _matched(grid: _Grid) -> tuple[Csr, pa.Array | None, list[Note]]:
                 "Make it square, label both sides, or read a list of edges with read_edges."
             )
         rows = columns = rows or columns
+    exact = set(rows)
     for spell in (_as_in_r, str.casefold):
-        spelled, exact = {spell(row): row for row in rows if row}, set(rows)
+        spelled = {spell(row): row for row in rows if row}
         if len(spelled) == len(rows) and not exact.issuperset(columns):
             columns = [c if not c or c in exact else spelled.get(spell(c), c) for c in columns]
     sides = [_distinct(rows, "rows of the matrix"), _distinct(columns, "columns of the matrix")]

@@ -61,8 +61,8 @@ def columns_of(node: Any) -> Sequence[Name]:
 
 
 def combined_labels(table: Table, columns: Sequence[Name]) -> tuple[Codes, pa.Array]:
-    """One label for each combination of values: "Queen | Innuendo". None if a value is missing."""
-    codes, labels = labels_in(table, columns[0])
+    """One label for each combination of values: "Queen | Innuendo". -1 if a value is missing."""
+    codes, labels = labels_in(table, columns[0]) if columns else encode(np.zeros(table.size, np.int8))
     for place, column in enumerate(columns[1:]):
         more, theirs = labels_in(table, column)
         first, left, right = _distinct_pairs(codes, more)

@@ -116,17 +116,13 @@ def _is_files(data: Any) -> bool:
         return False
     if not isinstance(data, list | tuple) or isinstance(data[0], os.PathLike):
         return True
-    return os.path.isfile(data[0]) or bool(
-        re.fullmatch(r"[^;>|,]*\.(txt|[ct]sv|gz|seq|dat|parquet|jsonl?|xlsx)", data[0])
-    )
+    like_a_file = re.fullmatch(r"[^;>|,]*\.(txt|[ct]sv|gz|seq|dat|parquet|jsonl?|xlsx)", data[0])
+    return os.path.isfile(data[0]) or bool(like_a_file)
 
 
 def _is_table(data: Any, request: Request, chosen: bool) -> bool:
-    if (
-        chosen
-        or isinstance(data, pd.DataFrame)
-        or (hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns"))
-    ):
+    arrow_table = hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns")
+    if chosen or arrow_table or isinstance(data, pd.DataFrame):
         return True
     if not _is_files(data):
         return False
@@ -211,8 +207,8 @@ def _network(
     skip: Any,
 ) -> Network:
     (nodes,), labels = with_common_labels([encode(paths.cells)], table)
-    offsets, notes = paths.offsets, list(table.notes)
-    marks = len(labels)
+    offsets = paths.offsets
+    notes = list(table.notes)
     if skip is not None:
         skipped = np.isin(nodes, [code for code in locate(listed(skip), labels) if code >= 0])
         notes.append(Note("visits_skipped", visits=np.count_nonzero(skipped), skip=skip))
@@ -222,33 +218,33 @@ def _network(
     if nodes.min(initial=0) < 0 and (inside := _inner_gaps(nodes, offsets)):
         notes.append(Note("trails_broken", cells=inside))
 
-    kept, offsets, owners = cut(nodes, offsets)
-    nodes, origins = nodes if kept is None else nodes[kept], None
+    kept, offsets, path_codes = cut(nodes, offsets)
+    nodes = nodes if kept is None else nodes[kept]
+    origins = None
     if back is not None and (button := int(locate([back], labels)[0])) >= 0:
         visits = nodes != button
         origins = _origins(visits, offsets)
         notes.append(Note("back_clicks", clicks=np.count_nonzero(~visits)))
         nodes = nodes[visits]
         _, offsets, left = cut(nodes, offsets_of(visits)[offsets])
-        owners = owners[left]
-    if marks and (skip is not None or origins is not None):
+        path_codes = path_codes[left]
+    if len(labels) and (skip is not None or origins is not None):
         (nodes,), labels = only_used([nodes], labels)
 
     names, renamed = step_names(table.others(used) if table.names else [], RESERVED)
-    rows = np.repeat(owners, np.diff(offsets)) if names else None
+    rows = np.repeat(path_codes, np.diff(offsets)) if names else None
     part = Trails(
         nodes,
         offsets,
-        session_labels(ids, owners) if was_cut(owners) else ids.take(owners),
-        None if weights is None else weights[owners],
+        session_labels(ids, path_codes) if was_cut(path_codes) else ids.take(path_codes),
+        None if weights is None else weights[path_codes],
         origins,
         Covariates({name: table[old] for old, name in names.items()}, rows),
     )
     steps = trail_steps(with_types([part], names.values(), table), list(names.values()))
     network = Network(labels, part.count(len(labels)), steps, files=table.files)
-    return check_steps(
-        network.with_notes(*notes, *renamed, *node_notes(len(labels), len(nodes), {})), "Check sep=."
-    )
+    notes += [*renamed, *node_notes(len(labels), len(nodes), {})]
+    return check_steps(network.with_notes(*notes), "Check sep=.")
 
 
 def _inner_gaps(nodes: Codes, offsets: Offsets) -> int:

@@ -51,21 +51,21 @@ def cut(nodes: Codes, offsets: Offsets, pauses: Mask | None = None) -> tuple[Mas
     known = nodes >= 0
     starts[1:] |= ~known[:-1]
     firsts = np.flatnonzero(starts & known)
-    owners = np.searchsorted(offsets, firsts, "right") - 1
+    cut_from = np.searchsorted(offsets, firsts, "right") - 1
     if whole:
-        return None, np.append(firsts, len(nodes)), owners
-    return known, offsets_of(known)[np.append(firsts, len(nodes))], owners
+        return None, np.append(firsts, len(nodes)), cut_from
+    return known, offsets_of(known)[np.append(firsts, len(nodes))], cut_from
 
 
-def was_cut(owners: Index) -> bool:
-    return bool((owners[1:] == owners[:-1]).any())
+def was_cut(cut_from: Index) -> bool:
+    return bool((cut_from[1:] == cut_from[:-1]).any())
 
 
-def session_labels(ids: pa.Array, owners: Index) -> pa.Array:
+def session_labels(ids: pa.Array, cut_from: Index) -> pa.Array:
     """Labels such as "ann#2", for the second trail that was cut from "ann"."""
-    numbers = np.arange(1, len(owners) + 1) - np.searchsorted(owners, owners)
+    numbers = np.arange(1, len(cut_from) + 1) - np.searchsorted(cut_from, cut_from)
     mark = pa.scalar("#", pa.large_string())
-    return pc.binary_join_element_wise(as_text(ids).take(owners), as_text(pa.array(numbers)), mark)
+    return pc.binary_join_element_wise(as_text(ids).take(cut_from), as_text(pa.array(numbers)), mark)
 
 
 def check_steps(network: Network, fix: str) -> Network:
