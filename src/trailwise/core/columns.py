@@ -130,9 +130,11 @@ def normalized(text: pa.Array) -> pa.Array:
     """Unicode NFC, with no-break spaces as spaces, so that labels that look the same are equal."""
     if pc.all(pc.string_is_ascii(text), min_count=0).as_py():
         return text
-    # Not pc.utf8_normalize: in Arrow 18 its NFC decomposes accents and does not compose them again.
-    composed = [cell and unicodedata.normalize("NFC", cell) for cell in text.to_pylist()]
-    return pc.replace_substring(pa.array(composed, text.type), "\xa0", " ")
+    offsets, data = text_buffers(text)
+    if not unicodedata.is_normalized("NFC", str(data[offsets[0] : offsets[-1]].data, "utf-8", "replace")):
+        # Not pc.utf8_normalize: in Arrow 18 its NFC decomposes accents and does not compose them again.
+        text = pa.array([cell and unicodedata.normalize("NFC", cell) for cell in text.to_pylist()], text.type)
+    return pc.replace_substring(text, "\xa0", " ")
 
 
 def text_buffers(text: pa.Array) -> tuple[Any, Any]:
