@@ -4,55 +4,98 @@ import functools as _functools
 import sys as _sys
 import typing as _typing
 
-from trailwise import simulate as simulate
-from trailwise.core.errors import TrailwiseError as TrailwiseError
+from trailwise import simulate
+from trailwise.core.errors import TrailwiseError
 from trailwise.core.version import __version__ as __version__
-from trailwise.hypotheses.recipe import Hypothesis as Hypothesis
-from trailwise.hypotheses.recipes.basic import linked as linked
-from trailwise.hypotheses.recipes.basic import observed as observed
-from trailwise.hypotheses.recipes.basic import self_loop as self_loop
-from trailwise.hypotheses.recipes.basic import uniform as uniform
-from trailwise.hypotheses.recipes.by_step import back as back
-from trailwise.hypotheses.recipes.by_step import mixed as mixed
-from trailwise.hypotheses.recipes.categories import between as between
-from trailwise.hypotheses.recipes.categories import different as different
-from trailwise.hypotheses.recipes.categories import same as same
-from trailwise.hypotheses.recipes.content import scent as scent
-from trailwise.hypotheses.recipes.content import similar as similar
-from trailwise.hypotheses.recipes.given import from_edges as from_edges
-from trailwise.hypotheses.recipes.given import from_function as from_function
-from trailwise.hypotheses.recipes.given import from_matrix as from_matrix
-from trailwise.hypotheses.recipes.numbers import away_from as away_from
-from trailwise.hypotheses.recipes.numbers import close as close
-from trailwise.hypotheses.recipes.numbers import higher as higher
-from trailwise.hypotheses.recipes.numbers import lower as lower
-from trailwise.hypotheses.recipes.numbers import toward as toward
-from trailwise.hypotheses.recipes.places import central as central
-from trailwise.hypotheses.recipes.places import near as near
-from trailwise.hypotheses.text import parse as parse
+from trailwise.hypotheses.hypothesis import Hypothesis
+from trailwise.hypotheses.recipe import Recipe
+from trailwise.hypotheses.recipes.basic import linked, observed, self_loop, uniform
+from trailwise.hypotheses.recipes.by_step import back, mixed
+from trailwise.hypotheses.recipes.categories import between, different, same
+from trailwise.hypotheses.recipes.content import scent, similar
+from trailwise.hypotheses.recipes.given import from_edges, from_function, from_matrix
+from trailwise.hypotheses.recipes.numbers import away_from, close, higher, lower, toward
+from trailwise.hypotheses.recipes.places import central, near
+from trailwise.hypotheses.text import parse
 from trailwise.io.readers.edges import read_edges as _read_edges
 from trailwise.io.readers.events import read_events as _read_events
 from trailwise.io.readers.graphs import read_graph as _read_graph
 from trailwise.io.readers.matrices import read_matrix as _read_matrix
 from trailwise.io.readers.memberships import read_memberships as _read_memberships
 from trailwise.io.readers.paths import read_paths as _read_paths
-from trailwise.io.readers.places import grid as grid
-from trailwise.io.readers.places import nearest as nearest
-from trailwise.methods.adherence.result import Adherence as Adherence
+from trailwise.io.readers.places import grid, nearest
+from trailwise.methods.adherence.result import Adherence
 from trailwise.methods.adherence.verb import adherence as _adherence
-from trailwise.methods.compare.result import Comparison as Comparison
+from trailwise.methods.compare.result import Comparison
 from trailwise.methods.compare.verb import compare as _compare
-from trailwise.methods.explain.result import Explanation as Explanation
+from trailwise.methods.explain.result import Explanation
 from trailwise.methods.explain.verb import explain as _explain
-from trailwise.methods.find_subgroups.result import Subgroups as Subgroups
+from trailwise.methods.find_subgroups.result import Subgroups
 from trailwise.methods.find_subgroups.verb import find_subgroups as _find_subgroups
-from trailwise.methods.rank.result import Ranking as Ranking
+from trailwise.methods.rank.result import Ranking
 from trailwise.methods.rank.verb import rank as _rank
-from trailwise.methods.result import Result as Result
-from trailwise.methods.select_order.result import OrderSelection as OrderSelection
+from trailwise.methods.result import Result
+from trailwise.methods.select_order.result import OrderSelection
 from trailwise.methods.select_order.verb import select_order as _select_order
-from trailwise.network.network import Network as Network
-from trailwise.study.run import run_study as run_study
+from trailwise.network.network import Network
+from trailwise.study.run import run_study
+
+__all__ = [
+    "Adherence",
+    "Comparison",
+    "Explanation",
+    "Hypothesis",
+    "Network",
+    "OrderSelection",
+    "Ranking",
+    "Recipe",
+    "Result",
+    "Subgroups",
+    "TrailwiseError",
+    "adherence",
+    "away_from",
+    "back",
+    "between",
+    "central",
+    "close",
+    "compare",
+    "different",
+    "explain",
+    "find_subgroups",
+    "from_edges",
+    "from_function",
+    "from_matrix",
+    "grid",
+    "higher",
+    "linked",
+    "lower",
+    "mixed",
+    "near",
+    "nearest",
+    "observed",
+    "parse",
+    "rank",
+    "read_edges",
+    "read_events",
+    "read_graph",
+    "read_matrix",
+    "read_memberships",
+    "read_paths",
+    "run_study",
+    "same",
+    "scent",
+    "select_order",
+    "self_loop",
+    "similar",
+    "simulate",
+    "toward",
+    "uniform",
+]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
 
 _Verb = _typing.TypeVar("_Verb", bound=_typing.Callable[..., _typing.Any])
 

@@ -7,9 +7,10 @@ import numpy as np
 
 import trailwise as tw
 from studies.calibrate.worlds import IDEAS, World, contacts, hidden, matrix, memberships, only_seen, trails
-from trailwise.methods.adherence.estimate import differences
 from trailwise.methods.adherence.measure import measure
-from trailwise.methods.adherence.question import Question
+from trailwise.methods.adherence.specification import Specification
+from trailwise.methods.blocks import OneBlock
+from trailwise.stats.intervals import differences
 
 SHARES = (0, 0.25, 0.5, 0.75, 1)
 _PRECISION = 0.003  # the standard error sought for a bias
@@ -54,10 +55,10 @@ def none(nodes, kinds=5):
     return World("none", nodes, kinds=kinds)
 
 
-def measured(network, idea, alone=False):
+def measured(network, idea, detailed=False):
     """What `adherence` and `compare` compute under their defaults, without the cost of making tables."""
-    question = Question.of(network, "auto", None, "auto", None)
-    return measure(question, {idea: IDEAS[idea]}, alone=alone)[idea]
+    specification = Specification.of(OneBlock(network), "auto", tw.uniform(), "auto", None)
+    return measure(specification, {idea: IDEAS[idea]}, detailed=detailed)[idea]
 
 
 def estimated(network, idea):
@@ -123,7 +124,7 @@ FEW_UNITS = [
 def intervals(rng, repeats, data):
     """Coverage at the setting's own share, and the largest bias over five shares."""
     found = [estimated(data(rng), data.idea) for _ in range(repeats)]
-    value, low, high, weight = np.array([(e.value, e.low, e.high, e.knife.weight) for e in found if e]).T
+    value, low, high, weight = np.array([(e.value, e.low, e.high, e.jackknife.denominator) for e in found if e]).T
     # Walkers of unequal loyalty stand on different nodes, so their population's adherence is not quite their
     # mean share. It is that of all repeats together.
     truth = np.average(value, weights=weight) if data.unequal else data.share
@@ -303,14 +304,14 @@ HIDDEN = [
 
 
 def missing(rng, repeats, setting):
-    """With attributes hidden at random: what is shown, beside what the known steps alone would give."""
+    """With attributes hidden at random: what is shown, beside what the known steps detailed would give."""
     data, share = setting
     found, tries = [], max(20, repeats // 10)
     for _ in range(tries):
         with suppress(tw.TrailwiseError):  # no known step had a favoured target: withheld too
             found.append(measured(hidden(rng, data(rng), share), data.idea, True))
     observed, chance, predicted = (
-        np.array([m.figures[name] for m in found]) for name in ("observed", "chance", "predicted")
+        np.array([m.details[name] for m in found]) for name in ("observed", "chance", "predicted")
     )
     value, low, high = np.array([list(m.columns.values()) for m in found]).T
     shown, defined = value[~np.isnan(value)], predicted > chance

@@ -7,40 +7,42 @@ from numpy.testing import assert_allclose
 from twin import Case, normalised
 
 import trailwise as tw
-from trailwise.hypotheses.scope import Scope
+from trailwise.core.runtime import working
+from trailwise.hypotheses.observations import Observations
 from trailwise.hypotheses.weights import base
 from trailwise.hypotheses.weights.base import Samples
+from trailwise.methods.adherence.favoured import Favoured
 
 
 def check(case, structure, loops, depth):
     possible = case.possible(structure, loops)
-    scope = Scope.of(case.network, links=structure == "links", loops=loops)
+    observations = Observations.of(case.network, links=structure == "links", loops=loops)
     hypothesis, weights = case.recipe(possible, depth)
-    belief, rows = hypothesis.belief(scope), scope.rows
+    belief, rows = hypothesis.belief(observations), observations.rows
     expected, silent = normalised(weights, possible)
     close = {"rtol": 1e-7, "atol": 1e-13, "err_msg": repr(hypothesis)}
-    assert belief.silent[rows].tolist() == silent[rows].tolist(), hypothesis
-    assert_allclose(belief.edges, expected[scope.counts.rows, scope.counts.columns], **close)
+    assert belief.zero_weight[rows].tolist() == silent[rows].tolist(), hypothesis
+    assert_allclose(belief.edges, expected[observations.counts.rows, observations.counts.columns], **close)
     assert_allclose(belief.matrix(rows, 10**6).to_scipy().toarray()[rows], expected[rows], **close)
 
-    targets = np.int32(case.rng.permutation(scope.size)[: scope.size // 2])
+    targets = np.int32(case.rng.permutation(observations.choices.size)[: observations.choices.size // 2])
     mass = case.rng.integers(1, 3, len(targets)) * 1.0
-    ask = Samples.one(rows, scope.own[rows], targets, mass)
-    assert_allclose(belief.chances.totals(ask), expected[np.ix_(rows, targets)] @ mass, **close)
+    ask = Samples.one(rows, observations.choices.excluded[rows], targets, mass)
+    assert_allclose(belief.probabilities.totals(ask), expected[np.ix_(rows, targets)] @ mass, **close)
 
     other, other_weights = case.recipe(possible, 0) if case.rng.random() < 0.5 else (tw.uniform(), 1.0)
     u = normalised(other_weights, possible)[0]
     b, silent = normalised(weights * u, possible)
     b[silent] = u[silent]
-    on_top = hypothesis.belief(scope, other.belief(scope))
-    favour, favoured = on_top.favour(), b > u * (1 + 1e-9)
+    on_top = hypothesis.belief(observations, other.belief(observations))
+    favour, favoured = Favoured.of(on_top), b > u * (1 + 1e-9)
     close["err_msg"] += f" over {other!r}"
-    assert_allclose(on_top.edges, b[scope.counts.rows, scope.counts.columns], **close)
+    assert_allclose(on_top.edges, b[observations.counts.rows, observations.counts.columns], **close)
     assert_allclose(favour.chance[rows], (u * favoured).sum(1)[rows], **close)
     assert_allclose(favour.predicted[rows], (b * favoured).sum(1)[rows], **close)
     spread = ((b - u) ** 2 / np.where(u > 0, u, 1)).sum(1)
-    assert_allclose(favour.spread[rows], spread[rows], **close | {"atol": 1e-11})
-    assert favour.edges.tolist() == favoured[scope.counts.rows, scope.counts.columns].tolist()
+    assert_allclose(favour.chi_square[rows], spread[rows], **close | {"atol": 1e-11})
+    assert favour.edges.tolist() == favoured[observations.counts.rows, observations.counts.columns].tolist()
     if "<" not in repr(hypothesis):
         assert tw.parse(repr(hypothesis)) == hypothesis
 
@@ -62,7 +64,7 @@ def test_sweeps_over_many_small_tiles_equal_the_twin(monkeypatch, loops):
     for seed in range(100, 112):
         case = Case.random(seed, n=24)
         for depth in (0, 0, 0, 1, 1, 2):
-            with tw.runtime.working(threads=1):
+            with working(threads=1):
                 check(case, "none", loops, depth)
 
 
@@ -74,8 +76,8 @@ def test_the_spatial_index_loses_no_pair(kernel):
     table.loc[7, "lat"] = np.nan
     network = tw.read_paths([range(n)]).with_nodes(table)
     km = {"within": 150, "gaussian": 20}[kernel]
-    belief = tw.near("lat", "lon", km, kernel).belief(Scope.of(network, links=False, loops=False))
-    assert belief.weights.layout() is not None
+    belief = tw.near("lat", "lon", km, kernel).belief(Observations.of(network, links=False, loops=False))
+    assert belief.weights.locality() is not None
     h = (
         np.sin((lat - lat[:, None]) / 2) ** 2
         + np.outer(np.cos(lat), np.cos(lat)) * np.sin((lon - lon[:, None]) / 2) ** 2

@@ -62,7 +62,7 @@ def test_bad_input_is_named(network, make, message):
 
 def test_missing_values_are_reported_as_a_share_of_steps(network):
     notes = tw.rank(network, {"like": "same(kind)"}).notes
-    assert any("like: 'kind' is missing for 1 node, which 16.7% of the steps touch" in note for note in notes)
+    assert any("of 'kind' is missing for 1 node, which 16.7% of the steps touch" in note for note in notes)
 
 
 def test_visits_is_a_reference(network):

@@ -183,7 +183,7 @@ def test_notes_that_differ_only_in_their_numbers_are_said_once():
         name: tw.read_matrix(np.array([[stays, 2, 1], [1, 0, 2], [2, 1, 0]])).without_loops()
         for name, stays in {"a": 2, "b": 1200, "c": 3}.items()
     }
-    assert "Dropped X self-steps. X by network: a 2; b 1,200; c 3." in tw.compare(networks, "uniform").notes
+    assert "a: Dropped 2 self-steps. Likewise b (1,200 self-steps), c (3 self-steps)." in tw.compare(networks, "uniform").notes
     assert "b: Dropped 1,200 self-steps." in tw.compare({n: networks[n] for n in "ab"}, "uniform").notes
 
 
@@ -195,7 +195,7 @@ def test_a_large_network_gives_the_same_without_keeping_its_chances(monkeypatch,
     for structure in ("links", "none"):
         kept = tw.compare(networks, ideas, structure=structure, runs=20, **options)
         with monkeypatch.context() as patch:
-            patch.setattr("trailwise.methods.compare.sides.MOST_KEPT", 0)
+            patch.setattr("trailwise.methods.compare.prepared.MOST_KEPT", 0)
             looked_up = tw.compare(networks, ideas, structure=structure, runs=20, **options)
         pd.testing.assert_frame_equal(looked_up.runs, kept.runs, rtol=1e-12)
 

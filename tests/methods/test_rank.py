@@ -76,9 +76,9 @@ def test_tied_chips_are_placed_by_the_seed():
 @pytest.mark.parametrize("seed", range(4))
 def test_equals_pytrails(seed):
     rng = np.random.default_rng(seed)
-    counts = sparse.random_array((300, 300), density=0.05, rng=rng, format="csr")
+    counts = sparse.random_array((300, 300), density=0.05, random_state=rng, format="csr")
     counts.data = np.ceil(1 / counts.data)
-    weights = sparse.random_array((300, 300), density=0.2, rng=rng, format="csr")
+    weights = sparse.random_array((300, 300), density=0.2, random_state=rng, format="csr")
     belief, ks = sparse.csr_matrix(weights / weights.sum(1)[:, None]), [0, 1, 30, 1e4]
     expected = [MarkovChain.marginal_likelihood(sparse.csr_matrix(counts), belief * k) for k in ks]
     assert_allclose(evidence(tw.read_matrix(counts), tw.from_matrix(weights), k=ks), expected, rtol=1e-9)

@@ -311,7 +311,7 @@ def test_bad_input(planted, by, options, message):
 def test_bad_networks(planted, monkeypatch):
     with pytest.raises(tw.TrailwiseError, match="fractional"):
         search(edges([0, 0], [0, 1], count=[0.5, 9], kind=["a", "b"]), "kind")
-    with pytest.raises(tw.TrailwiseError, match="no 'team'"):
+    with pytest.raises(tw.TrailwiseError, match="no value for the unit 'team'"):
         search(edges([0, 0], [0, 1], count=[9, 9], kind=["a", "b"], team=["x", None]), "kind", unit="team")
     monkeypatch.setattr(units, "MAX_STEPS", 1000)
     with pytest.raises(tw.TrailwiseError, match="the limit is 1,000"):

@@ -78,7 +78,7 @@ def same_network():
         pd.testing.assert_frame_equal(spread.nodes, local.nodes)
         pd.testing.assert_frame_equal(spread.collect().edges, local.edges, rtol=1e-12)
         assert spread.total == pytest.approx(local.total, rel=1e-12)
-        assert (spread.directed, spread.loops) == (local.directed, local.loops)
+        assert (spread.outline.directed, spread.outline.loops) == (local.directed, local.loops)
 
     return check
 

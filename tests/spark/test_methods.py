@@ -18,8 +18,8 @@ IDEAS = {
 def uncollected(clicks, monkeypatch):
     """The driver may hold a few cells a node, and must not ask for the counts."""
     local, spread = clicks
-    assert spread.digest.counts.size <= 2 * local.size < local.counts.size / 10
-    monkeypatch.delattr(type(spread), "count")
+    assert spread.summary.counts.size <= 2 * local.size < local.counts.size / 10
+    monkeypatch.delattr(type(spread), "_counts")
     return clicks
 
 
@@ -90,3 +90,8 @@ def test_silence_everywhere_is_an_error_as_it_is_locally(clicks):
                 verb(network, "higher(x) * lower(x)")
             messages.append(str(error.value))
         assert messages[0] == messages[1]
+
+
+def test_a_unit_may_be_an_expression(clicks, same_result):
+    _, spread = same_result(tw.adherence, clicks, "same(topic)", unit="cohort % 11")
+    assert spread.table["adherence_low"].notna().all()

@@ -66,7 +66,7 @@ def test_edges_give_the_same_network_and_notes(spark, directed, same_network):
     assert spread.notes == tuple(note.replace(", first in row 1", "") for note in local.notes)
     by = {"even": "year = 2001", "lopsided": "source < target"}
     parts = local.split(by), spread.split(by)
-    assert [part.directed for part in parts[1].values()] == [directed, True]
+    assert [part.outline.directed for part in parts[1].values()] == [directed, True]
     same_network(parts[0]["even"], parts[1]["even"])
 
 

@@ -13,7 +13,7 @@ from trailwise.cli import usage
 from trailwise.cli.flags import groups_of, words_of
 from trailwise.core.arrays import is_whole
 from trailwise.core.errors import counted
-from trailwise.hypotheses.recipe import shown
+from trailwise.hypotheses.hypothesis import shown
 from trailwise.io.sources import read_table
 from trailwise.io.table import Request
 from trailwise.io.typed import typed

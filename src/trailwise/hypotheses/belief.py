@@ -8,130 +8,113 @@ from functools import cached_property
 
 import numpy as np
 
-from trailwise.core.arrays import (
-    CHUNK,
-    Codes,
-    Csr,
-    Floats,
-    Mask,
-    Offsets,
-    as_floats,
-    bands,
-    ranges,
-    ratio,
-    sums_by,
-)
+from trailwise.core.arrays import Codes, Csr, Floats, Mask, bands, ranges, ratio, sums_by
 from trailwise.core.errors import TrailwiseError
-from trailwise.core.runtime import kernel, parallel
-from trailwise.hypotheses.scope import Scope
+from trailwise.core.notes import Note
+from trailwise.core.runtime import parallel
+from trailwise.hypotheses.choice_sets import ChoiceSets
+from trailwise.hypotheses.observations import Observations
 from trailwise.hypotheses.weights.algebra import Sum, product
-from trailwise.hypotheses.weights.base import ROUNDING, Weights, excess_terms
-from trailwise.hypotheses.weights.forms import Listed
+from trailwise.hypotheses.weights.base import Weights
 
 _LEAST_TOTAL = 1e-300  # below this, weights have lost their digits to underflow
 
 
-@dataclass(frozen=True)
-class Favour:
-    """Where a belief b exceeds its baseline u. All but `edges` are by row."""
-
-    edges: Mask  # the observed edges whose target is favoured
-    chance: Floats  # u's mass on the favoured targets
-    predicted: Floats  # b's mass on them
-    spread: Floats  # the sum of (b - u)^2 / u
-
-
 @dataclass(frozen=True, eq=False)
 class Belief:
-    """Known for `scope.rows`. A row without weight is silent, and counts as uniform.
+    """b(j | i) = w(i, j) u(j | i) / sum over j of w(i, j) u(j | i), for the rows `observations.rows`.
 
-    On top of a `baseline`, it is the belief of the product, and a silent row counts as the baseline's.
+    u is the `baseline`, uniform by default. A row whose weights are all 0 has b = u.
     """
 
-    scope: Scope
+    observations: Observations
     weights: Weights
     baseline: Belief | None = None
-    reference: bool = False
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
+
+    @property
+    def choices(self) -> ChoiceSets:
+        return self.observations.choices
 
     @cached_property
     def totals(self) -> Floats:
-        """The raw weight of each row, over its possible targets."""
-        scope = self.scope
+        """The normalising sum of each row."""
         with np.errstate(over="ignore", invalid="ignore"):
-            totals = np.zeros(scope.height)
-            if scope.within:
-                totals[scope.rows] = scope.within.totals(self._raw, scope.rows)
-            elif scope.links is not None:
-                totals = scope.links.row_sums(self._on_links)
-            else:
-                totals[scope.rows] = self._raw.totals(scope.ask(scope.rows))
+            totals = self.choices.totals(self._numerators, self.observations.rows)
         if not np.isfinite(totals).all():
             raise TrailwiseError("The weights overflow to infinity. Use a smaller power, or rescale them.")
         totals[totals < _LEAST_TOTAL] = 0
         return totals
 
     @cached_property
-    def silent(self) -> Mask:
+    def zero_weight(self) -> Mask:
+        """The rows in which no possible target has weight."""
         return np.asarray(self.totals == 0)
 
-    @cached_property
-    def coverage(self) -> float:
-        """The share of steps from rows that are not silent."""
-        return float(ratio(self.scope.steps[~self.silent].sum(), self.scope.steps.sum()))
+    @property
+    def covered_steps(self) -> Floats:
+        """The steps from rows with weight, and the other steps."""
+        steps = self.observations.row_totals
+        uncovered = steps[self.zero_weight].sum()
+        return np.array([steps[~self.zero_weight].sum() if uncovered else steps.sum(), uncovered])
 
     @cached_property
-    def chances(self) -> Weights:
-        """The probabilities, as weights: ask `at` possible pairs, or `totals` over samples."""
-        links = self.scope.links
-        if links is not None and not self.scope.within:
-            values = Sum(((Listed(links.with_values(self._on_links)), self._divisors),)).on(links)
-            if (self.silent & (links.lengths > 0)).any():
-                quiet = self.silent[links.rows]
-                values[quiet] = self._fallback.chances.on(links)[quiet]
-            return Listed(links.with_values(values))
-        terms = [(self._raw, self._divisors)]
-        if self._ever_silent:
-            other = self._fallback
-            terms.append((other._speaking, np.where(self.silent, other._speaking_totals, np.inf)))
-        return Sum(tuple(terms))
+    def probabilities(self) -> Weights:
+        """b as weights: ask `at` possible pairs, or for `totals` over samples."""
+        divisors = self._divisors  # first, since the totals report an overflow
+        terms = [(self._numerators, divisors)]
+        if self._falls_back:
+            weights, totals = self.chance.unnormalised
+            terms.append((weights, np.where(self.zero_weight, totals, np.inf)))
+        return self.choices.tabulate(Sum(tuple(terms)))
 
     @cached_property
     def edges(self) -> Floats:
-        """The probability of each observed edge: the cells of `scope.counts`."""
-        return self.chances.on(self.scope.counts)
+        """b at each observed edge: the cells of `observations.counts`."""
+        return self.probabilities.on(self.observations.counts)
 
     @property
     def compact_edges(self) -> tuple[Floats, bool]:
-        """`edges`, or a value a row if that says as much; and whether it is by row."""
+        """`edges`, or one value a row if that says as much; and whether it is by row."""
         return self.edges, False
 
-    def mean_over(self, coarse: Scope) -> Floats:
-        """At the edges of a scope with fewer contexts: the mean of the beliefs of each row's steps."""
-        scope, edges, chances = self.scope, coarse.counts, self.chances
-        if scope.step_rows is None or scope.context.keys() == coarse.context.keys():
+    @cached_property
+    def chance(self) -> Belief:
+        """u."""
+        return self.baseline or UniformBelief.of(self.observations)
+
+    @property
+    def unnormalised(self) -> tuple[Weights, Floats]:
+        """Weights in proportion to b, which keep their shortcuts where they can, and their row totals."""
+        if self._falls_back:
+            return self.probabilities, np.ones(self.choices.height)
+        return self._numerators, self._divisors
+
+    def mean_over(self, coarse: Observations) -> Floats:
+        """At the edges of observations with fewer contexts: the mean of b over each row's steps."""
+        fine, edges, probabilities = self.observations, coarse.counts, self.probabilities
+        if fine.step_rows is None or fine.context.keys() == coarse.context.keys():
             return self.edges
-        row_of = scope.node.copy()
+        coarse_row = self.choices.sources.copy()
         if coarse.step_rows is not None:
-            row_of[scope.step_rows] = coarse.step_rows
+            coarse_row[fine.step_rows] = coarse.step_rows
 
         def weighted(rows: Codes) -> tuple[int, Floats]:
-            """Rows come by node, so their edges lie close together, from a first place on."""
-            lengths = edges.lengths[row_of[rows]]
-            places, rows = ranges(edges.offsets[row_of[rows]], lengths), np.repeat(rows, lengths)
-            first, values = int(places.min()), chances.at(rows, edges.columns[places]) * scope.steps[rows]
-            return first, sums_by(places - first, values, 0)
+            """Rows are sorted by node, so a band's edges lie close together, from a first place on."""
+            lengths = edges.lengths[coarse_row[rows]]
+            places = ranges(edges.offsets[coarse_row[rows]], lengths)
+            rows, first = np.repeat(rows, lengths), int(places.min())
+            expected = probabilities.at(rows, edges.columns[places]) * fine.row_totals[rows]
+            return first, sums_by(places - first, expected, 0)
 
-        sums = np.zeros(edges.size)
-        for first, values in parallel(weighted, bands(scope.rows, edges.lengths[row_of[scope.rows]])):
+        sums, rows = np.zeros(edges.size), fine.rows[fine.row_totals[fine.rows] > 0]
+        for first, values in parallel(weighted, bands(rows, edges.lengths[coarse_row[rows]])):
             sums[first : first + len(values)] += values
-        return np.asarray(sums / coarse.steps[edges.rows])
+        return np.asarray(sums / coarse.row_totals[edges.rows])
 
     def blocks(self, rows: Codes) -> Iterator[tuple[Codes, Csr]]:
         """Every probability above 0 of these rows, some rows at a time, in bounded memory."""
-        if self.scope.within:
-            return self.scope.within.blocks(self.chances, rows)
-        return self.chances.blocks(rows, self.scope.own[rows], self.scope.size)
+        return self.choices.blocks(self.probabilities, rows)
 
     def matrix(self, rows: Codes, most: int) -> Csr:
         """Every probability above 0 of these rows, if there are at most `most`; other rows are empty."""
@@ -139,137 +122,56 @@ class Belief:
         for found, cells in self.blocks(rows):
             pieces.append((found[cells.rows], cells.columns, cells.values))
             size += cells.size
-            if size > most and self.scope.links is None:
+            if size > most and self.choices.links is None:
                 raise TrailwiseError(
                     f"This needs every pair of nodes with weight at once, and there are over {most:,}. "
                     "Attach links, or abstract the network."
                 )
         sources, targets, values = map(np.concatenate, zip(*pieces, strict=True))
-        return Csr.from_pairs(sources, targets, values, self.scope.counts.shape)
+        return Csr.from_pairs(sources, targets, values, self.observations.counts.shape)
 
-    def favour(self) -> Favour:
-        return Favour(self.above(np.full(self.scope.height, ROUNDING)), *self.favour_by_row())
-
-    def above(self, factors: Floats) -> Mask:
-        """The observed edges where it exceeds the baseline by more than the row's factor."""
-        counts, chances, (chance, by_row) = self.scope.counts, self.chances, self._fallback.compact_edges
-        marks, kept = np.empty(counts.size, bool), vars(self).get("edges")  # too large to keep for this alone
-
-        def mark(rows: slice) -> None:
-            band, cells = counts.band(rows), slice(counts.offsets[rows.start], counts.offsets[rows.stop])
-            belief = as_floats(chances.on_band(rows, band)) if kept is None else kept[cells]
-            _mark(
-                band.offsets, belief, chance[rows if by_row else cells], by_row, factors[rows], marks[cells]
-            )
-
-        for _ in parallel(mark, counts.row_spans(CHUNK // 4)):
-            pass
-        return marks
-
-    def favour_by_row(self) -> tuple[Floats, Floats, Floats]:
-        """`chance`, `predicted` and `spread` of `favour`."""
-        scope, base = self.scope, self._fallback
-        if scope.within:
-            b, u, sums = self.chances, base.chances, np.zeros((3, scope.height))
-            sums[:, scope.rows] = scope.within.sums(
-                lambda i, j: _excess(b.at(i, j), u.at(i, j)), [b, u], scope.rows
-            )
-        elif scope.links is not None:
-            links, b, u = scope.links, self.chances, base.chances
-
-            def excess(rows: slice) -> list[Floats]:
-                cells = links.band(rows)
-                return [
-                    cells.row_sums(term) for term in _excess(b.on_band(rows, cells), u.on_band(rows, cells))
-                ]
-
-            sums = np.hstack(list(parallel(excess, links.row_spans(CHUNK // 4))))
-        else:
-            rows, mass = scope.rows[~self.silent[scope.rows]], base._speaking_totals
-            with np.errstate(over="ignore", invalid="ignore"):
-                found = self.weights.excess(base._speaking, scope.ask(rows), self.totals / mass, mass)
-            sums = np.zeros((3, scope.height))
-            _place_divided(found, rows, mass, sums)
-        chance, predicted, spread = sums
-        spread -= 1
-        np.copyto(spread, 0, where=spread < 1e-12)
-        return chance, predicted, spread
+    @cached_property
+    def _numerators(self) -> Weights:
+        return self.choices.tabulate(product(self.weights, self.chance.unnormalised[0]))
 
     @cached_property
     def _divisors(self) -> Floats:
-        return np.where(self.silent, np.inf, self.totals)
+        return np.where(self.zero_weight, np.inf, self.totals)
 
     @cached_property
-    def _fallback(self) -> Belief:
-        return self.baseline or Even.on(self.scope)
-
-    @cached_property
-    def _raw(self) -> Weights:
-        if self.baseline is not None:
-            return product(self.weights, self.baseline._speaking)
-        return self.weights if self.scope.targets is None else product(self.weights, self.scope.ones)
-
-    @cached_property
-    def _on_links(self) -> Floats:
-        assert self.scope.links is not None
-        values = self.weights.on(self.scope.links)
-        if self.baseline is None or isinstance(self.baseline, Even):
-            return values
-        return values * self.baseline.chances.on(self.scope.links)
-
-    @cached_property
-    def _ever_silent(self) -> bool:
-        return bool((self.silent & (self.scope.choices > 0))[self.scope.rows].any())
-
-    @property
-    def _speaking(self) -> Weights:
-        """Weights in proportion to the belief: the raw ones, with their shortcuts, if no row is silent."""
-        return self.chances if self._ever_silent else self._raw
-
-    @property
-    def _speaking_totals(self) -> Floats:
-        return np.ones(self.scope.height) if self._ever_silent else self._divisors
+    def _falls_back(self) -> bool:
+        """Whether some row has b = u for lack of weight."""
+        return bool((self.zero_weight & (self.choices.sizes > 0))[self.observations.rows].any())
 
 
-class Even(Belief):
-    """The belief of uniform(), which knows its totals and edges without asking its weights."""
+class UniformBelief(Belief):
+    """1 / the number of possible targets, which needs no sum over them."""
 
     @classmethod
-    def on(cls, scope: Scope) -> Even:
-        return cls(scope, scope.ones)
+    def of(cls, observations: Observations) -> UniformBelief:
+        return cls(observations, observations.choices.ones)
 
     @cached_property
     def totals(self) -> Floats:
-        return self.scope.choices
+        return self.choices.sizes
 
     @cached_property
-    def chances(self) -> Weights:
-        return Sum(((self.weights, self._divisors),))
+    def probabilities(self) -> Weights:
+        return Sum((self.unnormalised,))
 
     @cached_property
     def compact_edges(self) -> tuple[Floats, bool]:
-        return ratio(1, self.scope.choices), True
+        return ratio(1, self.choices.sizes), True
 
     @cached_property
     def edges(self) -> Floats:
-        return np.repeat(self.compact_edges[0], self.scope.counts.lengths)
+        return np.repeat(self.compact_edges[0], self.observations.counts.lengths)
+
+    @property
+    def unnormalised(self) -> tuple[Weights, Floats]:
+        return self.weights, self._divisors
 
 
-def _excess(belief: Floats, chance: Floats) -> list[Floats]:
-    return excess_terms(ratio(belief, chance), chance)
-
-
-@kernel
-def _place_divided(values: Floats, rows: Codes, divisors: Floats, into: Floats) -> None:
-    for term in range(len(values)):
-        for place, row in enumerate(rows):
-            into[term, row] = values[term, place] / divisors[row]
-
-
-@kernel
-def _mark(
-    offsets: Offsets, belief: Floats, chance: Floats, by_row: bool, factors: Floats, marks: Mask
-) -> None:
-    for row in range(len(factors)):
-        for p in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-            marks[p] = belief[p] > (chance[row] if by_row else chance[p]) * factors[row]
+def coverage(covered_steps: Floats) -> float:
+    """The share of the steps that leave a row with weight."""
+    return float(covered_steps[0] / covered_steps.sum()) if covered_steps[1] else 1.0

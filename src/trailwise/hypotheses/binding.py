@@ -1,15 +1,18 @@
-"""What a recipe may read of a network while it binds, checked and with what is missing noted."""
+"""What a recipe may read of a network while it learns: checked, and with a note on what is missing."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trailwise.core.arrays import Csr, Floats, Mask
-from trailwise.core.errors import TrailwiseError, counted, examples, unknown
-from trailwise.hypotheses.scope import Scope, percent
+from trailwise.core.errors import TrailwiseError, examples, unknown
+from trailwise.core.notes import Note
+from trailwise.hypotheses.observations import Observations
 from trailwise.network import graph
 from trailwise.network.attribute import Attribute
 from trailwise.network.network import Network
@@ -21,23 +24,35 @@ FROM_LINKS = {
 _measured: WeakKeyDictionary[Csr, dict[str, Floats]] = WeakKeyDictionary()
 
 
-def missing_for(nodes: int, share: float) -> str:
-    """What a note says of an attribute that some nodes lack, after its name."""
-    touch = f"which {percent(share)} of the steps touch"
-    return f"is missing for {counted(nodes, 'node')}, {touch}; a missing value gives weight 0."
+def link_measure(links: Csr, name: str) -> Floats:
+    measured = _measured.setdefault(links, {})
+    if name not in measured:
+        measured[name] = FROM_LINKS[name](links)
+    return measured[name]
 
 
 @dataclass(eq=False)
 class Binding:
-    scope: Scope
-    notes: list[str] = field(default_factory=list)
+    training: Observations
+    notes: list[Note] = field(default_factory=list)
     reference: bool = False  # made from the steps being scored, so it confirms itself
-    incomplete: set[str] = field(default_factory=set)  # the attributes read that some node lacks
-    _facts: dict[str, tuple[int, list[str]]] = field(default_factory=dict)  # the note's place and attributes
+    declared: tuple[str, ...] = ()  # the attributes of the recipe that is learning
+    # Attributes such as latitude and longitude share a note where they share its numbers.
+    _missing: dict[tuple[int, float], list[str]] = field(default_factory=dict)
+    _several: dict[int, list[str]] = field(default_factory=dict)
 
     @property
     def network(self) -> Network:
-        return self.scope.network
+        return self.training.network
+
+    def all_notes(self) -> tuple[Note, ...]:
+        notes = [
+            Note("values_missing", attributes=list(dict.fromkeys(names)), nodes=nodes, share=share)
+            for (nodes, share), names in self._missing.items()
+        ]
+        for nodes, names in self._several.items():
+            notes.append(Note("median_of_several", attributes=list(dict.fromkeys(names)), nodes=nodes))
+        return tuple(dict.fromkeys([*notes, *self.notes]))
 
     def links(self, user: str) -> Csr:
         if self.network.links is None:
@@ -50,7 +65,7 @@ class Binding:
 
     def attribute(self, name: str) -> Attribute:
         """The network's attribute of this name, or else the derived one."""
-        found = self.network.find_attribute(name)
+        found = self._find(name)
         if found is None:
             return Attribute.from_rows(np.arange(self.network.size), self._derived(name), self.network.size)
         if not found.members.size:
@@ -68,9 +83,13 @@ class Binding:
             )
         return attribute
 
+    def values(self, name: str) -> NDArray[Any]:
+        """One value a node, as in the column of `Network.nodes`."""
+        return self.attribute(name).to_series().to_numpy()
+
     def numbers(self, name: str, low: float = -np.inf, high: float = np.inf, fix: str = "") -> Floats:
         """One number a node, from `low` to `high`, or NaN."""
-        if self.network.find_attribute(name) is None:
+        if self._find(name) is None:
             numbers = self._derived(name)
         else:
             attribute = self.attribute(name)
@@ -82,8 +101,8 @@ class Binding:
                         f"The attribute {name!r} must hold numbers, but has {shown}. {fix}".strip()
                     )
             if attribute.is_set:
-                several = counted(np.count_nonzero(attribute.members.lengths > 1), "node")
-                self._note(name, f"has several values for {several}; their median serves.")
+                several = int(np.count_nonzero(attribute.members.lengths > 1))
+                self._several.setdefault(several, []).append(name)
             numbers = attribute.numbers
         if len(bad := np.flatnonzero((numbers < low) | (numbers > high) | np.isinf(numbers))):
             span = f"from {low:g} to {high:g}" if high < np.inf else f"finite and at least {low:g}"
@@ -93,29 +112,26 @@ class Binding:
             )
         return numbers
 
-    def _note_missing(self, name: str, known: Mask) -> None:
-        if known.all():
-            return
-        self.incomplete.add(name)
-        if self.scope.whole is not None:  # the nodes without it are left out already
-            return
-        counts = self.scope.counts
-        touched = counts.values[~(known[self.scope.node][counts.rows] & known[counts.columns])].sum()
-        if touched:
-            self._note(name, missing_for(int((~known).sum()), touched / counts.values.sum()))
+    def _find(self, name: str) -> Attribute | None:
+        if name not in self.declared:  # or methods would not know which nodes lack it
+            raise TrailwiseError(
+                f"The recipe reads the attribute {name!r} without declaring it. Make it an argument, such as "
+                f"`a: str = {name!r}`, and list that in `reads`."
+            )
+        return self.network.find_attribute(name)
 
-    def _note(self, name: str, fact: str) -> None:
-        """Attributes such as latitude and longitude share a note, since they share the fact."""
-        place, names = self._facts.setdefault(fact, (len(self.notes), []))
-        names += [name] * (name not in names)
-        also = f" (and {examples(names[1:], 9)})" * (len(names) > 1)
-        self.notes[place : place + 1] = [f"{names[0]!r}{also} {fact}"]
+    def _note_missing(self, name: str, known: Mask) -> None:
+        counts, choices = self.training.counts, self.training.choices
+        if known.all() or choices.targets is not None:  # then the nodes without it are left out already
+            return
+        if touched := counts.values[~(known[choices.sources][counts.rows] & known[counts.columns])].sum():
+            self._missing.setdefault((int((~known).sum()), touched / counts.values.sum()), []).append(name)
 
     def _derived(self, name: str) -> Floats:
         key = name.strip().casefold()
         if key == "visits":
             self.reference = True
-            return self.scope.counts.column_sums()
+            return self.training.counts.column_sums()
         if key not in FROM_LINKS:
             if key in map(str.casefold, self.network.stored_steps.columns):
                 raise TrailwiseError(
@@ -124,8 +140,4 @@ class Binding:
                 )
             known = ["label", *self.network.attributes, *FROM_LINKS, "visits"]
             raise unknown("node attribute", name, known, "Attach more with with_nodes (--node-table).")
-        links = self.links(f"The attribute {name!r}")
-        measured = _measured.setdefault(links, {})
-        if key not in measured:
-            measured[key] = FROM_LINKS[key](links)
-        return measured[key]
+        return link_measure(self.links(f"The attribute {name!r}"), key)

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple, NoReturn
 
 from trailwise.core.errors import TrailwiseError, unknown
-from trailwise.hypotheses import recipes as recipes  # importing them registers their names
-from trailwise.hypotheses.recipe import CONSTANTS, Hypothesis, Recipe
+from trailwise.hypotheses.hypothesis import CONSTANTS, Hypothesis
+from trailwise.hypotheses.recipe import Recipe
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 32
@@ -37,7 +37,22 @@ class _Token(NamedTuple):
 
 
 def parse(text: str) -> Hypothesis:
-    """The hypothesis that a text such as `"linked() * toward(degree)"` stands for."""
+    """Read a hypothesis from its text form, which is also its `repr`. Nothing in it is run as code.
+
+    Parameters
+    ----------
+    text : str
+        Recipes, joined by `*`, `**` and `+`. Names need no quotes.
+
+    Returns
+    -------
+    Hypothesis
+
+    Examples
+    --------
+    >>> tw.parse("same(topic) * toward(degree)") == tw.same("topic") * tw.toward("degree")
+    True
+    """
     if len(text) > MAX_LENGTH:
         raise TrailwiseError(f"The hypothesis has {len(text):,} characters; the limit is {MAX_LENGTH:,}.")
     return _Parser(text).whole()
@@ -104,7 +119,9 @@ class _Parser:
         with self.blaming(name):
             recipe = Recipe.named.get(name.text.lower())
             if recipe is None:
-                fix = f"If it is a node attribute, try same({name.text[:60]})." * (self.next.text != "(")
+                fix = (
+                    "" if self.next.text == "(" else f"If it is a node attribute, try same({name.text[:60]})."
+                )
                 raise unknown("hypothesis", name.text, sorted(Recipe.named), fix)
         arguments = self.listed(self.argument) if self.next.text == "(" else []
         keywords = {key: value for key, value in arguments if key}
@@ -122,7 +139,9 @@ class _Parser:
 
     def argument(self) -> tuple[str, Any]:
         if self.next.kind == "word" and self.tokens[self.place + 1].text == "=":
-            return self.advance().text, (self.advance(), self.value())[1]
+            name = self.advance().text
+            self.take("=")
+            return name, self.value()
         return "", self.value()
 
     def value(self) -> Any:

@@ -8,22 +8,27 @@ from typing import Any
 
 import numpy as np
 
-from trailwise.core.errors import TrailwiseError, check_choice, check_whole, examples
+from trailwise.core.arrays import Floats
+from trailwise.core.errors import TrailwiseError, check_whole
+from trailwise.core.notes import Note
 from trailwise.core.version import __version__
-from trailwise.hypotheses.belief import Belief
-from trailwise.hypotheses.recipe import Hypothesis
-from trailwise.hypotheses.recipes.basic import linked
-from trailwise.hypotheses.scope import Scope, percent
+from trailwise.hypotheses.belief import Belief, coverage
+from trailwise.hypotheses.hypothesis import Bound, Hypothesis
+from trailwise.hypotheses.observations import Observations
 from trailwise.hypotheses.text import as_hypothesis
-from trailwise.network.network import Network, check_network
+from trailwise.network.distributed import Distributed
+from trailwise.network.network import Network
+
+MANY_SELF_STEPS = 0.1  # the share from which they are worth a note
 
 Hypotheses = Hypothesis | str | Sequence[Hypothesis | str] | Mapping[Any, Hypothesis | str]
-Networks = Mapping[Any, Network] | Sequence[Network]
+AnyNetwork = Network | Distributed
+Networks = Mapping[Any, AnyNetwork] | Sequence[AnyNetwork]
 
 
 def named_hypotheses(given: Hypotheses) -> dict[str, Hypothesis]:
     """A dict by name. One without a name is called by its text form."""
-    if isinstance(given, Network):
+    if isinstance(given, AnyNetwork):
         raise TrailwiseError("The network comes first, and then the hypotheses. Swap the arguments.")
     if isinstance(given, Mapping):
         pairs = [(str(name), as_hypothesis(value)) for name, value in given.items()]
@@ -42,7 +47,7 @@ def free_name(name: str, taken: Mapping[str, object]) -> str:
     return next(n for n in (name, *(f"{name} #{i + 2}" for i in range(len(taken)))) if n not in taken)
 
 
-def named_networks(given: Networks) -> dict[Any, Network]:
+def named_networks(given: Networks) -> Mapping[Any, AnyNetwork]:
     if isinstance(given, list | tuple):
         given = {f"network {number}": network for number, network in enumerate(given, 1)}
     if not isinstance(given, Mapping) or len(given) < 2:
@@ -50,18 +55,7 @@ def named_networks(given: Networks) -> dict[Any, Network]:
             "compare needs two or more networks, in a dict by name. Split one network with split(by), "
             "or ask rank or adherence about it."
         )
-    return {name: check_network(network, f"Network {name!r}") for name, network in given.items()}
-
-
-def resolve_structure(structure: str, networks: Mapping[Any, Network], *, observed: bool = False) -> str:
-    check_choice("structure", structure, ["auto", "none", "links", *(["observed"] if observed else [])])
-    without = [name for name, network in networks.items() if network.links is None]
-    if structure in ("auto", "links") and 0 < len(without) < len(networks):
-        raise TrailwiseError(
-            f"Some networks have links, but not {examples(without)}. Attach links to all, or use "
-            "structure='none'."
-        )
-    return structure if structure != "auto" else "none" if without else "links"
+    return given
 
 
 def resolve_seed(seed: int | None) -> int:
@@ -69,39 +63,28 @@ def resolve_seed(seed: int | None) -> int:
     return int(np.random.SeedSequence().generate_state(1)[0]) if seed is None else check_whole("seed", seed)
 
 
-def scope_of(network: Network, structure: str, loops: bool = True) -> Scope:
-    scope = Scope.of(network, links=structure == "links", loops=loops)
-    if not scope.counts.size:
-        fix = (
-            "Check that the links have the same ids, or use structure='none'." if structure == "links" else ""
-        )
-        raise TrailwiseError(f"No step is left to score. {' '.join(scope.notes)} {fix}".strip())
-    return scope
-
-
-def believe(hypothesis: Hypothesis, scope: Scope, baseline: Belief | None = None) -> tuple[Belief, list[str]]:
-    belief = hypothesis.belief(scope, baseline)
-    return belief, remarks(hypothesis, scope, belief.notes, belief.coverage, belief.reference)
-
-
-def remarks(
-    hypothesis: Hypothesis, scope: Scope, notes: Sequence[str], coverage: float, reference: bool
-) -> list[str]:
-    """What to say about a belief. A hypothesis that says nothing about any step is an error."""
-    notes = list(notes)
-    if not coverage:
+def check_covers(hypothesis: Hypothesis, covered_steps: Floats) -> None:
+    if not coverage(covered_steps):
         raise TrailwiseError(
             f"{hypothesis!r} gives no weight to any possible target of the steps. Check its attributes, "
             "and whether loops or links rule out what it favours."
         )
-    if coverage < 1:
-        share = percent(1 - coverage)
-        notes.append(f"It is silent on {share} of the steps: it gives none of their targets any weight.")
-    if reference:
-        notes.append("It is made from the steps being scored, so it is a reference, outside any verdict.")
-    if scope.links is not None and hypothesis == linked():
-        notes.append("Within the links it equals uniform(). To test it, use structure='none'.")
+
+
+def belief_notes(bound: Bound, own: Iterable[Note], covered_steps: Floats) -> list[Note]:
+    """All that is to be said of a belief, given its `own` notes. One that covers no step is an error."""
+    check_covers(bound.hypothesis, covered_steps)
+    notes = list(own)
+    if coverage(covered_steps) < 1:
+        notes.append(Note("zero_weight_rows", share=1 - coverage(covered_steps)))
+    if bound.reference:
+        notes.append(Note("reference"))
     return notes
+
+
+def believe(bound: Bound, scored: Observations, baseline: Belief | None = None) -> tuple[Belief, list[Note]]:
+    belief = bound.belief(scored, baseline)
+    return belief, belief_notes(bound, belief.notes, belief.covered_steps)
 
 
 @contextmanager

@@ -25,7 +25,26 @@ MAX_LINKS = 200_000_000
 
 
 def nodes(data: Any, *, id: str | int = 0, **table: Any) -> Network:
-    """Nodes without steps or links: a number of them, labelled from 0, or those of a node table."""
+    """Make nodes without steps or links, for walkers to fill.
+
+    Parameters
+    ----------
+    data : int, table or path
+        A number of nodes, labelled from 0, or a node table.
+    id : str or int
+        The column of labels.
+    **table
+        The options of every table, such as `header`.
+
+    Returns
+    -------
+    Network
+
+    Examples
+    --------
+    >>> tw.simulate.nodes({"id": ["a", "b"], "size": [2, 1]}).nodes["size"].to_dict()
+    {'a': 2, 'b': 1}
+    """
     if isinstance(data, Number):
         return _blank(pa.array(np.arange(check_whole("The number of nodes", data, 1, MAX_NODES))))
     rows = read_table(data, Request.of(table, [id]))
@@ -35,10 +54,30 @@ def nodes(data: Any, *, id: str | int = 0, **table: Any) -> Network:
 def barabasi_albert(
     n: int, m: int, *, types: Sequence[Any] = ("even", "odd"), seed: int | None = 0
 ) -> Network:
-    """A scale-free graph of `n` nodes, with links both ways and no steps.
+    """Grow a scale-free graph, with links both ways and no steps.
 
-    It grows from a star of `m + 1` nodes. Each later node links to `m` earlier ones, chosen in proportion to
-    their degree. The nodes take the `types` in turn, as the attribute `type`.
+    It starts as a star of `m + 1` nodes. Each later node links to `m` earlier ones, chosen in proportion to
+    their degree.
+
+    Parameters
+    ----------
+    n : int
+        The number of nodes.
+    m : int
+        The links that each new node makes.
+    types : list
+        The nodes take these in turn, as the attribute `type`.
+    seed : int or None
+        None draws one.
+
+    Returns
+    -------
+    Network
+
+    Examples
+    --------
+    >>> tw.simulate.barabasi_albert(10, 2)
+    <Network: 10 nodes, 0 edges, 0 steps, 32 links, attributes 'type'>
     """
     n = check_whole("n", n, 2, MAX_NODES)
     m = check_whole("m", m, 1, n - 1)

@@ -11,25 +11,39 @@ from trailwise.core.arrays import CHUNK, Codes, Csr, Floats, Offsets, as_codes, 
 from trailwise.core.errors import TrailwiseError, check_whole, counted
 from trailwise.core.notes import Note
 from trailwise.core.runtime import kernel, parallel, spans, working
-from trailwise.hypotheses.recipe import Hypothesis, Mixture
+from trailwise.hypotheses.hypothesis import Hypothesis, Mixture
+from trailwise.hypotheses.observations import Observations, Structure, resolve_structure
 from trailwise.hypotheses.recipes.basic import uniform
 from trailwise.hypotheses.recipes.by_step import back
 from trailwise.hypotheses.recipes.numbers import toward
-from trailwise.hypotheses.scope import Scope
 from trailwise.hypotheses.text import as_hypothesis
 from trailwise.io.readers.trails import from_codes
 from trailwise.methods import inputs
 from trailwise.network.network import Network
-from trailwise.simulate.choices import Choices, stacked
+from trailwise.simulate.draw_tables import DrawTable, stacked
 
 MAX_VISITS = 500_000_000
 _STREAM = 0x77616C6B  # or the walks would repeat the numbers that others draw from the same seed
 
 
 def even_odd(p: float) -> Hypothesis:
-    """The CompTrails paper's walker: it wants an even node with probability `p`, and else an odd one.
+    """The CompTrails paper's walker, who wants an even node with some probability, and else an odd one.
 
-    It takes any neighbour of that type, or any neighbour at all if there is none.
+    It takes any neighbour of that `type`, or any neighbour at all if there is none.
+
+    Parameters
+    ----------
+    p : float
+        The probability of an even node.
+
+    Returns
+    -------
+    Hypothesis
+
+    Examples
+    --------
+    >>> tw.simulate.even_odd(0.75)
+    0.75 * toward(type, even) + 0.25 * toward(type, odd)
     """
     if not isinstance(p, Real) or not 0 <= p <= 1:
         raise TrailwiseError(f"p is the probability of an even node, from 0 to 1, not {p!r}.")
@@ -43,20 +57,46 @@ def walk(
     visits: int = 5,
     starts: int | None = None,
     walks: int | None = None,
-    structure: str = "auto",
+    structure: Structure = "auto",
     loops: bool = True,
     seed: int | None = 0,
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Network:
-    """A network with the nodes, attributes and links of `graph`, whose trails follow the hypothesis.
+    """Let walkers follow a hypothesis.
 
-    Args:
-        visits: The nodes that a walk visits, one more than its steps. It stops at a dead end.
-        starts: The walks from each node; 5 by default.
-        walks: Instead of `starts`, this many walks in all, each from a random node.
-        structure: The possible targets: all nodes ("none") or the "links". "auto" is links if there are any.
-        loops: False rules out self-steps.
+    Parameters
+    ----------
+    graph : Network
+        The nodes, attributes and links. Its own steps are ignored.
+    hypothesis : Hypothesis or str
+        Where the walkers go.
+    visits : int
+        The nodes that a walk visits, one more than its steps. It stops at a dead end.
+    starts : int, optional
+        The walks from each node; 5 by default.
+    walks : int, optional
+        Instead of `starts`, this many walks in all, each from a random node.
+    structure : {"auto", "none", "links"}
+        The possible targets: all nodes, or the links. "auto" takes links if there are any.
+    loops : bool
+        False rules out self-steps.
+    seed : int or None
+        None draws one.
+    threads : int, optional
+        By default, all cores.
+    progress : bool, optional
+        Whether to show a progress bar. By default, in a terminal or a notebook.
+
+    Returns
+    -------
+    Network
+        The nodes, attributes and links of `graph`, with the walks as its trails.
+
+    Examples
+    --------
+    >>> tw.simulate.walk(tw.simulate.nodes(10), walks=100, visits=3).total
+    200
     """
     if not isinstance(graph, Network):
         raise TrailwiseError(
@@ -73,10 +113,10 @@ def walk(
         raise TrailwiseError(
             f"That makes {counted(count * visits, 'visit')}; the limit is {MAX_VISITS:,}. Take fewer walks."
         )
-    linked = inputs.resolve_structure(structure, {"graph": graph}) == "links"
-    scope = Scope.of(graph, links=linked, loops=bool(loops))
+    linked = resolve_structure(structure, {"graph": graph}) == "links"
+    observations = Observations.of(graph, links=linked, loops=bool(loops))
     with working(threads, progress):
-        tables = _tables(hypothesis, scope.for_rows(scope.node))
+        tables = _tables(hypothesis, observations.for_rows(observations.choices.sources))
 
         def chunk(span: slice) -> tuple[Codes, Offsets]:
             rng, numbers = (
@@ -84,13 +124,13 @@ def walk(
                 np.arange(span.start, span.stop),
             )
             firsts = numbers // each if walks is None else rng.integers(graph.size, size=len(numbers))
-            return _walk(as_codes(firsts), visits, scope.loops, rng, *tables)
+            return _walk(as_codes(firsts), visits, observations.choices.loops, rng, *tables)
 
         chunks = parallel(chunk, spans(count, 1 + CHUNK // visits), "Walking")
         nodes, lengths = map(np.concatenate, zip(*chunks, strict=True))
         kept = {"attributes": graph.attributes, "links": graph.links, "files": graph.files}
         network = from_codes(
-            nodes, offsets_of(lengths), graph.labels, loops=scope.loops, complete=True, **kept
+            nodes, offsets_of(lengths), graph.labels, loops=observations.choices.loops, complete=True, **kept
         )
     if not network.counts.size:
         raise TrailwiseError("No walk could take a step. Check the links, or use structure='none'.")
@@ -110,7 +150,7 @@ def _parts(hypothesis: Hypothesis, share: float = 1.0) -> Iterator[tuple[float, 
 
 
 def _tables(
-    hypothesis: Hypothesis, scope: Scope
+    hypothesis: Hypothesis, observations: Observations
 ) -> tuple[Floats, Codes, Offsets, Codes, Codes, Floats, Offsets, Codes]:
     """The last arguments of `_walk`. Each part of a mixture keeps a table of its own, and so stays sparse."""
     parts = [(share, part) for share, part in _parts(hypothesis) if part != back()]
@@ -121,13 +161,13 @@ def _tables(
                 f"Walkers cannot follow {part!r}, which needs more of a step than its source. Only back() "
                 "may, alone or as a part of a mixture. For groups, walk each one apart."
             )
-        tables.append(Choices.of(part.belief(scope)))
+        tables.append(DrawTable.of(part.belief(observations)))
         if not tables[-1].weights.size and part != uniform():
             raise TrailwiseError(
                 f"{part!r} gives no weight to any possible target. Check its attributes, and whether "
                 "loops or links rule out what it favours."
             )
-    tables.append(Choices.of(uniform().belief(scope)))
+    tables.append(DrawTable.of(uniform().belief(observations)))
     bounds = np.cumsum([0.0, *(share for share, _ in parts)])[1:]
     if len(parts) == len(list(_parts(hypothesis))):
         bounds[-1] = 1.0  # rounding must leave nothing over for back()
@@ -135,7 +175,7 @@ def _tables(
     row_of = as_codes([table.row_of + first for table, first in zip(tables, rows, strict=False)])
     cells, members = stacked([table.weights for table in tables]), stacked([table.pools for table in tables])
     pool = as_codes(cells.columns + np.repeat(pools[:-1], [table.weights.size for table in tables]))
-    if scope.links is not None:  # every pool is one node
+    if observations.choices.links is not None:  # every pool is one node
         pool, members = cells.columns, Csr.from_codes(np.empty(0, np.int32), 0)
     aliases = _alias(cells.offsets, pool, cells.values)
     return bounds, row_of, cells.offsets, pool, aliases, cells.values, members.offsets, members.columns
@@ -185,7 +225,7 @@ def _walk(
 ) -> tuple[Codes, Offsets]:
     """Each step draws a part of the mixture, then a pool, then one of its members.
 
-    The share above the last of `bounds` goes back. The last table is uniform, for any part that is silent.
+    The share above the last of `bounds` goes back. The last table is uniform, for rows without weight.
     """
     nodes, lengths = np.empty(len(firsts) * visits, np.int32), np.empty(len(firsts), np.int64)
     size, last = 0, len(bounds)

@@ -2,156 +2,142 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from pyspark.sql import DataFrame
 
-from trailwise.core.arrays import Codes, Csr, Floats, Index, Mask
-from trailwise.core.errors import TrailwiseError, check_choice
+from trailwise.core.arrays import Codes, Csr, Floats, Index, Mask, as_codes
+from trailwise.core.errors import TrailwiseError, check_choice, counted
 from trailwise.core.notes import Note
 from trailwise.io.attach import unlinked_notes
-from trailwise.methods.adherence import unseen
 from trailwise.network import query
+from trailwise.network.distributed import Distributed
 from trailwise.network.network import Network
 from trailwise.network.steps import EDGE_COLUMNS, Cells, Steps
-from trailwise.spark import shards
+from trailwise.spark.blocks import SparkBlocks
 from trailwise.spark.partitions import Partitions
-from trailwise.spark.shards import Shard
-
-_COLLECT = "collect() brings the counts to the driver, as a local network"
-_LOCALLY = "Read a part of the data locally, from frame.where(...).toArrow()"
+from trailwise.spark.refusals import INSTEAD, check_expression, refusal
+from trailwise.spark.shards import Shard, added, block, deal_by_source, no_steps, summarised
 
 
-def refusal(what: str, instead: str) -> TrailwiseError:
-    return TrailwiseError(f"{what} does not run on Spark. {instead}.")
+class SparkNetwork(Distributed):
+    """What `read_events` and `read_edges` make of a Spark DataFrame. Its methods are those of `Network`."""
 
+    _interface = (
+        "nodes",
+        "size",
+        "total",
+        "notes",
+        "with_nodes",
+        "with_links",
+        "without_loops",
+        "where",
+        "split",
+        "collect",
+    )
 
-def check_expression(user: str, by: Any) -> None:
-    """Arrays and windows need all steps in one order, in one place."""
-    for text in by.values() if isinstance(by, Mapping) else [by]:
-        if not isinstance(text, str):
-            raise refusal(
-                f"{user} with a {type(text).__name__}", "Give a step column or a DuckDB expression, as text"
-            )
-        if re.search(r"\bover\b", re.sub(r"""'[^']*'|"[^"]*\"""", " ", text), re.IGNORECASE):
-            raise refusal(f"{user} with a window (OVER)", "Add its values to the DataFrame as a column")
-
-
-class SparkNetwork(Network):
-    """What `read_events` and `read_edges` make of a Spark DataFrame."""
-
-    outline: Network
-    shards: Partitions[Shard]
-    whole: SparkNetwork | None  # before `where` or `split`
-
-    def __init__(self, outline: Network, pile: Partitions[Shard], whole: SparkNetwork | None = None) -> None:
-        counts, steps = shards.no_steps(outline.stored_steps, outline.size)
-        known = {f.name: getattr(outline, f.name) for f in fields(outline)}
-        del known["counts"], known["stored_steps"]
-        outline = replace(outline, counts=counts, stored_steps=steps)
-        vars(self).update(known, outline=outline, shards=pile, whole=whole)
+    def __init__(
+        self, outline: Network, shards: Partitions[Shard], unfiltered: SparkNetwork | None = None
+    ) -> None:
+        counts, steps = no_steps(outline.stored_steps, outline.size)
+        self.outline = replace(outline, counts=counts, stored_steps=steps)
+        self.shards = shards
+        self.unfiltered = unfiltered  # the network before `where` or `split`
+        self._sums: dict[Callable[[Csr], Floats], Floats] = {}
 
     def __getattr__(self, name: str) -> Any:
-        """Whatever else asks for the steps is refused, rather than given those of the outline."""
-        if name in ("counts", "stored_steps"):
-            raise refusal("Work on single steps or edges, such as preview,", _COLLECT)
-        raise AttributeError(name)
+        if name in ("nodes", "size", "notes"):
+            return getattr(self.outline, name)
+        raise self.refusal(name) if name in INSTEAD else AttributeError(name)
+
+    def refusal(self, what: str) -> TrailwiseError:
+        return refusal(what, INSTEAD[what])
+
+    def blocks(self, attributes: frozenset[str], *, collect: bool) -> SparkBlocks:
+        if collect:
+            return SparkBlocks(self, replace(self.outline, counts=self._counts(self.outline)))
+        classes = np.zeros(self.size, np.int64)  # of the nodes, by which of the attributes they have
+        for name in sorted(attributes):
+            classes = pd.factorize(2 * classes + self.outline.attribute(name).known)[0]
+        return SparkBlocks(self, self._summary_by(as_codes(classes)) if classes.any() else self.summary)
 
     @cached_property
-    def digest(self) -> Network:
+    def summary(self) -> Network:
         """The outline with counts that are right in their sums by target, and no larger than the nodes."""
-        return self.digest_by(None)
+        return self._summary_by(None)
 
-    def digest_by(self, classes: Codes | None) -> Network:
+    def _summary_by(self, classes: Codes | None) -> Network:
         outline = self.outline
-        merge = partial(shards.digest, links=outline.links, classes=classes)
+        merge = partial(summarised, links=outline.links, classes=classes)
         pieces = self.shards.map(lambda shard: merge(shard.counts(outline)))
-        return replace(outline, counts=pieces.reduce(lambda some: merge(shards.added(some))))
+        return replace(outline, counts=pieces.reduce(lambda some: merge(added(some))))
 
-    @cached_property
-    def sightings(self) -> Floats:
-        outline = self.outline
-        pieces = self.shards.map(lambda shard: unseen.sightings(shard.counts(outline)))
-        return pieces.reduce(partial(np.sum, axis=0))
+    def sum_over_shards(self, function: Callable[[Csr], Floats]) -> Floats:
+        """Kept, since each part of a split asks the same of the whole."""
+        if function not in self._sums:
+            outline = self.outline
+            pieces = self.shards.map(lambda shard: function(shard.counts(outline)))
+            self._sums[function] = pieces.reduce(partial(np.sum, axis=0))
+        return self._sums[function]
 
-    def blocks(self, columns: Sequence[str] = ()) -> Partitions[Network]:
+    def by_source(self, columns: Sequence[str]) -> Partitions[Network]:
         """Local networks that each have all the steps from some nodes, with these step columns."""
         columns, width = [c for c in dict.fromkeys(columns) if c not in EDGE_COLUMNS], self.shards.width
-        pieces = self.shards.regroup(partial(shards.by_source, self.outline, columns, width), width)
-        return pieces.map(partial(shards.block, self.outline))
+        pieces = self.shards.regroup(partial(deal_by_source, self.outline, columns, width), width)
+        return pieces.map(partial(block, self.outline))
 
     def collect(self) -> Network:
         """A local network of the counts, with the attributes and links but without trails or step columns."""
-        counts, whole = self.count(), None if self.whole is None else self.whole.count(self.outline)
+        counts = self._counts(self.outline)
+        unfiltered = self.unfiltered._counts(self.outline) if self.unfiltered else None
         return replace(
-            self.outline, counts=counts, stored_steps=Steps((Cells(counts),)), unfiltered_counts=whole
+            self.outline, counts=counts, stored_steps=Steps((Cells(counts),)), unfiltered_counts=unfiltered
         )
 
-    def count(self, outline: Network | None = None) -> Csr:
-        """The matrix of steps, on the driver, among its own nodes or those of another outline."""
-        outline = outline or self.outline
-        return self.shards.map(lambda shard: shard.counts(outline)).reduce(shards.added)
+    def _counts(self, outline: Network) -> Csr:
+        """The matrix of steps among the nodes of an outline, on the driver."""
+        return self.shards.map(lambda shard: shard.counts(outline)).reduce(added)
 
     @property
     def total(self) -> float:
-        return self.digest.total
-
-    @property
-    def edges(self) -> Any:
-        raise refusal("edges", f"{_COLLECT}: use collect().edges")
-
-    @property
-    def steps(self) -> Any:
-        raise refusal("steps", _LOCALLY)
-
-    def step_table(self, columns: Sequence[str]) -> Any:
-        raise refusal("step_table", _LOCALLY)
-
-    def abstract(self, attribute: str) -> Network:
-        raise refusal("abstract", "Use collect().abstract(...), or read the attribute's column as the node")
-
-    def plot(self, kind: str = "flows", **options: Any) -> Any:
-        raise refusal("plot", f"{_COLLECT}: use collect().plot()")
-
-    def save_plot(self, path: Any, kind: str = "flows", **options: Any) -> None:
-        raise refusal("save_plot", f"{_COLLECT}: use collect().save_plot(...)")
+        return self.summary.total
 
     def with_notes(self, *notes: Note) -> SparkNetwork:
-        return self._outlined(self.outline.with_notes(*notes))
+        return self._with_outline(self.outline.with_notes(*notes))
 
     def with_nodes(self, data: Any, **options: Any) -> SparkNetwork:
-        return self._outlined(self.outline.with_nodes(_local(data), **options))
+        return self._with_outline(self.outline.with_nodes(_local(data), **options))
 
-    def _outlined(self, outline: Network) -> SparkNetwork:
-        """The same steps and links. The digest holds too, unless there are new nodes."""
-        network = SparkNetwork(outline, self.shards, self.whole)
-        if "digest" in vars(self) and outline.size == self.size:
-            vars(network)["digest"] = replace(outline, counts=self.digest.counts)
+    def _with_outline(self, outline: Network) -> SparkNetwork:
+        """The same steps and links. The summary holds too, unless there are new nodes."""
+        network = SparkNetwork(outline, self.shards, self.unfiltered)
+        if "summary" in vars(self) and outline.size == self.size:
+            network.summary = replace(outline, counts=self.summary.counts)
         return network
 
     def with_links(self, data: Any, **options: Any) -> SparkNetwork:
         linked = SparkNetwork(self.outline.with_links(_local(data), **options), self.shards)
-        assert linked.links is not None
-        return linked.with_notes(*unlinked_notes(linked.digest, linked.links))
+        assert linked.outline.links is not None
+        return linked.with_notes(*unlinked_notes(linked.summary, linked.outline.links))
 
     def without_loops(self) -> SparkNetwork:
-        digest = replace(self.digest, stored_steps=Steps((Cells(self.digest.counts),)))
-        digest = replace(digest.without_loops(), stored_steps=self.outline.stored_steps)
-        moved = SparkNetwork(digest, self.shards.map(_moves), self.whole)
-        vars(moved)["digest"] = digest
+        summary = replace(self.summary, stored_steps=Steps((Cells(self.summary.counts),)))
+        summary = replace(summary.without_loops(), stored_steps=self.outline.stored_steps)
+        moved = SparkNetwork(summary, self.shards.map(_moves), self.unfiltered)
+        moved.summary = summary
         return moved
 
     def where(self, condition: Any) -> SparkNetwork:
         check_expression("where", [condition] if isinstance(condition, Mapping) else condition)
         return self._parts({0: condition})[0][0]
 
-    def split(self, by: Any, *, nodes: str = "all") -> dict[Any, Network]:
+    def split(self, by: Any, *, nodes: str = "all") -> dict[Any, SparkNetwork]:
         check_choice("nodes", nodes, ["all", "own"])
         if nodes == "own":
             raise refusal("nodes='own'", "Filter the DataFrame for each population, and read each by itself")
@@ -169,24 +155,23 @@ class SparkNetwork(Network):
         found = chosen.map(lambda pair: _Groups.of(*pair, outline.directed)).reduce(_Groups.merged)
         parts = {
             name: SparkNetwork(
-                replace(outline, directed=outline.directed or name in found.lopsided),
+                replace(outline, directed=outline.directed or name in found.asymmetric),
                 chosen.map(partial(_taken, name)),
-                self.whole or self,
+                self.unfiltered or self,
             )
             for name in (by if isinstance(by, Mapping) else sorted(found.rows))
         }
         return parts, found.size - found.rows.total()
 
     def __repr__(self) -> str:
-        facts = re.sub(r"[\d,]+ edges?, ", "", repr(self.digest), count=1)
-        return facts.replace("<Network", "<Network on Spark", 1)
+        return f"<Network on Spark: {counted(self.size, 'node')}, {counted(self.total, 'step')}>"
 
 
 @dataclass(frozen=True)
 class _Groups:
     size: int
     rows: Counter[Any]
-    lopsided: set[Any]  # those that are undirected no more
+    asymmetric: set[Any]  # those that are undirected no more
 
     @classmethod
     def of(cls, shard: Shard, members: dict[Any, Index | Mask], directed: bool) -> _Groups:
@@ -200,7 +185,7 @@ class _Groups:
         rows = sum((one.rows for one in some), Counter[Any]())
         if len(rows) > query.MAX_GROUPS:
             raise TrailwiseError(f"That makes over {query.MAX_GROUPS:,} groups. Choose a column with fewer.")
-        return cls(sum(one.size for one in some), rows, set().union(*(one.lopsided for one in some)))
+        return cls(sum(one.size for one in some), rows, set().union(*(one.asymmetric for one in some)))
 
 
 def _taken(name: Any, chosen: tuple[Shard, dict[Any, Index | Mask]]) -> Shard:
@@ -209,7 +194,7 @@ def _taken(name: Any, chosen: tuple[Shard, dict[Any, Index | Mask]]) -> Shard:
 
 
 def _moves(shard: Shard) -> Shard:
-    uncounted = Network(shard.labels, shards.no_steps(shard.steps, len(shard.labels))[0], shard.steps)
+    uncounted = Network(shard.labels, no_steps(shard.steps, len(shard.labels))[0], shard.steps)
     return Shard(shard.labels, uncounted.without_loops().stored_steps)
 
 

@@ -47,22 +47,22 @@ class Partitions(Generic[T]):
         return Partitions(frame, width, lambda batches: filter(None, [_loaded(batches)]), self.held)
 
     def keep(self) -> Partitions[T]:
-        """Have the executors store the items for as long as some pile made from this one lives."""
+        """Have the executors store the items for as long as anything made from them lives."""
         frame = self._dealt(_alone).persist(StorageLevel.DISK_ONLY)
         return Partitions(frame, self.width, _loaded, (*self.held, _Cache(frame)))
 
     def reduce(self, merge: Callable[[list[T]], T]) -> T:
         """All items as one, merged in the cluster until two at most are left. There must be some."""
-        pile = self
-        while pile.width > 2:
-            width = -(-pile.width // _FAN_IN)
-            pile = pile.regroup(lambda item: [(_partition() // _FAN_IN, item)], width).map(merge)
+        partitions = self
+        while partitions.width > 2:
+            width = -(-partitions.width // _FAN_IN)
+            partitions = partitions.regroup(lambda item: [(_partition() // _FAN_IN, item)], width).map(merge)
         if self.frame.sparkSession.sparkContext._jsc is None:
             raise TrailwiseError(
                 "The Spark session has stopped, and the steps went with it. Call methods and write reports "
                 "before spark.stop(), or use report(edges=False)."
             )
-        return merge(_loaded(pile._dealt(_alone).toArrow().to_batches()))
+        return merge(_loaded(partitions._dealt(_alone).toArrow().to_batches()))
 
     def _dealt(self, deal: Callable[[T], Iterable[tuple[int, Any]]]) -> DataFrame:
         work = self.work

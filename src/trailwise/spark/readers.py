@@ -36,8 +36,9 @@ from trailwise.network.attribute import Attribute
 from trailwise.network.labels import recoded, unite
 from trailwise.network.network import Network
 from trailwise.network.steps import EDGE_COLUMNS, Cells, Steps, counts_in
-from trailwise.spark.network import SparkNetwork, refusal
+from trailwise.spark.network import SparkNetwork
 from trailwise.spark.partitions import Partitions
+from trailwise.spark.refusals import refusal
 from trailwise.spark.rows import Rows, keys_in
 from trailwise.spark.shards import Shard, no_steps
 

@@ -47,7 +47,7 @@ def added(matrices: list[Csr]) -> Csr:
     return total.result()
 
 
-def digest(counts: Csr, links: Csr | None, classes: Codes | None = None) -> Csr:
+def summarised(counts: Csr, links: Csr | None, classes: Codes | None = None) -> Csr:
     """A few cells a target: its self-steps, and the other steps to it along a link and along none.
 
     Each kind comes from just one of its sources, or from one of each of the nodes' `classes`. So arrivals
@@ -63,7 +63,7 @@ def digest(counts: Csr, links: Csr | None, classes: Codes | None = None) -> Csr:
     return Csr.from_pairs(sources, found % counts.width, sums, counts.shape)
 
 
-def by_source(
+def deal_by_source(
     outline: Network, columns: Sequence[str], width: int, shard: Shard
 ) -> Iterator[tuple[int, pa.Table]]:
     """The steps with these columns, dealt by source. Without columns they are counted first."""
@@ -76,7 +76,7 @@ def by_source(
 
 
 def block(outline: Network, pieces: list[pa.Table]) -> Network:
-    """The network of all steps from some sources, out of what `by_source` dealt."""
+    """The network of all steps from some sources, out of what `deal_by_source` dealt."""
     schema = common_schema(piece.schema for piece in pieces)
     table = pa.concat_tables(conform(piece, schema) for piece in pieces).combine_chunks()
     arrays = {name: table[name] for name in table.column_names}

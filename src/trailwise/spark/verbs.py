@@ -1,4 +1,4 @@
-"""Which public function does what, once it has been given Spark data."""
+"""What a public function does, once it has been given Spark data."""
 
 from __future__ import annotations
 
@@ -7,38 +7,34 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from trailwise.core.errors import TrailwiseError
-from trailwise.spark import adhering, ranking, readers
-from trailwise.spark.network import SparkNetwork, refusal
-
-_READERS: dict[str, Callable[..., Any]] = {
-    "read_events": readers.read_events,
-    "read_edges": readers.read_edges,
-}
-_METHODS: dict[str, Callable[..., Any]] = {"rank": ranking.rank, "adherence": adhering.adherence}
-_SAMPLE = "Read a sample of whole trails locally, from frame.where(...).toArrow()"
-_INSTEAD = {
-    "explain": "Give it network.collect(), the counts alone; its unit is then the source node",
-    "select_order": f"{_SAMPLE}, or compare the evidence of rank at order=1 and order=2",
-    "find_subgroups": _SAMPLE,
-}
+from trailwise.methods.adherence.specification import check_baseline
+from trailwise.spark import readers
+from trailwise.spark.network import SparkNetwork
+from trailwise.spark.refusals import INSTEAD, refusal
 
 
-def run(local: Callable[..., Any], positional: tuple[Any, ...], keywords: Mapping[str, Any]) -> Any:
-    call = inspect.signature(local).bind(*positional, **keywords)
+def run(function: Callable[..., Any], positional: tuple[Any, ...], keywords: Mapping[str, Any]) -> Any:
+    """The readers have a version of their own. The methods are the local ones, less some options."""
+    call = inspect.signature(function).bind(*positional, **keywords)
     call.apply_defaults()
-    name, options = local.__name__, dict(call.arguments)
-    if name in _READERS:
-        return _READERS[name](**options)
+    name, options = function.__name__, dict(call.arguments)
+    if name in INSTEAD:
+        raise refusal(name, INSTEAD[name])
+    if name in ("read_events", "read_edges"):
+        return getattr(readers, name)(**options)
     if name == "compare":
-        return adhering.compare(**options)
-    if name not in _METHODS:
-        raise refusal(name, _INSTEAD.get(name, "Use read_events or read_edges, or give it frame.toArrow()"))
+        if check_baseline(options["baseline"]).contexts:
+            raise refusal("compare with a baseline that varies by step", "Use adherence on each network")
+        return function(**options)
     if not isinstance(options["network"], SparkNetwork):
         raise TrailwiseError(
             "The network is a DataFrame, not a Network. Make one with read_events or read_edges."
         )
-    if options.pop("threads") is not None:
+    if options["threads"] is not None:
         raise refusal(f"{name} with threads=", "Set spark.task.cpus, which each task uses in full")
-    if options.pop("progress"):
+    if options["progress"]:
         raise refusal(f"{name} with progress=True", "Set spark.ui.showConsoleProgress")
-    return _METHODS[name](**options)
+    for option, value in (("scale", "matrix"), ("model", "global"), ("chips", True)):
+        if options.get(option) == value:
+            raise refusal(f"{option}={value!r}", "It needs all rows at once: rank network.collect() instead")
+    return function(**options)

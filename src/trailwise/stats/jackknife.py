@@ -9,79 +9,89 @@ from math import sqrt
 import numpy as np
 
 from trailwise.core.arrays import Floats, Offsets, ratio
+from trailwise.core.notes import Note
 from trailwise.core.runtime import kernel
-from trailwise.stats.units import POOLS, Sums
+from trailwise.stats.units import POOLS, Sums, UnitSums
 
 LEAST_UNITS = 5
-LEAST_FREEDOM = 3  # below this the jackknife overshoots, which guards enough
+LEAST_DF = 3  # below this the jackknife overshoots, which guards enough
 
 
 @dataclass(frozen=True, eq=False)
 class Jackknife:
     value: float
     variance: float
-    freedom: float  # the degrees of freedom of the variance
+    df: float  # the degrees of freedom of the variance
     units: int
-    effective: float  # as many units of equal weight would be as good
-    weight: float  # the ratio's denominator
-    moves: Sums  # how far the ratio moves when each unit is left out
+    effective_units: float  # Kish's: as many units of equal weight would be as good
+    denominator: float
+    influence: Sums  # how far the ratio moves without each unit; its squares sum to the variance
 
     @classmethod
-    def of(cls, units: Sums, pairs: Sums | None, independent: float, pattern: float = 0) -> Jackknife:
-        """The two terms of the sums are the numerator and the denominator, whose total is above 0.
+    def of(cls, sums: UnitSums, independent: float, systematic: float = 0) -> Jackknife:
+        """The two variables are the numerator and the denominator, whose total is above 0.
 
-        `independent` is the variance that independent steps would give. With `pairs`, an edge is in the sums
-        of both of its nodes, and `pattern` is the part of the pairs' squared moves that is no noise.
+        `independent` is the variance that independent steps would give. For undirected edges, `systematic` is
+        the part of the pairs' squared influence that is the same in every sample.
         """
-        above, weight = (pairs or units).values.sum(axis=1).tolist()
-        value = above / weight
+        numerator, denominator = sums.totals.tolist()
+        value = numerator / denominator
 
-        def moves(sums: Sums) -> Sums:
+        def influence_of(sums: Sums) -> Sums:
             used = sums.values[1] > 0
             keys, top, bottom = (x if used.all() else x[used] for x in (sums.keys, *sums.values))
-            rest = weight - bottom
-            moved = ratio(top - value * bottom, rest * (rest > 1e-9 * weight))
+            rest = denominator - bottom
+            moved = ratio(top - value * bottom, rest * (rest > 1e-9 * denominator))
             return Sums(keys, (moved - moved.mean())[None] * sqrt(1 - 1 / len(keys)), sums.pooled)
 
-        by_unit, shares = moves(units), np.square(units.values[1] / units.values[1].sum())
-        variance = _squares(by_unit.values)
-        if pairs:  # the dyadic variance: the nodes count each pair's own noise twice
-            twice = min(max(_squares(moves(pairs).values) - pattern, 0), variance)
-            variance = max(variance - twice, twice)
-        # Noise between steps grows with a unit's weight, but differences between units with its square, and
-        # then the few heaviest decide the variance. Each kind counts by its part.
-        effective, heaviest = 1 / float(shares.sum()), float(shares.sum()) ** 2 / _squares(shares)
-        freedom, between = effective - 1, 1 - independent / variance if variance > independent else 0
-        if freedom > LEAST_FREEDOM:
-            freedom = max(1 / ((1 - between) / freedom + between / min(heaviest, freedom)), LEAST_FREEDOM)
-        return cls(value, variance, freedom, len(by_unit.keys), effective, weight, by_unit)
+        influence = influence_of(sums.by_unit)
+        variance = _squares(influence.values)
+        if sums.by_pair:
+            variance = dyadic_variance(variance, _squares(influence_of(sums.by_pair).values) - systematic)
+        effective, df = degrees_of_freedom(sums.by_unit.values[1], variance, independent)
+        return cls(value, variance, df, len(influence.keys), effective, denominator, influence)
 
     @property
-    def shortage(self) -> str:
+    def no_interval(self) -> Note | None:
         """Why there can be no interval, if that is so."""
         if self.units < LEAST_UNITS:
-            return f"it takes {LEAST_UNITS} units, not {self.units}"
-        return "one unit outweighs all the others" if self.freedom < 1 else ""
+            return Note("too_few_units", least=LEAST_UNITS, units=self.units)
+        return Note("one_unit_dominates") if self.df < 1 else None
 
 
-def quantile(freedom: Floats | float) -> Floats:
-    """Student's t for a 95% interval."""
-    from scipy.special import stdtrit
+def dyadic_variance(by_node: float, by_pair: float) -> float:
+    """Fafchamps and Gubert (2007): sums by node count each pair's own variance twice, so take it off once."""
+    twice = min(max(by_pair, 0), by_node)
+    return max(by_node - twice, twice)
 
-    return np.asarray(stdtrit(freedom, 0.975))
+
+def degrees_of_freedom(weights: Floats, variance: float, independent: float) -> tuple[float, float]:
+    """The effective number of units with these weights, and Satterthwaite's degrees of freedom.
+
+    Variance within units grows with their weight w, which gives (sum w)^2 / sum w^2 units. Variance between
+    units grows with w^2, which gives (sum w^2)^2 / sum w^4. Each counts by its part of the variance.
+    """
+    squares = np.square(weights / weights.sum())
+    effective, heaviest = 1 / float(squares.sum()), float(squares.sum()) ** 2 / _squares(squares)
+    df = effective - 1
+    if df > LEAST_DF:
+        between = 1 - independent / variance if variance > independent else 0
+        df = max(1 / ((1 - between) / df + between / min(heaviest, df)), LEAST_DF)
+    return effective, df
 
 
-def correlations(knives: Sequence[Jackknife]) -> Floats:
+def correlations(jackknives: Sequence[Jackknife]) -> Floats:
     """Between each two ratios, through the units whose keys they share."""
-    moves = [knife.moves for knife in knives]
-    keys, values = np.concatenate([m.keys for m in moves]), np.concatenate([m.values[0] for m in moves])
-    if any(m.pooled for m in moves):
-        keys %= POOLS
-    order, owners = (
-        np.argsort(keys, kind="stable"),
-        np.repeat(range(len(moves)), [len(m.keys) for m in moves]),
+    influences = [jackknife.influence for jackknife in jackknives]
+    keys, values = (
+        np.concatenate([m.keys for m in influences]),
+        np.concatenate([m.values[0] for m in influences]),
     )
-    products = _within_keys(keys[order], owners[order], values[order], len(moves))
+    if any(m.pooled for m in influences):
+        keys %= POOLS
+    order = np.argsort(keys, kind="stable")
+    owners = np.repeat(range(len(influences)), [len(m.keys) for m in influences])
+    products = _within_keys(keys[order], owners[order], values[order], len(influences))
     return np.clip(ratio(products, np.sqrt(np.outer(products.diagonal(), products.diagonal()))), -1, 1)
 
 

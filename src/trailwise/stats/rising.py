@@ -18,26 +18,21 @@ _SMALL_COUNT = 96
 _RANGE = 1e35  # no product of _DEPTH factors within this of 1 overflows
 
 
-def log_rising(base: Floats | float, stake: Floats, counts: Floats, ks: Floats) -> Floats:
-    """For each finite k, the sum over items of log rising(base + k stake, count)."""
-    bases, stake, counts, ks = (
-        as_floats(np.atleast_1d(base)),
-        stake,
-        as_floats(counts),
-        as_floats(ks),
-    )
+def log_rising(base: Floats | float, scale: Floats, counts: Floats, ks: Floats) -> Floats:
+    """For each finite k, the sum over items of log rising(base + k scale, count)."""
+    bases, counts, ks = map(as_floats, (np.atleast_1d(base), counts, ks))
 
-    if len(counts) > _ROUND and _constant(bases) and _constant(stake):  # then equal counts are equal items
+    if len(counts) > _ROUND and _constant(bases) and _constant(scale):  # then equal counts are equal items
         small = counts.astype(np.int64)
         if small.max() <= len(counts) and (small == counts).all():
             distinct = np.flatnonzero(times := np.bincount(small))
             logs = each_log_rising(
-                np.repeat(bases[0] + ks * stake[0], len(distinct)), np.tile(distinct, len(ks))
+                np.repeat(bases[0] + ks * scale[0], len(distinct)), np.tile(distinct, len(ks))
             )
             return np.asarray((logs.reshape(len(ks), len(distinct)) * times[distinct]).sum(axis=1))
 
     def chunk(span: slice) -> Floats:
-        return _sums(bases[span] if len(bases) > 1 else bases, as_floats(stake[span]), counts[span], ks)
+        return _sums(bases[span] if len(bases) > 1 else bases, as_floats(scale[span]), counts[span], ks)
 
     return as_floats(np.sum(list(parallel(chunk, spans(len(counts), CHUNK), "Evidence")), axis=0))
 
@@ -69,7 +64,7 @@ def _each(a: Floats, counts: Floats) -> Floats:
 
 
 @kernel
-def _sums(bases: Floats, stakes: Floats, counts: Floats, ks: Floats) -> Floats:
+def _sums(bases: Floats, scales: Floats, counts: Floats, ks: Floats) -> Floats:
     sums, top = np.zeros(len(ks), np.float64), 0.0
     for k in ks:
         top = max(top, k)
@@ -80,18 +75,18 @@ def _sums(bases: Floats, stakes: Floats, counts: Floats, ks: Floats) -> Floats:
     while item < len(counts):
         size = np.uint64(0)  # unsigned, so that indexing needs no test for a negative
         while item < len(counts) and size < _BUFFER - _SMALL_COUNT:
-            base, stake, count = bases[item * each], stakes[item], counts[item]
+            base, scale, count = bases[item * each], scales[item], counts[item]
             item += 1
             whole = np.uint64(min(count, _SMALL_COUNT))
-            if whole != count or base < 1 / _RANGE or base + top * stake > _RANGE:
+            if whole != count or base < 1 / _RANGE or base + top * scale > _RANGE:
                 for q in range(len(ks)):
-                    sums[q] += _one(base + ks[q] * stake, count)
+                    sums[q] += _one(base + ks[q] * scale, count)
                 continue
             done = np.uint64(0)
             while done < whole:  # four at a time, perhaps too many: the next item overwrites them
                 for m in range(4):
                     starts[size + done + np.uint64(m)] = base + float(np.int64(done) + m)
-                    slopes[size + done + np.uint64(m)] = stake
+                    slopes[size + done + np.uint64(m)] = scale
                 done += np.uint64(4)
             size += whole
         rounds = (np.int64(size) + _ROUND - 1) // _ROUND

@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 
 from trailwise.core.columns import decoded
 from trailwise.core.errors import check_whole, counted, examples
-from trailwise.hypotheses.recipe import Hypothesis
+from trailwise.hypotheses.hypothesis import Hypothesis
+from trailwise.hypotheses.observations import Structure
 from trailwise.methods import inputs
 from trailwise.methods.result import Result
 from trailwise.network import query
@@ -122,7 +123,7 @@ def preview(
     *,
     node: Any = None,
     top: int = 10,
-    structure: str = "auto",
+    structure: Structure = "auto",
 ) -> Result:
     counts = check_network(network).counts
     if node is None:

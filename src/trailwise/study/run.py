@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from trailwise.core.errors import TrailwiseError, unknown
 from trailwise.core.runtime import working
-from trailwise.hypotheses.recipe import Hypothesis
+from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.text import parse
 from trailwise.io.table import listed
 from trailwise.methods.inputs import free_name

@@ -10,7 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from trailwise.hypotheses.recipe import Recipe, shown
+from trailwise.hypotheses.hypothesis import shown
+from trailwise.hypotheses.recipe import Recipe
 from trailwise.hypotheses.recipes.given import WeightTable
 from trailwise.hypotheses.text import parse
 from trailwise.output.files import write_whole

@@ -1,150 +1,72 @@
-"""Recipes that depend on more of a step than its source: its group, its goal, or where it came from."""
+"""Recipes that depend on more of a step than its source: its group, or where it came from."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from trailwise.core.arrays import Codes, Csr, Floats, as_codes, as_floats
-from trailwise.core.errors import TrailwiseError, counted, examples
+from trailwise.core.arrays import Csr
+from trailwise.core.errors import TrailwiseError
 from trailwise.hypotheses.binding import Binding
-from trailwise.hypotheses.recipe import Hypothesis, Recipe, shown
-from trailwise.hypotheses.scope import Context
+from trailwise.hypotheses.contexts import Before, Context, Groups, group_name
+from trailwise.hypotheses.hypothesis import Hypothesis, shown
+from trailwise.hypotheses.observations import Observations
+from trailwise.hypotheses.recipe import ByRow, Recipe
+from trailwise.hypotheses.text import as_hypothesis
 from trailwise.hypotheses.weights.algebra import Sum
 from trailwise.hypotheses.weights.base import Weights
 from trailwise.hypotheses.weights.forms import Listed
-from trailwise.network import query
-from trailwise.network.labels import encode, locate, text_of
-from trailwise.network.network import Network
-from trailwise.network.steps import before, codes_in
-
-
-@dataclass(frozen=True)
-class Before:
-    """The node visited `lag` steps before the source."""
-
-    lag: int
-
-    def codes(self, network: Network) -> Codes:
-        if not network.stored_steps.trails:
-            raise TrailwiseError(
-                "Memory (back(), or an order above 1) needs trails, and this network has single steps only. "
-                "Read the data with read_events or read_paths."
-            )
-        return np.concatenate([codes_in(part, before(self.lag)) for part in network.stored_steps.parts])
-
-
-@dataclass(frozen=True)
-class Goal:
-    """The node that a step column names."""
-
-    column: str
-
-    def codes(self, network: Network) -> Codes:
-        codes, named = encode(query.evaluate(network, query.need_column(network, self.column)))
-        nodes = locate(named, network.labels)
-        if (nodes < 0).all():
-            raise TrailwiseError(
-                f"The column {self.column!r} ({examples(named[:4].to_pylist())}) names no node "
-                f"({examples(network.labels[:4].to_pylist())}). Choose one with labels, such as last."
-            )
-        return np.append(nodes, np.int32(-1))[codes]
-
-
-@dataclass(frozen=True)
-class Groups:
-    """Which of the groups `names` each step is in: for certain, or with a probability if `soft`."""
-
-    key: object
-    names: tuple[str, ...]
-    by: Any = field(compare=False)
-
-    @property
-    def soft(self) -> bool:
-        if isinstance(self.by, Mapping):
-            return any(not isinstance(v, str) and np.asarray(v).dtype != bool for v in self.by.values())
-        return isinstance(self.by, tuple) or getattr(self.by, "ndim", 1) == 2
-
-    def codes(self, network: Network) -> Codes:
-        if self.soft:
-            raise TrailwiseError(
-                "Groups given as probabilities work in rank only, with mixed(...) as the whole hypothesis. "
-                "Put each step in its likeliest group instead."
-            )
-        if isinstance(self.by, Mapping):
-            masks = np.array(list(query.members(network, self.by).values()))
-            if twice := np.count_nonzero(masks.sum(axis=0) > 1):
-                raise TrailwiseError(
-                    f"The conditions put {counted(twice, 'step')} in several groups. Use one each."
-                )
-            codes, found = np.where(masks.any(axis=0), masks.argmax(axis=0), -1), list(self.by)
-        else:
-            codes, found = query.groups(network, self.by)
-        if lost := np.count_nonzero(codes < 0):
-            raise TrailwiseError(
-                f"There is no group for {counted(lost, 'step')}. Drop them with where, or add one."
-            )
-        return as_codes(self._places(found))[codes]
-
-    def probabilities(self, network: Network) -> Floats:
-        """A row for each step and a column for each of `names`."""
-        columns = {name: name for name in self.by} if isinstance(self.by, tuple) else self.by
-        table = np.zeros((network.stored_steps.size, len(self.names)))
-        for place, name in zip(self._places(list(columns)), columns, strict=True):
-            values = query.evaluate(network, columns[name]).to_numpy(zero_copy_only=False)
-            table[:, place] = pd.to_numeric(values, errors="coerce")
-        if len(bad := np.flatnonzero(~(np.abs(table.sum(axis=1) - 1) < 1e-6) | (table < 0).any(axis=1))):
-            raise TrailwiseError(
-                f"The probabilities of step {bad[0]} are {table[bad[0]].tolist()}. Each step's must be "
-                f"from 0 to 1 and sum to 1; those of {counted(len(bad), 'step')} do not."
-            )
-        return as_floats(table / table.sum(axis=1, keepdims=True))
-
-    def _places(self, found: list[Any]) -> list[int]:
-        if missing := [name for name in found if _key(name) not in self.names]:
-            raise TrailwiseError(
-                f"No hypothesis is given for the group {examples(missing)}, only for "
-                f"{examples(self.names, 10)}. Add one; uniform() will do."
-            )
-        return [self.names.index(_key(name)) for name in found]
-
-
-def _key(group: Any) -> str:
-    return text_of(group) or ""
 
 
 class back(Recipe):
-    """A return to the previous node. `rank` needs `order=2` for it."""
+    """A return to the previous node. `rank` needs `order=2` for it.
+
+    Examples
+    --------
+    >>> walk = tw.read_paths([["a", "b", "c"]])
+    >>> beliefs = tw.back().preview(walk, "b")
+    >>> beliefs.set_index("target")["belief"].round(2).to_dict()
+    {'a': 1.0, 'c': 0.0}
+    """
 
     def context(self) -> Context:
         return Before(1)
 
-    def weigh(self, to: Binding) -> Weights:
-        return Listed(Csr.from_codes(to.scope.context[Before(1)], to.scope.size))
+    def weigh(self, to: Binding) -> ByRow:
+        return ByRow(lambda scored: Listed(Csr.from_codes(scored.context[Before(1)], scored.choices.size)))
 
 
 class mixed(Recipe):
     """A hypothesis for each group of steps (MixedTrails).
 
-    `groups` is given as to `Network.split`, or as probabilities: a table with a row for each step and a
-    column for each group, or a list of step columns.
+    Parameters
+    ----------
+    groups : str, dict, array, table or list
+        As given to `Network.split`; or probabilities, as a table with a row for each step and a column for
+        each group, or as a list of step columns.
+    hypotheses : dict
+        The hypothesis of each group.
+
+    Examples
+    --------
+    >>> walk = tw.read_paths([["a", "b", "c"]])
+    >>> beliefs = tw.mixed("position", {1: "self_loop()", 2: "uniform()"}).preview(walk, "a")
+    >>> beliefs.set_index("target")["belief"].round(2).to_dict()
+    {'a': 1.0, 'b': 0.0}
     """
 
     groups: Any
     hypotheses: Mapping[Any, Any]
 
     def check(self) -> None:
-        from trailwise.hypotheses.text import as_hypothesis
-
         if not isinstance(self.hypotheses, Mapping) or not self.hypotheses:
             raise TrailwiseError(f"mixed takes {{group: hypothesis}}, not {shown(self.hypotheses)}.")
         by = self.groups
         if isinstance(by, list | tuple):
-            columns = {_key(name) for name in self.hypotheses}
+            columns = {group_name(name) for name in self.hypotheses}
             names = len(by) == len(columns) and {x if isinstance(x, str) else None for x in by} == columns
             by = tuple(by) if names else np.array(by, dtype=object)
         if isinstance(by, np.ndarray) and by.ndim == 2:
@@ -158,14 +80,17 @@ class mixed(Recipe):
     def context(self) -> Groups:
         text = shown(self.groups)
         key = id(self.groups) if "<table>" in text else text
-        return Groups(key, tuple(sorted(map(_key, self.hypotheses))), self.groups)
+        return Groups(key, tuple(sorted(map(group_name, self.hypotheses))), self.groups)
 
     def parts(self) -> tuple[Hypothesis, ...]:
         """In the order of the context's names."""
-        return tuple(self.hypotheses[name] for name in sorted(self.hypotheses, key=_key))
+        return tuple(self.hypotheses[name] for name in sorted(self.hypotheses, key=group_name))
 
-    def weigh(self, to: Binding) -> Weights:
-        groups = to.scope.context[self.context()]
-        return Sum(
-            tuple((h.bind(to), np.where(groups == g, 1.0, np.inf)) for g, h in enumerate(self.parts()))
-        )
+    def weigh(self, to: Binding) -> ByRow:
+        scorers, context = [part.learn(to) for part in self.parts()], self.context()
+
+        def score(scored: Observations) -> Weights:
+            groups = scored.context[context]
+            return Sum(tuple((f(scored), np.where(groups == g, 1.0, np.inf)) for g, f in enumerate(scorers)))
+
+        return ByRow(score)

@@ -19,9 +19,24 @@ _DENSE_CATEGORIES = 2048
 
 
 class same(Recipe):
-    """The number of values of attribute `a` that source and target share."""
+    """The number of values of an attribute that source and target share.
+
+    Parameters
+    ----------
+    a : str
+        A node attribute.
+
+    Examples
+    --------
+    >>> walk = tw.read_paths([["a", "b", "c"]])
+    >>> walk = walk.with_nodes({"id": ["a", "b", "c"], "topic": ["art", "art", "law"]})
+    >>> beliefs = tw.same("topic").preview(walk, "a")
+    >>> beliefs.set_index("target")["belief"].round(2).to_dict()
+    {'b': 0.5, 'a': 0.5}
+    """
 
     a: str
+    reads = ("a",)
 
     def weigh(self, to: Binding) -> Weights:
         attribute = to.categories(self.a)
@@ -31,9 +46,24 @@ class same(Recipe):
 
 
 class different(Recipe):
-    """1 if `a` is known for both source and target, and they share no value."""
+    """1 if source and target both have a value of an attribute, and share none.
+
+    Parameters
+    ----------
+    a : str
+        A node attribute.
+
+    Examples
+    --------
+    >>> walk = tw.read_paths([["a", "b", "c"]])
+    >>> walk = walk.with_nodes({"id": ["a", "b", "c"], "topic": ["art", "art", "law"]})
+    >>> beliefs = tw.different("topic").preview(walk, "a")
+    >>> beliefs.set_index("target")["belief"].round(2).to_dict()
+    {'c': 1.0, 'b': 0.0}
+    """
 
     a: str
+    reads = ("a",)
 
     def weigh(self, to: Binding) -> Weights:
         attribute = to.categories(self.a)
@@ -43,14 +73,28 @@ class different(Recipe):
 
 
 class between(FromTable):
-    """A table of weights between the categories of `a`; those of a node with several add.
+    """A table of weights between categories. Those of a node with several categories add.
 
-    `weights` is a labelled matrix, a table of source, target and weight, or a dict such as
-    `{"art": {"art": 2, "music": 1}}` or `{("art", "music"): 1}`.
+    Parameters
+    ----------
+    a : str
+        A node attribute.
+    weights : dict, table or path
+        A dict such as `{"art": {"art": 2, "law": 1}}` or `{("art", "law"): 1}`, a labelled matrix, or rows of
+        source, target and weight.
+
+    Examples
+    --------
+    >>> walk = tw.read_paths([["a", "b", "c"]])
+    >>> walk = walk.with_nodes({"id": ["a", "b", "c"], "topic": ["art", "art", "law"]})
+    >>> beliefs = tw.between("topic", {"art": {"art": 1, "law": 2}}).preview(walk, "a")
+    >>> beliefs.set_index("target")["belief"].round(2).to_dict()
+    {'c': 0.5, 'b': 0.25, 'a': 0.25}
     """
 
     a: str
     weights: Any
+    reads = ("a",)
 
     def check(self) -> None:
         self.settle(weights=WeightTable.read(self.weights, read_between))
@@ -60,9 +104,11 @@ class between(FromTable):
         table = self.weights.over(attribute.levels, f"values of {self.a!r}", to)
         if not attribute.is_set and table.height <= _DENSE_CATEGORIES:
             return _Tabled(attribute.codes, np.pad(table.to_scipy().toarray(), (0, 1)))
-        _, examples, kinds = np.unique(equal_rows(attribute.members), return_index=True, return_inverse=True)
+        _, examples, classes = np.unique(
+            equal_rows(attribute.members), return_index=True, return_inverse=True
+        )
         left = Csr.from_matrix(attribute.members.take(examples).to_scipy() @ table.to_scipy())
-        return Factored(left, attribute.members).lift(kinds)
+        return Factored(left, attribute.members).lift(classes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,10 +117,10 @@ class ByCode(Weights):
 
     codes: Codes
 
-    def row_kinds(self) -> Index:
+    def row_classes(self) -> Index:
         return self.codes
 
-    def target_kinds(self) -> Index:
+    def target_classes(self) -> Index:
         return self.codes
 
 
@@ -87,7 +133,7 @@ class ByOtherCodes(ByCode):
     def reached(self, mass: Floats) -> Floats:
         """The mass that each code gives weight to, from the mass of each, in ascending order."""
 
-    def totals(self, ask: Samples) -> Floats:
+    def totals(self, samples: Samples) -> Floats:
         def one(sample: Samples) -> Floats:
             codes: Index = self.codes[np.append(sample.rows, sample.targets)] + 1
             if len(codes) < len(self.codes) // 8:  # a small sample should not pay for every code
@@ -95,9 +141,11 @@ class ByOtherCodes(ByCode):
             mass = sums_by(codes[len(sample.rows) :], sample.mass, codes.max(initial=0) + 1)
             return np.append(0.0, self.reached(mass[1:]))[codes[: len(sample.rows)]]
 
-        if ((ask.own >= 0) & (ask.own != ask.rows)).any():  # only a node's own weight is known to be 0
-            return super().totals(ask)
-        return np.concatenate([one(sample) for sample in ask.each()])
+        if (
+            (samples.excluded >= 0) & (samples.excluded != samples.rows)
+        ).any():  # only a node's own weight is known to be 0
+            return super().totals(samples)
+        return np.concatenate([one(sample) for sample in samples.each()])
 
 
 class _Unequal(ByOtherCodes):
@@ -128,8 +176,8 @@ class _Disjoint(Weights):
             (self.shared.at(rows, targets) == 0) & self.known[rows] & self.known[targets], float
         )
 
-    def row_kinds(self) -> Index:
-        return self.shared.row_kinds()
+    def row_classes(self) -> Index:
+        return self.shared.row_classes()
 
-    def target_kinds(self) -> Index:
-        return self.shared.target_kinds()
+    def target_classes(self) -> Index:
+        return self.shared.target_classes()

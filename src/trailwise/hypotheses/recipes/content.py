@@ -16,9 +16,10 @@ from trailwise.core.arrays import Csr, Floats, Index, as_codes, ratio
 from trailwise.core.errors import TrailwiseError, check_whole, examples
 from trailwise.core.runtime import vector_kernel
 from trailwise.hypotheses.binding import Binding
-from trailwise.hypotheses.recipe import Recipe, shown
-from trailwise.hypotheses.recipes.by_step import Goal
-from trailwise.hypotheses.scope import Context
+from trailwise.hypotheses.contexts import Context, Goal
+from trailwise.hypotheses.hypothesis import shown
+from trailwise.hypotheses.observations import Observations
+from trailwise.hypotheses.recipe import ByRow, Recipe, from_sources
 from trailwise.hypotheses.weights.algebra import Sum
 from trailwise.hypotheses.weights.base import Weights
 from trailwise.hypotheses.weights.forms import Factored, Grouped, Listed
@@ -29,39 +30,80 @@ MAX_KEPT = 10**8
 class similar(Recipe):
     """The cosine similarity of texts (by TF-IDF) or vectors, with negative values as 0.
 
-    `a` is an attribute or a list of them: texts are joined, and numbers form a vector. `top` keeps only that
-    many of the most similar other nodes, and those tied with the last.
+    Parameters
+    ----------
+    a : str or list of str
+        Node attributes: texts are joined, and numbers form a vector.
+    top : int, optional
+        Keep only that many of the most similar other nodes, and those tied with the last.
+
+    Examples
+    --------
+    >>> walk = tw.read_paths([["a", "b", "c"]])
+    >>> walk = walk.with_nodes({"id": ["a", "b", "c"], "text": ["red cat", "red cat", "old dog"]})
+    >>> beliefs = tw.similar("text", top=1).preview(walk, "a")
+    >>> beliefs.set_index("target")["belief"].round(2).to_dict()
+    {'b': 1.0}
     """
 
     a: str | Sequence[str]
     top: int | None = None
+    reads = ("a",)
 
     def check(self) -> None:
         self.settle(a=_names(self.a))
         if self.top is not None:
             check_whole("top", self.top, 1)
 
-    def weigh(self, to: Binding) -> Weights:
-        cosines = _content(to, self.a).cosines()
-        if self.top is None:
+    def weigh(self, to: Binding) -> Weights | ByRow:
+        cosines, top = _content(to, self.a).cosines(), self.top
+        if top is None:
             return cosines
-        nodes, pieces, kept = as_codes(np.unique(to.scope.node[to.scope.rows])), [], 0
-        for rows, cells in cosines.blocks(nodes, nodes, to.network.size):
-            cuts = cells.nth_largest(np.minimum(cells.lengths, min(self.top, to.network.size)))
+        return ByRow(lambda scored: from_sources(self._most_similar(cosines, top, scored), scored))
+
+    def _most_similar(self, cosines: Weights, top: int, scored: Observations) -> Weights:
+        """Only for the sources of the scored rows, since each needs a pass over all nodes."""
+        size, nodes = scored.choices.size, as_codes(np.unique(scored.choices.sources[scored.rows]))
+        pieces, kept = [], 0
+        for rows, cells in cosines.blocks(nodes, nodes, size):
+            cuts = cells.nth_largest(np.minimum(cells.lengths, min(top, size)))
             best = cells.select(cells.values >= np.repeat(cuts * (1 - 1e-12), cells.lengths))
             pieces.append((rows[best.rows], best.columns, best.values))
             if (kept := kept + best.size) > MAX_KEPT:
                 raise TrailwiseError(f"{self!r} keeps over {MAX_KEPT:,} pairs, with ties. Leave out top=.")
         sources, targets, values = map(np.concatenate, zip(*pieces, strict=True))
-        return Listed(Csr.from_pairs(sources, targets, values, to.network.counts.shape))
+        return Listed(Csr.from_pairs(sources, targets, values, (size, size)))
 
 
 class scent(Recipe):
-    """The similarity of the target's content to a stated `need`, or to the node in the step column `goal`."""
+    """The similarity of the target's content to a stated need, or to a goal's content.
+
+    Parameters
+    ----------
+    a : str or list of str
+        Node attributes: texts are joined, and numbers form a vector.
+    need : str or list of float, optional
+        What is sought, as words or as a vector.
+    goal : str, optional
+        Instead of `need`, the step column that names the node sought, such as "last".
+
+    Examples
+    --------
+    >>> walk = tw.read_paths([["a", "b", "c"]])
+    >>> walk = walk.with_nodes({"id": ["a", "b", "c"], "text": ["red cat", "red cat", "old dog"]})
+    >>> beliefs = tw.scent("text", need="dog").preview(walk, "a")
+    >>> beliefs.set_index("target")["belief"].round(2).to_dict()
+    {'c': 1.0, 'b': 0.0}
+    """
 
     a: str | Sequence[str]
     need: str | Sequence[float] | None = None
     goal: str | None = None
+    reads = ("a",)
+
+    @property
+    def target_only(self) -> bool:  # type: ignore[override]
+        return self.goal is None
 
     def check(self) -> None:
         need: Any = tuple(self.need) if isinstance(self.need, list | np.ndarray) else self.need
@@ -75,14 +117,17 @@ class scent(Recipe):
     def context(self) -> Context | None:
         return None if self.goal is None else Goal(self.goal)
 
-    def weigh(self, to: Binding) -> Weights:
+    def weigh(self, to: Binding) -> Weights | ByRow:
         content = _content(to, self.a)
         if self.need is not None:
-            return Grouped.toward(content.likeness(self.need))
-        goals = to.scope.context[Goal(str(self.goal))]
-        if lost := to.scope.steps[goals < 0].sum():
-            to.notes.append(f"{self.goal!r} names no node on {lost / to.scope.steps.sum():.1%} of the steps.")
-        return Sum(((content.cosines().lift(np.maximum(goals, 0)), np.where(goals < 0, np.inf, 1.0)),))
+            return Grouped.toward(content.similarity_to(self.need))
+        cosines = content.cosines()
+
+        def score(scored: Observations) -> Weights:
+            goals = scored.context[Goal(str(self.goal))]
+            return Sum(((cosines.lift(np.maximum(goals, 0)), np.where(goals < 0, np.inf, 1.0)),))
+
+        return ByRow(score)
 
 
 def _names(a: Any) -> str | tuple[str, ...]:
@@ -140,7 +185,7 @@ class _Texts:
 
     rows: Csr
     words: pa.Array
-    rarity: Floats
+    idf: Floats
 
     @classmethod
     def of(cls, sources: list[tuple[Csr, pa.Array]]) -> _Texts:
@@ -154,19 +199,19 @@ class _Texts:
             members @ Csr.from_pairs(owners, words.indices.to_numpy(), None, shape).to_scipy()
         )
         having = np.bincount(counts.columns, minlength=counts.width)
-        rarity = np.log((1 + np.count_nonzero(np.diff(members.indptr))) / (1 + having)) + 1
-        values = counts.values * rarity[counts.columns]
+        idf = np.log((1 + np.count_nonzero(np.diff(members.indptr))) / (1 + having)) + 1
+        values = counts.values * idf[counts.columns]
         rows = counts.with_values(values / np.sqrt(counts.row_sums(values**2))[counts.rows])
-        return cls(rows, words.dictionary, rarity * (having > 0))
+        return cls(rows, words.dictionary, idf * (having > 0))
 
     def cosines(self) -> Weights:
         return Factored(self.rows, self.rows)
 
-    def likeness(self, need: str | Sequence[float]) -> Floats:
+    def similarity_to(self, need: str | Sequence[float]) -> Floats:
         if not isinstance(need, str):
             raise TrailwiseError("The attribute holds texts, so need must be words, not a vector.")
         codes = pc.index_in(_words(pa.array([need]))[1], value_set=self.words).drop_null().to_numpy()
-        vector = np.bincount(codes, minlength=len(self.words)) * self.rarity
+        vector = np.bincount(codes, minlength=len(self.words)) * self.idf
         if not vector.any():
             raise TrailwiseError(f"No word of the need {need!r} occurs in the nodes' texts. Use their words.")
         return self.rows.row_sums(self.rows.values * (vector / np.linalg.norm(vector))[self.rows.columns])
@@ -191,7 +236,7 @@ class _Vectors(Weights):
         )
         return np.maximum(block, 0.0, out=block)
 
-    def likeness(self, need: str | Sequence[float]) -> Floats:
+    def similarity_to(self, need: str | Sequence[float]) -> Floats:
         if isinstance(need, str) or len(need) != self.vectors.shape[1]:
             raise TrailwiseError(
                 f"The attribute holds vectors, so need must be {self.vectors.shape[1]} numbers."

@@ -13,8 +13,10 @@ import pyarrow as pa
 
 from trailwise.core.arrays import Csr, Floats, Index
 from trailwise.core.errors import TrailwiseError, counted, examples
-from trailwise.hypotheses.binding import FROM_LINKS, Binding
-from trailwise.hypotheses.recipe import Recipe, Shown, shown
+from trailwise.core.notes import Note
+from trailwise.hypotheses.binding import Binding, link_measure
+from trailwise.hypotheses.hypothesis import Shown, shown
+from trailwise.hypotheses.recipe import Recipe
 from trailwise.hypotheses.weights.base import Weights
 from trailwise.hypotheses.weights.forms import Listed
 from trailwise.io.readers.edges import read_edges
@@ -38,11 +40,9 @@ class WeightTable(Shown):
         table = reader(data)
         if isinstance(data, str | PathLike):
             return cls(table, shown(fspath(data)), table.files)
-        return cls(
-            table,
-            shown(data) if isinstance(data, Mapping) else "<table>",
-            None if isinstance(data, Mapping) else table,
-        )
+        if isinstance(data, Mapping):
+            return cls(table, shown(data), None)
+        return cls(table, "<table>", table)
 
     def over(self, labels: pa.Array, what: str, to: Binding) -> Csr:
         """The weights among these labels."""
@@ -57,10 +57,12 @@ class WeightTable(Shown):
                 f"({examples(labels[:4].to_pylist())}). Use the same ids in both."
             )
         if len(found) < len(labels):
-            missing = examples(labels.filter(places < 0)[:4].to_pylist())
-            to.notes.append(f"The weights name {len(found):,} of the {len(labels):,} {what}; not {missing}.")
+            absent = labels.filter(places < 0)[:4].to_pylist()
+            to.notes.append(
+                Note("weights_lack", named=len(found), size=len(labels), what=what, absent=absent)
+            )
         if extra := table.size - len(found):
-            to.notes.append(f"The weights name {counted(extra, 'label')} not among the {what}.")
+            to.notes.append(Note("weights_extra", labels=extra, what=what))
         codes = np.full(table.size, -1, np.int32)
         codes[places[found]] = found
         return table.counts.recode(codes, len(labels))
@@ -77,7 +79,24 @@ class FromTable(Recipe):
 
 
 class from_edges(FromTable):
-    """Weights from a table of source, target and weight, read as `read_edges` reads counts."""
+    """Weights from rows of source, target and weight, read as `read_edges` reads counts.
+
+    Parameters
+    ----------
+    data : table or path
+        The rows.
+    source, target, weight : str or int, optional
+        Their columns, by name or position. By default as `read_edges` finds them.
+    directed : bool
+        False gives each weight to both directions.
+
+    Examples
+    --------
+    >>> walk = tw.read_paths([["a", "b", "c"]])
+    >>> beliefs = tw.from_edges([("a", "b", 1), ("a", "c", 3)], weight=2).preview(walk, "a")
+    >>> beliefs.set_index("target")["belief"].round(2).to_dict()
+    {'c': 0.75, 'b': 0.25}
+    """
 
     data: Any
     source: str | int | None = None
@@ -98,7 +117,22 @@ class from_edges(FromTable):
 
 
 class from_matrix(FromTable):
-    """Weights from a square matrix, read as `read_matrix` reads counts: labels default to 0..n-1."""
+    """Weights from a square matrix, read as `read_matrix` reads counts.
+
+    Parameters
+    ----------
+    m : array, sparse matrix, table or path
+        Rows are sources, and columns targets.
+    labels : list, optional
+        The node of each row. By default those in the matrix, or else 0 to n - 1.
+
+    Examples
+    --------
+    >>> walk = tw.read_paths([["a", "b", "c"]])
+    >>> beliefs = tw.from_matrix(np.eye(3)[::-1], labels=["a", "b", "c"]).preview(walk, "a")
+    >>> beliefs.set_index("target")["belief"].round(2).to_dict()
+    {'c': 1.0, 'b': 0.0}
+    """
 
     m: Any
     labels: Any = None
@@ -111,8 +145,8 @@ class from_matrix(FromTable):
     def weigh(self, to: Binding) -> Weights:
         network, table = to.network, self.m.table
         if self.labels is None and table.labels.equals(pa.array(np.arange(table.size))):
-            misfit = not table.labels.equals(network.labels)
-            if misfit and (network.complete or (locate(network.labels, table.labels) < 0).any()):
+            unequal = not table.labels.equals(network.labels)
+            if unequal and (network.complete or (locate(network.labels, table.labels) < 0).any()):
                 raise TrailwiseError(
                     f"The matrix is {table.size:,} x {table.size:,} and labelled 0..{table.size - 1}, but "
                     f"the network has {counted(network.size, 'node')} "
@@ -147,10 +181,22 @@ def read_between(weights: Any) -> Network:
 
 
 class from_function(Recipe):
-    """Weights from `f(source, target)`, which gets two aligned tables and returns one number a row.
+    """Weights from a Python function of two tables of nodes.
 
-    The tables have `label`, the attributes and, with links, `degree`, `in_degree` and `out_degree`. It is
-    called on many pieces, perhaps from several threads.
+    Parameters
+    ----------
+    f : callable
+        `f(source, target)` gets two aligned tables and returns one number a row. They have `label`, the
+        attributes and, with links, `degree`, `in_degree` and `out_degree`. It is called on many pieces,
+        perhaps from several threads.
+
+    Examples
+    --------
+    >>> walk = tw.read_paths([["a", "b", "c"]])
+    >>> walk = walk.with_nodes({"id": ["a", "b", "c"], "size": [2, 1, 3]})
+    >>> beliefs = tw.from_function(lambda s, t: t["size"] > s["size"]).preview(walk, "a")
+    >>> beliefs.set_index("target")["belief"].round(2).to_dict()
+    {'c': 1.0, 'b': 0.0}
     """
 
     f: Callable[[pd.DataFrame, pd.DataFrame], Any]
@@ -162,9 +208,9 @@ class from_function(Recipe):
     def weigh(self, to: Binding) -> Weights:
         nodes = to.network.nodes
         nodes = nodes.reset_index(drop="label" in nodes)
-        for name in FROM_LINKS if to.network.links is not None else ():
-            if name.endswith("degree") and name not in nodes:
-                nodes[name] = to.numbers(name)
+        for name in ("degree", "in_degree", "out_degree"):
+            if to.network.links is not None and name not in nodes:
+                nodes[name] = link_measure(to.network.links, name)
         return _Computed(self.f, nodes)
 
 

@@ -6,34 +6,53 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from trailwise.core.arrays import Floats, Index, as_floats
 from trailwise.core.errors import TrailwiseError, check_choice, check_positive
+from trailwise.core.notes import Note
 from trailwise.core.runtime import vector_kernel
 from trailwise.hypotheses.binding import Binding
-from trailwise.hypotheses.recipe import Recipe, shown
+from trailwise.hypotheses.hypothesis import shown
+from trailwise.hypotheses.recipe import Recipe
 from trailwise.hypotheses.recipes.numbers import GAUSSIAN_END
-from trailwise.hypotheses.weights.base import Weights, kinds_of
+from trailwise.hypotheses.weights.base import Weights, classes_of
 from trailwise.hypotheses.weights.forms import Grouped
 
 EARTH_KM = 6371.0088
-_ENDS = {"gaussian": GAUSSIAN_END, "exponential": 746.0, "inverse": np.inf, "within": 1.0}  # in units of km
+Kernel = Literal["gaussian", "exponential", "inverse", "within"]
+# The distance, as a multiple of km, beyond which the weight is exactly 0 in floating point.
+_ENDS = {"gaussian": GAUSSIAN_END, "exponential": 746.0, "inverse": np.inf, "within": 1.0}
 
 
 class near(Recipe):
-    """Decay with the great-circle distance d from the source.
+    """Decay with the great-circle distance from the source.
 
-    With x = d / km, `kernel` is "gaussian" exp(-x^2 / 2), "exponential" exp(-x), "inverse" 1 / (1 + x), or
-    "within": 1 up to x = 1.
+    Parameters
+    ----------
+    lat, lon : str
+        The node attributes with the latitude and the longitude, in degrees.
+    km : float
+        The scale of the decay.
+    kernel : {"gaussian", "exponential", "inverse", "within"}
+        With x = distance / km: exp(-x^2 / 2), exp(-x), 1 / (1 + x), or 1 up to x = 1.
+
+    Examples
+    --------
+    >>> walk = tw.read_paths([["a", "b", "c"]])
+    >>> walk = walk.with_nodes({"id": ["a", "b", "c"], "lat": [0, 0, 0], "lon": [0, 0.01, 1]})
+    >>> beliefs = tw.near("lat", "lon", 5, kernel="within").preview(walk, "a")
+    >>> beliefs.set_index("target")["belief"].round(2).to_dict()
+    {'b': 0.5, 'a': 0.5}
     """
 
     lat: str
     lon: str
     km: float
-    kernel: str = "gaussian"
+    kernel: Kernel = "gaussian"
+    reads = ("lat", "lon")
 
     def check(self) -> None:
         check_positive("km", self.km)
@@ -44,16 +63,35 @@ class near(Recipe):
 
 
 class central(Recipe):
-    """Decay, as in `near`, with the distance from the centre `at=(lat, lon)`.
+    """Decay with the target's great-circle distance from a centre.
 
-    The centre defaults to the nodes' median position, and `km` to their median distance from it.
+    Parameters
+    ----------
+    lat, lon : str
+        The node attributes with the latitude and the longitude, in degrees.
+    km : float, optional
+        The scale of the decay. By default the nodes' median distance from the centre.
+    at : (float, float), optional
+        The centre's latitude and longitude. By default the nodes' median position.
+    kernel : {"gaussian", "exponential", "inverse", "within"}
+        With x = distance / km: exp(-x^2 / 2), exp(-x), 1 / (1 + x), or 1 up to x = 1.
+
+    Examples
+    --------
+    >>> walk = tw.read_paths([["a", "b", "c"]])
+    >>> walk = walk.with_nodes({"id": ["a", "b", "c"], "lat": [0, 0, 0], "lon": [0, 0.01, 1]})
+    >>> beliefs = tw.central("lat", "lon", 5, at=(0, 1), kernel="within").preview(walk, "a")
+    >>> beliefs.set_index("target")["belief"].round(2).to_dict()
+    {'c': 1.0, 'b': 0.0}
     """
 
     lat: str
     lon: str
     km: float | None = None
     at: tuple[float, float] | None = None
-    kernel: str = "gaussian"
+    kernel: Kernel = "gaussian"
+    reads = ("lat", "lon")
+    target_only = True
 
     def check(self) -> None:
         check_choice("kernel", self.kernel, list(_ENDS))
@@ -64,7 +102,7 @@ class central(Recipe):
             if (
                 len(at) != 2
                 or not all(isinstance(x, Real) for x in at)
-                or not (abs(at[0]) <= 90 >= abs(at[1]) / 2)
+                or not (abs(at[0]) <= 90 and abs(at[1]) <= 180)
             ):
                 raise TrailwiseError(
                     f"at must be (latitude, longitude) in degrees, not {shown(at or self.at)}."
@@ -80,7 +118,7 @@ class central(Recipe):
         km = self.km or float(np.median(distances[known]))
         if km < 1e-9:
             raise TrailwiseError("Most nodes lie at the centre, so central() has no scale. Give km=.")
-        to.notes.append(f"The centre is at {at[0]:.5f}, {at[1]:.5f}, with a scale of {km:.3g} km.")
+        to.notes.append(Note("centre", lat=at[0], lon=at[1], km=km))
         return Grouped.toward(_decay(distances, km, self.kernel))
 
 
@@ -154,14 +192,14 @@ class _Near(Weights):
         return _decay(_kilometres(chords), self.km, self.kernel)
 
     @cached_property
-    def _kinds(self) -> Index:
-        return kinds_of(*self.points)
+    def _classes(self) -> Index:
+        return classes_of(*self.points)
 
-    def row_kinds(self) -> Index:
-        return self._kinds
+    def row_classes(self) -> Index:
+        return self._classes
 
-    def target_kinds(self) -> Index:
-        return self._kinds
+    def target_classes(self) -> Index:
+        return self._classes
 
     @cached_property
     def _end(self) -> float:
@@ -174,11 +212,11 @@ class _Near(Weights):
 
         return KDTree(np.nan_to_num(self.points.T, nan=9.0))  # missing positions lie far off the sphere
 
-    def layout(self) -> Index | None:
+    def locality(self) -> Index | None:
         extent = np.linalg.norm(np.nanmax(self.points, axis=1) - np.nanmin(self.points, axis=1))
         return np.argsort(self._tree.indices) if self._end < min(float(extent), 1.0) / 2 else None
 
-    def reach(self, rows: Index) -> Index:
+    def support(self, rows: Index) -> Index:
         points = self.points[:, rows[~np.isnan(self.points[0, rows])]].T
         if not len(points):
             return np.zeros(0, np.int64)

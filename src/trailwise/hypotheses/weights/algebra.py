@@ -10,7 +10,7 @@ import numpy as np
 
 from trailwise.core.arrays import Codes, Csr, Floats, Index, Offsets, as_codes, as_floats
 from trailwise.core.runtime import kernel
-from trailwise.hypotheses.weights.base import Samples, Weights, joint_kinds, kinds_of
+from trailwise.hypotheses.weights.base import Samples, Weights, classes_of, joint_classes
 from trailwise.hypotheses.weights.forms import Grouped, Listed
 
 
@@ -47,42 +47,42 @@ def _both(a: Grouped, b: Grouped) -> Grouped:
     if a.flat or b.flat:
         return replace(b if a.flat else a, value=value)
     first, second = np.append(a.row_group, a.group), np.append(b.row_group, b.group)
-    groups = as_codes(np.where((first < 0) | (second < 0), -1, kinds_of(first, second)))
+    groups = as_codes(np.where((first < 0) | (second < 0), -1, classes_of(first, second)))
     return Grouped(groups[: len(a.row_group)], groups[len(a.row_group) :], value)
 
 
 class _Combined(Weights):
-    """Weights that are a function of other weights, and 0 where the first of them with a layout is."""
+    """Weights that are a function of other weights, and 0 where the first of them with a locality is."""
 
     @property
     def parts(self) -> tuple[Weights, ...]:
         raise NotImplementedError
 
     @cached_property
-    def _kinds(self) -> tuple[Index | None, Index | None]:
-        return joint_kinds(p.row_kinds() for p in self.parts), joint_kinds(
-            p.target_kinds() for p in self.parts
+    def _classes(self) -> tuple[Index | None, Index | None]:
+        return joint_classes(p.row_classes() for p in self.parts), joint_classes(
+            p.target_classes() for p in self.parts
         )
 
-    def row_kinds(self) -> Index | None:
-        return self._kinds[0]
+    def row_classes(self) -> Index | None:
+        return self._classes[0]
 
-    def target_kinds(self) -> Index | None:
-        return self._kinds[1]
+    def target_classes(self) -> Index | None:
+        return self._classes[1]
 
     @cached_property
     def _narrowest(self) -> Weights:
-        bounded = [(part, key) for part in self.parts if (key := part.layout()) is not None]
+        bounded = [(part, key) for part in self.parts if (key := part.locality()) is not None]
         widths = [
-            len(part.reach(np.argsort(key, kind="stable")[len(key) // 2 :][:64])) for part, key in bounded
+            len(part.support(np.argsort(key, kind="stable")[len(key) // 2 :][:64])) for part, key in bounded
         ]
         return bounded[int(np.argmin(widths))][0] if bounded else self.parts[0]
 
-    def layout(self) -> Index | None:
-        return self._narrowest.layout()
+    def locality(self) -> Index | None:
+        return self._narrowest.locality()
 
-    def reach(self, rows: Index) -> Index:
-        return self._narrowest.reach(rows)
+    def support(self, rows: Index) -> Index:
+        return self._narrowest.support(rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,11 +104,11 @@ class Product(_Combined):
     def _rest(self) -> Weights:
         return self.factors[0] if len(self.factors) == 2 else Product(self.factors[:-1])
 
-    def totals(self, ask: Samples) -> Floats:
+    def totals(self, samples: Samples) -> Floats:
         last = self.factors[-1]
         if isinstance(last, Grouped) and last.flat:
-            return self._rest.totals(ask.weighted(last.value))
-        return super().totals(ask)
+            return self._rest.totals(samples.weighted(last.value))
+        return super().totals(samples)
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,36 +140,38 @@ class Sum(Weights):
         return total
 
     @cached_property
-    def _kinds(self) -> tuple[Index | None, Index | None]:
-        rows = joint_kinds(key for part, divisor in self.terms for key in (part.row_kinds(), divisor))
-        return rows, joint_kinds(part.target_kinds() for part, _ in self.terms)
+    def _classes(self) -> tuple[Index | None, Index | None]:
+        rows = joint_classes(key for part, divisor in self.terms for key in (part.row_classes(), divisor))
+        return rows, joint_classes(part.target_classes() for part, _ in self.terms)
 
-    def row_kinds(self) -> Index | None:
-        return self._kinds[0]
+    def row_classes(self) -> Index | None:
+        return self._classes[0]
 
-    def target_kinds(self) -> Index | None:
-        return self._kinds[1]
+    def target_classes(self) -> Index | None:
+        return self._classes[1]
 
-    def layout(self) -> Index | None:
-        keys = [part.layout() for part, _ in self.terms]
+    def locality(self) -> Index | None:
+        keys = [part.locality() for part, _ in self.terms]
         return None if any(key is None for key in keys) else keys[0]
 
-    def reach(self, rows: Index) -> Index:
-        reached = [part.reach(rows[np.isfinite(divisor[rows])]) for part, divisor in self.terms]
+    def support(self, rows: Index) -> Index:
+        reached = [part.support(rows[np.isfinite(divisor[rows])]) for part, divisor in self.terms]
         return np.unique(np.concatenate(reached))
 
-    def totals(self, ask: Samples) -> Floats:
-        return reduce(np.add, (part.totals(ask) / divisor.take(ask.rows) for part, divisor in self.terms))
+    def totals(self, samples: Samples) -> Floats:
+        return reduce(
+            np.add, (part.totals(samples) / divisor.take(samples.rows) for part, divisor in self.terms)
+        )
 
-    def blocks(self, rows: Codes, own: Codes, size: int) -> Iterator[tuple[Codes, Csr]]:
+    def blocks(self, rows: Codes, excluded: Codes, size: int) -> Iterator[tuple[Codes, Csr]]:
         # A row with one term keeps that term's shortcut.
         used = np.array([np.isfinite(divisor[rows]) for _, divisor in self.terms])
         several = used.sum(axis=0) != 1
         for (part, divisor), alone in zip(self.terms, used & ~several, strict=True):
-            for found, cells in part.blocks(rows[alone], own[alone], size) if alone.any() else ():
+            for found, cells in part.blocks(rows[alone], excluded[alone], size) if alone.any() else ():
                 yield found, cells.with_values(cells.values / divisor[found][cells.rows])
         if several.any():
-            yield from super().blocks(rows[several], own[several], size)
+            yield from super().blocks(rows[several], excluded[several], size)
 
 
 @kernel

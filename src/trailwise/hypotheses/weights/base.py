@@ -29,24 +29,24 @@ class Samples:
     """The question "sum these rows over these targets", for one or more samples at once.
 
     Sample s has `rows[row_offsets[s]:row_offsets[s + 1]]`, and its distinct targets likewise. A target counts
-    `mass` times. A row leaves out its `own` target, unless that is -1.
+    `mass` times. A row leaves out its `excluded` target, unless that is -1.
     """
 
     rows: Codes
-    own: Codes
+    excluded: Codes
     row_offsets: Offsets
     targets: Codes
     mass: Floats
     target_offsets: Offsets
 
     @classmethod
-    def one(cls, rows: Codes, own: Codes, targets: Codes, mass: Floats) -> Samples:
-        return cls(rows, own, np.array([0, len(rows)]), targets, mass, np.array([0, len(targets)]))
+    def one(cls, rows: Codes, excluded: Codes, targets: Codes, mass: Floats) -> Samples:
+        return cls(rows, excluded, np.array([0, len(rows)]), targets, mass, np.array([0, len(targets)]))
 
     def each(self) -> Iterator[Samples]:
         for s in range(len(self.row_offsets) - 1):
             rows, targets = slice(*self.row_offsets[s : s + 2]), slice(*self.target_offsets[s : s + 2])
-            yield Samples.one(self.rows[rows], self.own[rows], self.targets[targets], self.mass[targets])
+            yield Samples.one(self.rows[rows], self.excluded[rows], self.targets[targets], self.mass[targets])
 
     def is_plain(self, nodes: int) -> bool:
         """Whether it is one sample that has each of the nodes once."""
@@ -68,20 +68,20 @@ class Weights(ABC):
     def at(self, rows: Index, targets: Index) -> Floats:
         """At aligned pairs, or the block of a column of rows and a row of targets. Do not write to it."""
 
-    def row_kinds(self) -> Index | None:
+    def row_classes(self) -> Index | None:
         """Equal numbers for rows with equal weights."""
         return None
 
-    def target_kinds(self) -> Index | None:
+    def target_classes(self) -> Index | None:
         """Equal numbers for targets with equal weights."""
         return None
 
-    def layout(self) -> Index | None:
-        """A key that sorts rows with a similar `reach` together; None if rows may reach every target."""
+    def locality(self) -> Index | None:
+        """A key that sorts rows with a similar `support` together; None if rows may reach every target."""
         return None
 
-    def reach(self, rows: Index) -> Index:
-        """Distinct targets that include all those with weight from these rows. Needs a `layout`."""
+    def support(self, rows: Index) -> Index:
+        """Distinct targets that include all those with weight from these rows. Needs a `locality`."""
         raise NotImplementedError
 
     def on(self, cells: Csr) -> Floats:
@@ -94,42 +94,46 @@ class Weights(ABC):
             np.repeat(np.arange(rows.start, rows.stop), cells.lengths), cells.columns.astype(np.intp)
         )
 
-    def totals(self, ask: Samples) -> Floats:
+    def totals(self, samples: Samples) -> Floats:
         """For each row asked, the sum of weight times mass over its sample's targets."""
-        heights, widths = np.diff(ask.row_offsets), np.diff(ask.target_offsets)
+        heights, widths = np.diff(samples.row_offsets), np.diff(samples.target_offsets)
         if heights @ widths > _SMALL_SAMPLE * len(heights):
-            return np.concatenate([sweep(lambda i, j: [self.at(i, j)], [self], s)[0] for s in ask.each()])
+            return np.concatenate([sweep(lambda i, j: [self.at(i, j)], [self], s)[0] for s in samples.each()])
         lengths = np.repeat(widths, heights)
-        asked = np.repeat(np.arange(len(ask.rows)), lengths)
-        places = ranges(np.repeat(ask.target_offsets[:-1], heights), lengths)
-        targets = ask.targets[places]
-        terms = self.at(ask.rows[asked], targets) * ask.mass[places] * (targets != ask.own[asked])
-        return sums_by(asked, terms, len(ask.rows))
+        asked = np.repeat(np.arange(len(samples.rows)), lengths)
+        places = ranges(np.repeat(samples.target_offsets[:-1], heights), lengths)
+        targets = samples.targets[places]
+        terms = (
+            self.at(samples.rows[asked], targets)
+            * samples.mass[places]
+            * (targets != samples.excluded[asked])
+        )
+        return sums_by(asked, terms, len(samples.rows))
 
-    def excess(self, base: Weights, ask: Samples, mean: Floats, mass: Floats) -> Floats:
+    def excess(self, base: Weights, samples: Samples, mean: Floats, mass: Floats) -> Floats:
         """Three sums for each row asked, over all nodes, of `base` times powers of r = weight / `mean[row]`.
 
         They are of 1 and of r over the targets with r > 1, and of r squared over all. `mass[row]` is the sum
         of `base`, and `mean` the mean weight under it.
         """
         if self.binary:
-            share, total = mean[ask.rows], mass[ask.rows]
+            share, total = mean[samples.rows], mass[samples.rows]
             some = share * ROUNDING < 1
             return np.array([total * share * some, total * some, total / share])
 
         def terms(rows: Index, targets: Index) -> list[Floats]:
             return excess_terms(self.at(rows, targets) / mean[rows], base.at(rows, targets))
 
-        return sweep(terms, [self, base], ask)
+        return sweep(terms, [self, base], samples)
 
-    def blocks(self, rows: Codes, own: Codes, size: int) -> Iterator[tuple[Codes, Csr]]:
+    def blocks(self, rows: Codes, excluded: Codes, size: int) -> Iterator[tuple[Codes, Csr]]:
         """All the weights above 0 of these rows, a few rows at a time and in any order of rows."""
-        tiles, reach = _tiles([self], rows, np.arange(size), max(1, min(256, 16 * _TILE // size)))
+        tiles, support = _tiles([self], rows, np.arange(size), max(1, min(256, 16 * _TILE // size)))
 
         def block(tile: Index) -> tuple[Codes, Csr]:
-            targets = np.sort(reach(tile))
+            targets = np.sort(support(tile))
             values = self.at(rows[tile, None], targets[None, :])
-            found = Csr.from_matrix(np.where(targets == own[tile, None], 0.0, values))
+            found = Csr.from_matrix(np.where(targets == excluded[tile, None], 0.0, values))
             return rows[tile], Csr(found.offsets, as_codes(targets[found.columns]), found.values, size)
 
         return parallel(block, tiles, "Listing weights")
@@ -151,22 +155,22 @@ class Lifted(Weights):
     def at(self, rows: Index, targets: Index) -> Floats:
         return self.inner.at(self.row_of[rows], targets)
 
-    def row_kinds(self) -> Index:
-        kinds = self.inner.row_kinds()
-        return self.row_of if kinds is None else kinds[self.row_of]
+    def row_classes(self) -> Index:
+        classes = self.inner.row_classes()
+        return self.row_of if classes is None else classes[self.row_of]
 
-    def target_kinds(self) -> Index | None:
-        return self.inner.target_kinds()
+    def target_classes(self) -> Index | None:
+        return self.inner.target_classes()
 
-    def layout(self) -> Index | None:
-        key = self.inner.layout()
+    def locality(self) -> Index | None:
+        key = self.inner.locality()
         return None if key is None else key[self.row_of]
 
-    def reach(self, rows: Index) -> Index:
-        return self.inner.reach(self.row_of[rows])
+    def support(self, rows: Index) -> Index:
+        return self.inner.support(self.row_of[rows])
 
-    def totals(self, ask: Samples) -> Floats:
-        return self.inner.totals(replace(ask, rows=as_codes(self.row_of[ask.rows])))
+    def totals(self, samples: Samples) -> Floats:
+        return self.inner.totals(replace(samples, rows=as_codes(self.row_of[samples.rows])))
 
 
 def excess_terms(relative: Floats, base: Floats) -> list[Floats]:
@@ -174,22 +178,22 @@ def excess_terms(relative: Floats, base: Floats) -> list[Floats]:
     return [base * favoured, scaled * favoured, scaled * relative]
 
 
-def kinds_of(*keys: NDArray[Any]) -> Index:
+def classes_of(*keys: NDArray[Any]) -> Index:
     """Numbers from 0, in order of first appearance, that are equal where all the keys are."""
-    kinds = pd.factorize(keys[0], use_na_sentinel=False)[0]
+    classes = pd.factorize(keys[0], use_na_sentinel=False)[0]
     for key in keys[1:]:
         codes, distinct = pd.factorize(key, use_na_sentinel=False)
-        kinds = pd.factorize(kinds * len(distinct) + codes)[0]
-    return kinds
+        classes = pd.factorize(classes * len(distinct) + codes)[0]
+    return classes
 
 
-def joint_kinds(keys: Iterable[NDArray[Any] | None]) -> Index | None:
+def joint_classes(keys: Iterable[NDArray[Any] | None]) -> Index | None:
     known = []
     for key in keys:
         if key is None:
             return None
         known.append(key)
-    return kinds_of(*known)
+    return classes_of(*known)
 
 
 def all_but_each(values: Floats) -> Floats:
@@ -200,24 +204,24 @@ def all_but_each(values: Floats) -> Floats:
     return sums
 
 
-def sweep(terms: Callable[[Index, Index], list[Floats]], parts: list[Weights], ask: Samples) -> Floats:
+def sweep(terms: Callable[[Index, Index], list[Floats]], parts: list[Weights], samples: Samples) -> Floats:
     """Sum each of `terms(rows, targets)` times mass over one sample, visiting nodes that look alike once.
 
     The terms may depend on a pair only through `parts`, and must be 0 where any of those is.
     """
-    count = len(terms(ask.rows[:0], ask.targets[:0]))
-    if not len(ask.rows) or not len(ask.targets):
-        return np.zeros((count, len(ask.rows)))
-    pool_of, pools = pools_of([part.target_kinds() for part in parts], ask.targets)
-    targets, mass = ask.targets[pools], sums_by(pool_of, ask.mass, len(pools))
-    own_place = pd.Index(ask.targets).get_indexer(pd.Index(ask.own))
+    count = len(terms(samples.rows[:0], samples.targets[:0]))
+    if not len(samples.rows) or not len(samples.targets):
+        return np.zeros((count, len(samples.rows)))
+    pool_of, pools = equivalents([part.target_classes() for part in parts], samples.targets)
+    targets, mass = samples.targets[pools], sums_by(pool_of, samples.mass, len(pools))
+    own_place = pd.Index(samples.targets).get_indexer(pd.Index(samples.excluded))
     own_pool = np.append(pool_of, -1)[own_place]
-    group_of, groups = pools_of([part.row_kinds() for part in parts], ask.rows, own_pool)
-    rows, left_out = ask.rows[groups], own_pool[groups]
-    tiles, reach = _tiles(parts, rows, targets, _TILE_ROWS)
+    group_of, groups = equivalents([part.row_classes() for part in parts], samples.rows, own_pool)
+    rows, left_out = samples.rows[groups], own_pool[groups]
+    tiles, support = _tiles(parts, rows, targets, _TILE_ROWS)
 
     def total(tile: Index) -> Floats:
-        sums, places = np.zeros((count, len(tile))), np.sort(reach(tile))
+        sums, places = np.zeros((count, len(tile))), np.sort(support(tile))
         skip = np.searchsorted(places, left_out[tile])
         skip[np.append(places, -2)[skip] != left_out[tile]] = -1
         for span in spans(len(places), _TILE // len(tile)):
@@ -237,14 +241,14 @@ def sweep(terms: Callable[[Index, Index], list[Floats]], parts: list[Weights], a
     sums = sums[:, group_of]
     if len(pools) < len(pool_of):  # a row's own pool was left out whole: add its other members
         has = np.flatnonzero(own_place >= 0)
-        rest = _rest_of_pool(pool_of, ask.mass, mass)[own_place[has]]
-        sums[:, has] += np.array(terms(ask.rows[has], ask.own[has])) * rest
+        rest = _rest_of_pool(pool_of, samples.mass, mass)[own_place[has]]
+        sums[:, has] += np.array(terms(samples.rows[has], samples.excluded[has])) * rest
     return sums
 
 
-def pools_of(kinds: list[Index | None], members: Index, *more: Index) -> tuple[Index, Index]:
+def equivalents(classes: list[Index | None], members: Index, *more: Index) -> tuple[Index, Index]:
     """Each member's pool of look-alikes, and the place of one member of each pool."""
-    pool_of = joint_kinds([*(None if kind is None else kind[members] for kind in kinds), *more])
+    pool_of = joint_classes([*(None if kind is None else kind[members] for kind in classes), *more])
     if pool_of is None:
         return np.arange(len(members)), np.arange(len(members))
     places = np.empty(pool_of.max() + 1, np.int64)
@@ -269,22 +273,22 @@ def _tiles(
         place[targets] = everywhere
 
         def plan(part: Weights, key: Index) -> tuple[Index, Callable[[Index], Index]]:
-            def reach(tile: Index) -> Index:
-                found = place.take(part.reach(rows[tile]), mode="clip")
+            def support(tile: Index) -> Index:
+                found = place.take(part.support(rows[tile]), mode="clip")
                 return np.asarray(found[found >= 0])
 
-            return np.argsort(key[rows], kind="stable"), reach
+            return np.argsort(key[rows], kind="stable"), support
 
-        plans += [plan(part, key) for part in parts if (key := part.layout()) is not None]
+        plans += [plan(part, key) for part in parts if (key := part.locality()) is not None]
     cuts = spans(len(rows), height)
     probes = cuts[:: max(1, len(cuts) // 16)]
-    widths = [np.mean([len(reach(order[cut])) for cut in probes]) for order, reach in plans]
-    widths[0] /= 2  # looking up a reach must save more than it costs
-    order, reach = plans[best := int(np.argmin(widths))]
+    widths = [np.mean([len(support(order[cut])) for cut in probes]) for order, support in plans]
+    widths[0] /= 2  # looking up a support must save more than it costs
+    order, support = plans[best := int(np.argmin(widths))]
     cells = len(rows) * (widths[best] if best else len(targets))
     if cells > MAX_CELLS:
         raise TrailwiseError(
             f"This needs the weights of about {cells:.1e} pairs of nodes; the limit is {MAX_CELLS:.0e}. "
             "Attach links, abstract the network, or use a hypothesis that ends, such as kernel='within'."
         )
-    return [order[cut] for cut in cuts if cut.stop], reach
+    return [order[cut] for cut in cuts if cut.stop], support

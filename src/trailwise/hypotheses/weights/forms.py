@@ -21,7 +21,7 @@ from trailwise.core.arrays import (
     offsets_of,
 )
 from trailwise.core.runtime import kernel, parallel, spans, vector_kernel
-from trailwise.hypotheses.weights.base import ROUNDING, Samples, Weights, excess_terms, kinds_of
+from trailwise.hypotheses.weights.base import ROUNDING, Samples, Weights, classes_of, excess_terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,30 +41,30 @@ class Listed(Weights):
         shared = own.size == cells.size and np.may_share_memory(own.columns, cells.columns)
         return own.values if shared else own.on_band(cells)
 
-    def layout(self) -> Index:
+    def locality(self) -> Index:
         return np.arange(self.matrix.height)
 
-    def reach(self, rows: Index) -> Index:
+    def support(self, rows: Index) -> Index:
         return np.unique(self.matrix.take(rows).columns)
 
-    def totals(self, ask: Samples) -> Floats:
+    def totals(self, samples: Samples) -> Floats:
         m = self.matrix
-        if ask.is_plain(m.width) and (ask.own < 0).all():
-            return m.row_sums()[ask.rows]
-        return _listed_totals(m.offsets, m.columns, m.values, m.width, *vars(ask).values())
+        if samples.is_plain(m.width) and (samples.excluded < 0).all():
+            return m.row_sums()[samples.rows]
+        return _listed_totals(m.offsets, m.columns, m.values, m.width, *vars(samples).values())
 
-    def excess(self, base: Weights, ask: Samples, mean: Floats, mass: Floats) -> Floats:
-        cells = self._others(ask.rows, ask.own)
-        rows = ask.rows[cells.rows]
+    def excess(self, base: Weights, samples: Samples, mean: Floats, mass: Floats) -> Floats:
+        cells = self._others(samples.rows, samples.excluded)
+        rows = samples.rows[cells.rows]
         terms = excess_terms(cells.values / mean[rows], base.at(rows, cells.columns))
         return np.array([cells.row_sums(term) for term in terms])
 
-    def blocks(self, rows: Codes, own: Codes, size: int) -> Iterator[tuple[Codes, Csr]]:
-        yield rows, self._others(rows, own)
+    def blocks(self, rows: Codes, excluded: Codes, size: int) -> Iterator[tuple[Codes, Csr]]:
+        yield rows, self._others(rows, excluded)
 
-    def _others(self, rows: Codes, own: Codes) -> Csr:
+    def _others(self, rows: Codes, excluded: Codes) -> Csr:
         cells = self.matrix.take(rows)
-        return cells.select((cells.columns != own[cells.rows]) & (cells.values > 0))
+        return cells.select((cells.columns != excluded[cells.rows]) & (cells.values > 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,30 +86,30 @@ class Factored(Weights):
         product = left.take(rows.ravel()).to_scipy() @ right.take(targets.ravel()).to_scipy().T
         return product.toarray()
 
-    def row_kinds(self) -> Index:
-        return self._kinds[0]
+    def row_classes(self) -> Index:
+        return self._classes[0]
 
-    def target_kinds(self) -> Index:
-        return self._kinds[1]
+    def target_classes(self) -> Index:
+        return self._classes[1]
 
     @cached_property
-    def _kinds(self) -> tuple[Index, Index]:
+    def _classes(self) -> tuple[Index, Index]:
         left = equal_rows(self.left)
         return left, left if self.right is self.left else equal_rows(self.right)
 
-    def layout(self) -> Index:
+    def locality(self) -> Index:
         return np.append(self.left.columns, -1)[self.left.offsets[:-1]]
 
-    def reach(self, rows: Index) -> Index:
+    def support(self, rows: Index) -> Index:
         features = np.unique(self.left.take(rows).columns)
         if self.holders.lengths[features].sum() > self.right.height:
             return np.arange(self.right.height)
         return np.unique(self.holders.take(features).columns)
 
-    def totals(self, ask: Samples) -> Floats:
+    def totals(self, samples: Samples) -> Floats:
         left, right = self.left, self.right
         arrays = (left.offsets, left.columns, left.values, right.offsets, right.columns, right.values)
-        return _factored_totals(*arrays, *right.shape, *vars(ask).values())
+        return _factored_totals(*arrays, *right.shape, *vars(samples).values())
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,44 +158,46 @@ class Grouped(Weights):
         groups = self.group[:0] if self.flat else self.group
         return _grouped(cells.offsets, cells.columns, self.row_group[rows], groups, self.value)
 
-    def row_kinds(self) -> Index:
+    def row_classes(self) -> Index:
         return self.row_group
 
-    def target_kinds(self) -> Index:
-        return self._target_kinds
+    def target_classes(self) -> Index:
+        return self._target_classes
 
     @cached_property
-    def _target_kinds(self) -> Index:
-        return kinds_of(self.group, self.value)
+    def _target_classes(self) -> Index:
+        return classes_of(self.group, self.value)
 
-    def layout(self) -> Index:
+    def locality(self) -> Index:
         return self.row_group
 
-    def reach(self, rows: Index) -> Index:
-        return self._factored.reach(rows)
+    def support(self, rows: Index) -> Index:
+        return self._factored.support(rows)
 
-    def totals(self, ask: Samples) -> Floats:
-        if self.ones and ask.is_plain(len(self.value)):
-            return as_floats(len(self.value) - (ask.own >= 0))
-        if self.flat and ask.is_plain(len(self.value)):
-            return _all_but_own(self.value, ask.own)
-        return self._factored.totals(ask)
+    def totals(self, samples: Samples) -> Floats:
+        if self.ones and samples.is_plain(len(self.value)):
+            return as_floats(len(self.value) - (samples.excluded >= 0))
+        if self.flat and samples.is_plain(len(self.value)):
+            return _all_but_own(self.value, samples.excluded)
+        return self._factored.totals(samples)
 
-    def excess(self, base: Weights, ask: Samples, mean: Floats, mass: Floats) -> Floats:
+    def excess(self, base: Weights, samples: Samples, mean: Floats, mass: Floats) -> Floats:
         if self.binary or not (isinstance(base, Grouped) and base.flat):
-            return super().excess(base, ask, mean, mass)
+            return super().excess(base, samples, mean, mass)
         order, offsets, ascending = self._by_value
-        sums, cancelled = np.empty((3, len(ask.rows))), np.empty(len(ask.rows), bool)
+        sums, cancelled = np.empty((3, len(samples.rows))), np.empty(len(samples.rows), bool)
         tails = _tails(offsets, ascending, base.value.take(order))
         given = offsets, ascending, *tails, self.row_group, self.group, self.value, base.value
 
         def some(s: slice) -> None:
-            _excess(*given, ask.rows, ask.own, mean, s.start, s.stop, sums, cancelled)
+            _excess(*given, samples.rows, samples.excluded, mean, s.start, s.stop, sums, cancelled)
 
-        for _ in parallel(some, spans(len(ask.rows), CHUNK // 4)):
+        for _ in parallel(some, spans(len(samples.rows), CHUNK // 4)):
             pass
         if cancelled.any():
-            again = Samples.one(ask.rows[cancelled], ask.own[cancelled], ask.targets, ask.mass)
+            again = Samples.one(
+                samples.rows[cancelled], samples.excluded[cancelled], samples.targets, samples.mass
+            )
             sums[:, cancelled] = super().excess(base, again, mean, mass)
         return sums
 
@@ -213,12 +215,14 @@ class Grouped(Weights):
 
 def equal_rows(matrix: Csr) -> Index:
     """Equal numbers for equal rows."""
-    cells, kinds = kinds_of(matrix.columns, matrix.values), np.zeros(matrix.height, np.int64)
+    cells, classes = classes_of(matrix.columns, matrix.values), np.zeros(matrix.height, np.int64)
     rows = np.arange(matrix.height)
     for place in range(matrix.lengths.max(initial=0)):  # refine by the first cell, the second, ...
         rows = rows[matrix.lengths[rows] > place]
-        kinds[rows] = (place + 1) * matrix.height + kinds_of(kinds[rows], cells[matrix.offsets[rows] + place])
-    return kinds
+        classes[rows] = (place + 1) * matrix.height + classes_of(
+            classes[rows], cells[matrix.offsets[rows] + place]
+        )
+    return classes
 
 
 @vector_kernel
@@ -228,7 +232,7 @@ def _listed_totals(
     values: Floats,
     size: int,
     rows: Codes,
-    own: Codes,
+    excluded: Codes,
     row_offsets: Offsets,
     targets: Codes,
     mass: Floats,
@@ -239,10 +243,10 @@ def _listed_totals(
         for t in range(target_offsets[s], target_offsets[s + 1]):
             present[targets[t]] += mass[t]
         for r in range(row_offsets[s], row_offsets[s + 1]):
-            total, held, present[own[r]] = 0.0, present[own[r]], 0.0  # -1 is the spare last place
+            total, held, present[excluded[r]] = 0.0, present[excluded[r]], 0.0  # -1 is the spare last place
             for p in range(np.uint64(offsets[rows[r]]), np.uint64(offsets[rows[r] + 1])):
                 total += values[p] * present[np.uint32(columns[p])]
-            totals[r], present[own[r]] = total, held
+            totals[r], present[excluded[r]] = total, held
         for t in range(target_offsets[s], target_offsets[s + 1]):
             present[targets[t]] = 0.0
     return totals
@@ -259,7 +263,7 @@ def _factored_totals(
     size: int,
     width: int,
     rows: Codes,
-    own: Codes,
+    excluded: Codes,
     row_offsets: Offsets,
     targets: Codes,
     mass: Floats,
@@ -277,12 +281,12 @@ def _factored_totals(
                 largest[f] = max(term, largest[f])
         for r in range(row_offsets[s], row_offsets[s + 1]):
             total = 0.0
-            q, end = (offsets[own[r]], offsets[own[r] + 1]) if own[r] >= 0 else (0, 0)
+            q, end = (offsets[excluded[r]], offsets[excluded[r] + 1]) if excluded[r] >= 0 else (0, 0)
             for p in range(left_offsets[rows[r]], left_offsets[rows[r] + 1]):
                 f = left_features[p]
                 while q < end and features[q] < f:
                     q += 1
-                term = values[q] * present[own[r]] if q < end and features[q] == f else 0.0
+                term = values[q] * present[excluded[r]] if q < end and features[q] == f else 0.0
                 total += left_values[p] * (rest[f] if term == largest[f] else largest[f] + (rest[f] - term))
             totals[r] = total
         for t in range(target_offsets[s], target_offsets[s + 1]):
@@ -335,11 +339,11 @@ def _dots(
 
 
 @kernel
-def _all_but_own(value: Floats, own: Codes) -> Floats:
+def _all_but_own(value: Floats, excluded: Codes) -> Floats:
     """The largest value is kept apart from the rest, so that leaving one out never cancels."""
     top = np.argmax(value)
-    rest, totals = value[:top].sum() + value[top + 1 :].sum(), np.empty(len(own), np.float64)
-    for r, node in enumerate(own):
+    rest, totals = value[:top].sum() + value[top + 1 :].sum(), np.empty(len(excluded), np.float64)
+    for r, node in enumerate(excluded):
         totals[r] = rest if node == top else value[top] + (rest - (value[node] if node >= 0 else 0.0))
     return totals
 
@@ -371,7 +375,7 @@ def _excess(
     value: Floats,
     base: Floats,
     rows: Codes,
-    own: Codes,
+    excluded: Codes,
     means: Floats,
     start: int,
     stop: int,
@@ -388,9 +392,9 @@ def _excess(
         a, b = (mass[at], first[at] / mean) if at < end else (0.0, 0.0)
         c = second[g] * (ascending[end - 1] / mean) ** 2
         x = y = z = 0.0
-        if own[r] >= 0 and group[own[r]] == g:
-            relative, share = value[own[r]] / mean, base[own[r]]
-            x = share * (value[own[r]] > cut)
+        if excluded[r] >= 0 and group[excluded[r]] == g:
+            relative, share = value[excluded[r]] / mean, base[excluded[r]]
+            x = share * (value[excluded[r]] > cut)
             y, z = x * relative, share * relative * relative
         sums[0, r], sums[1, r], sums[2, r] = a - x, b - y, c - z
         cancelled[r] = not (x <= 1e6 * (a - x) and y <= 1e6 * (b - y) and z <= 1e6 * (c - z))

@@ -5,37 +5,40 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from math import isnan, nan, sqrt
 
 from trailwise.core.errors import TrailwiseError
-from trailwise.hypotheses.recipe import Hypothesis
-from trailwise.hypotheses.scope import Scope
+from trailwise.core.notes import Note
+from trailwise.hypotheses.belief import coverage
+from trailwise.hypotheses.complete_cases import CompleteCases
+from trailwise.hypotheses.hypothesis import Bound, Hypothesis
+from trailwise.hypotheses.observations import Observations
 from trailwise.methods import inputs
-from trailwise.methods.adherence.estimate import Estimate, estimate
-from trailwise.methods.adherence.known import FILL_IN, Needs, drift_of, known_share, luck
-from trailwise.methods.adherence.leaning import Leaning
+from trailwise.methods.adherence.bias import Bias, Unseen, missing_bias, missing_error
+from trailwise.methods.adherence.estimate import estimate
+from trailwise.methods.adherence.favoured import Proportions
 from trailwise.methods.adherence.misfit import misfit
-from trailwise.methods.adherence.question import Question, Shifts
-from trailwise.methods.adherence.tally import Order, Tally, coverage
-from trailwise.stats.units import possible_pairs
+from trailwise.methods.adherence.specification import Selection, Specification, complete_cases
+from trailwise.methods.adherence.statistics import Block, Pass, Statistics, Totals
+from trailwise.stats.intervals import Estimate
 
-_NO_ROOM = "It equals the baseline on every step, so there is nothing to adhere to."
+_HYPOTHESES_A_PASS = 4  # each holds four numbers a unit
 
 
 @dataclass(eq=False)
-class Measure:
-    """Without an `estimate`, `reason` says why. `figures` has the other columns of adherence's table."""
+class Measurement:
+    """Without an `estimate`, `reason` says why. `details` has the other columns of adherence's table."""
 
     estimate: Estimate | None = None
-    reason: str = ""
+    reason: Note | None = None
     reference: bool = False
-    figures: dict[str, float] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    needs: Needs = field(default_factory=Needs)
+    details: dict[str, float] = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)
 
     @property
-    def remarks(self) -> list[str]:
-        return [f"Adherence cannot be estimated. {self.reason}", *self.notes] if self.reason else self.notes
+    def all_notes(self) -> list[Note]:
+        return [Note("no_adherence", reason=self.reason), *self.notes] if self.reason else self.notes
 
     @property
     def columns(self) -> dict[str, float]:
@@ -43,81 +46,125 @@ class Measure:
         values = (found.value, found.low, found.high) if found else (nan, nan, nan)
         return dict(zip(("adherence", "adherence_low", "adherence_high"), values, strict=True))
 
+    def withhold(self, reason: Note) -> None:
+        self.reason = reason
+        if not isnan(self.details.get("misfit", nan)):
+            self.details["misfit"] = nan
+            self.notes.append(Note("misfit_withheld"))
 
-def measure(question: Question, hypotheses: Mapping[str, Hypothesis], *, alone: bool) -> dict[str, Measure]:
-    """Adherence asked for `alone` has all its figures, and fails on a hypothesis that it cannot take.
 
-    Beside another method it has only the estimate, and gives the failure as its reason.
+def measure(
+    specification: Specification, hypotheses: Mapping[str, Hypothesis], *, detailed: bool
+) -> dict[str, Measurement]:
+    """Adherence's own table is `detailed`, and fails on a hypothesis that it cannot take.
+
+    Beside another method there is only the estimate, and a failure is given as the reason for none.
     """
-    found = {name: Measure() for name in hypotheses}
+    run = _Run(specification, detailed, {name: Measurement() for name in hypotheses})
+    alike: dict[Selection, dict[str, Hypothesis]] = {}
+    for name, hypothesis in hypotheses.items():
+        alike.setdefault(specification.selection(hypothesis), {})[name] = hypothesis
+    for selection, some in alike.items():
+        with run.attempt(*some):
+            run.measure(selection, some)
+    return run.found
+
+
+@dataclass(frozen=True, eq=False)
+class _Run:
+    specification: Specification
+    detailed: bool
+    found: dict[str, Measurement]
 
     @contextmanager
-    def attempt(*names: str) -> Iterator[None]:
+    def attempt(self, *names: str) -> Iterator[None]:
         try:
             yield
         except TrailwiseError as error:
-            if alone:
+            if self.detailed:
                 raise
-            for name in names:
-                found[name] = Measure(reason=str(error))
+            self.found.update({name: Measurement(reason=Note("failed", error=str(error))) for name in names})
 
-    alike: dict[tuple[Scope, Needs], list[str]] = {}
-    for name, hypothesis in hypotheses.items():
-        with attempt(name):
-            scope = question.scope(question.stays(hypothesis), hypothesis.contexts)
-            alike.setdefault((scope, question.needs(scope, name, hypothesis)), []).append(name)
-    for (scope, needs), names in alike.items():
-        with attempt(*names):
-            for known, order, tallies in question.tallies(
-                scope, needs, {n: hypotheses[n] for n in names}, alone
-            ):
-                for name, tally in tallies.items():
-                    found[name].needs = needs
-                    with attempt(name), inputs.about(f"Hypothesis {name!r}"):
-                        if isinstance(tally, TrailwiseError):
-                            raise tally
-                        _conclude(question, known, order, hypotheses[name], tally, found[name])
-    return found
-
-
-def _conclude(
-    question: Question, scope: Scope, order: Order, hypothesis: Hypothesis, tally: Tally, into: Measure
-) -> None:
-    steps, spoken, known = tally.spoken.sum(), coverage(tally.spoken), known_share(scope)
-    notes = inputs.remarks(hypothesis, scope, tally.notes, spoken, tally.reference)
-    leaning, into.reference = Leaning.of(tally.favoured, steps), tally.reference
-    into.notes += into.needs.left_out(known, "Adherence")
-    if tally.misfit is not None:
-        distance, why = misfit(tally.misfit)
-        into.figures = asdict(leaning) | {"misfit": distance, "coverage": spoken * known}
-        into.notes += [*notes, why] if why else notes
-    if tally.against_visits is not None:
-        into.figures["adherence_visits"] = Leaning.of(tally.against_visits, steps).adherence
-        if isnan(into.figures["adherence_visits"]):
-            into.notes.append("Adherence against visits is undefined: on top of them it favours no target.")
-    if order.unseen and order.unseen.thin:
-        _withhold(into, order.unseen.thin)
-    elif tally.units is None or isnan(value := leaning.adherence):
-        into.reason = _NO_ROOM + f" Steps {into.needs} are left out. {FILL_IN}" * bool(into.needs)
-    else:
-        wider = leaning if tally.with_unseen is None else Leaning.of(tally.with_unseen, steps)
-        noise = 0.0 if into.needs.source else luck(scope, tally.spread / steps, value)
-        shifts = Shifts(wider.adherence - value, drift_of(tally.room, value), noise)
-        _settle(question, estimate(tally.units, tally.pairs, possible_pairs(scope)), shifts, into)
+    def measure(self, selection: Selection, hypotheses: Mapping[str, Hypothesis]) -> None:
+        spec, links = self.specification, self.specification.structure == "links"
+        summary, observations = spec.blocks.observe(links, selection.loops, selection.contexts, spec.unit)
+        spec.step_notes += summary.notes
+        summary, kept = complete_cases(summary, selection.cases)
+        baseline, bound = spec.bind_baseline(summary), []
+        for name, hypothesis in hypotheses.items():
+            with self.attempt(name), inputs.about(f"Hypothesis {name!r}"):
+                bound.append((name, hypothesis.bind(summary)))
+        if len(bound) > _HYPOTHESES_A_PASS:
+            observations = observations.keep()
+        blocks, unseen = observations.map(partial(Block.of, selection, baseline)), spec.unseen(baseline)
+        visits = summary.counts.column_sums() if self.detailed and not links else None
+        conclusion = _Conclusion(spec, summary, selection.cases, kept, unseen)
+        for start in range(0, len(bound), _HYPOTHESES_A_PASS):
+            batch = dict(bound[start : start + _HYPOTHESES_A_PASS])
+            totals = blocks.map(Pass(batch, spec.unit, unseen, self.detailed, visits)).reduce(Totals.merged)
+            spec.note_baseline(totals.baseline_notes, totals.baseline_steps)
+            for name, statistics in totals.statistics.items():
+                with self.attempt(name), inputs.about(f"Hypothesis {name!r}"):
+                    if isinstance(statistics, TrailwiseError):
+                        raise statistics
+                    self.found[name] = conclusion.of(batch[name], statistics)
 
 
-def _settle(question: Question, result: Estimate, shifts: Shifts, into: Measure) -> None:
-    error = 0 if result.knife.shortage else sqrt(result.knife.variance)
-    if why := shifts.too_far(error, into.needs):
-        _withhold(into, why)
-        return
-    into.estimate = result.with_noise(shifts.luck).allowing(shifts.unseen).allowing(shifts.unknown)
-    if result.knife.shortage:
-        into.notes.append(question.no_interval(result.knife))
+@dataclass(frozen=True, eq=False)
+class _Conclusion:
+    """From sufficient statistics to a measurement."""
 
+    specification: Specification
+    summary: Observations
+    cases: CompleteCases
+    kept: float  # the share of the steps that is complete
+    unseen: Unseen | None
 
-def _withhold(measure: Measure, why: str) -> None:
-    measure.reason = why
-    if not isnan(measure.figures.get("misfit", nan)):
-        measure.figures["misfit"] = nan
-        measure.notes.append("No misfit: it would be off for the same reason.")
+    def of(self, bound: Bound, sums: Statistics) -> Measurement:
+        found = Measurement(reference=bound.reference, notes=self.cases.notes(self.kept, "Adherence"))
+        belief_notes = inputs.belief_notes(bound, sums.notes, sums.covered_steps)
+        steps = sums.covered_steps.sum()
+        proportions = Proportions.of(sums.favoured_steps, steps)
+        if sums.misfit is not None:
+            distance, no_misfit = misfit(sums.misfit)
+            found.details = asdict(proportions)
+            found.details |= {"misfit": distance, "coverage": coverage(sums.covered_steps) * self.kept}
+            found.notes += [*belief_notes, *no_misfit]
+        if sums.favoured_against_visits is not None:
+            found.details["adherence_visits"] = Proportions.of(sums.favoured_against_visits, steps).adherence
+            if isnan(found.details["adherence_visits"]):
+                found.notes.append(Note("undefined_against_visits"))
+
+        if self.unseen and self.unseen.too_thin:
+            found.withhold(self.unseen.too_thin)
+        elif sums.by_unit is not None and not isnan(proportions.adherence):
+            self._settle(estimate(sums.by_unit, self._possible_pairs), proportions.adherence, sums, found)
+        elif self.cases:
+            fix = Note("fill_in_blanks")
+            found.reason = Note("complete_cases_equal_baseline", which=self.cases.incomplete_steps, fix=fix)
+        else:
+            found.reason = Note("equals_baseline")
+        return found
+
+    @property
+    def _possible_pairs(self) -> float:
+        """How many pairs of nodes an undirected edge could join."""
+        return float(self.summary.choices.sizes.sum() / 2)
+
+    def _settle(self, result: Estimate, adherence: float, sums: Statistics, into: Measurement) -> None:
+        """Widen the interval for what unseen nodes and missing values might do, or withhold the estimate."""
+        steps, jackknife = sums.covered_steps.sum(), result.jackknife
+        with_unseen = sums.favoured_steps if sums.favoured_with_unseen is None else sums.favoured_with_unseen
+        bias = Bias(
+            Proportions.of(with_unseen, steps).adherence - adherence, missing_bias(sums.contrasts, adherence)
+        )
+        if reason := bias.too_large(0 if jackknife.no_interval else sqrt(jackknife.variance), self.cases):
+            into.withhold(reason)
+            return
+        if not self.cases.source:
+            result = result.with_error(
+                missing_error(self.summary.choices, sums.chi_square / steps, adherence)
+            )
+        into.estimate = result.with_bias(bias.unseen).with_bias(bias.missing)
+        if jackknife.no_interval:
+            into.notes.append(self.specification.no_interval(jackknife))

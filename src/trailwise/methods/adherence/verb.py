@@ -6,27 +6,29 @@ from functools import partial
 
 import pandas as pd
 
+from trailwise.core.notes import by_subject
 from trailwise.core.runtime import working
-from trailwise.hypotheses.recipe import Hypothesis
+from trailwise.hypotheses.hypothesis import Hypothesis
+from trailwise.hypotheses.observations import Structure
 from trailwise.methods import inputs
-from trailwise.methods.adherence import verdicts
 from trailwise.methods.adherence.measure import measure
-from trailwise.methods.adherence.question import Question
 from trailwise.methods.adherence.result import Adherence
-from trailwise.methods.preview import worst_edges
-from trailwise.network.network import Network, check_network
+from trailwise.methods.adherence.specification import Loops, Specification, check_baseline
+from trailwise.methods.adherence.verdict import verdict
+from trailwise.methods.blocks import blocks_of
+from trailwise.methods.residuals import worst_residuals
 
 _COLUMNS = ["hypothesis", "observed", "chance", "predicted", "adherence", "adherence_low", "adherence_high"]
 _COLUMNS += ["misfit", "coverage", "reference"]
 
 
 def adherence(
-    network: Network,
+    network: inputs.AnyNetwork,
     hypotheses: inputs.Hypotheses,
     *,
     baseline: Hypothesis | str | None = None,
-    structure: str = "auto",
-    loops: bool | str = "auto",
+    structure: Structure = "auto",
+    loops: Loops = "auto",
     unit: str | None = None,
     threads: int | None = None,
     progress: bool | None = None,
@@ -34,35 +36,60 @@ def adherence(
     """Measure how far the steps follow each hypothesis: 0 is chance, 1 the hypothesis, below 0 avoidance.
 
     If a share of the steps follows the hypothesis and the rest the baseline, adherence estimates that share,
-    whatever the network's size, density and volume. Intervals are 95%. Steps and targets that lack an
-    attribute that the hypothesis needs are left out.
+    whatever the network's size, density and volume. Steps and targets that lack an attribute that the
+    hypothesis reads are left out.
 
-    Args:
-        baseline: What counts as chance; uniform() by default. toward("visits") discounts popularity.
-        structure: The possible targets: all nodes ("none") or the "links". "auto" takes links if it can.
-        loops: Whether self-steps count. "auto" drops them, unless the hypothesis holds self_loop() or the
-            network is an abstraction.
-        unit: The step column whose values are independent of each other, for the intervals. By default the
-            trail, the membership group, or else the source node.
+    Parameters
+    ----------
+    network : Network
+        The steps.
+    hypotheses : Hypothesis, str, list or dict
+        One or several, or their text. A dict names them.
+    baseline : Hypothesis or str, optional
+        What counts as chance: `uniform()` by default. `toward("visits")` discounts popularity.
+    structure : {"auto", "none", "links"}
+        The possible targets: all nodes, or the links. "auto" takes links if there are any.
+    loops : bool or "auto"
+        Whether self-steps count. "auto" drops them, unless the hypothesis holds `self_loop()` or the network
+        is an abstraction.
+    unit : str, optional
+        The step column or SQL expression whose values are independent of each other, for the intervals. By
+        default the trail, the membership group, or else the source node.
+    threads : int, optional
+        By default, all cores.
+    progress : bool, optional
+        Whether to show a progress bar. By default, in a terminal or a notebook.
+
+    Returns
+    -------
+    Adherence
+        Each hypothesis's adherence, with its 95% interval.
+
+    Examples
+    --------
+    >>> graph = tw.simulate.barabasi_albert(200, 5)
+    >>> walks = tw.simulate.walk(graph, "0.6 * same(type) + 0.4 * uniform()", walks=5000)
+    >>> tw.adherence(walks, "same(type)").table["adherence"].round(1).tolist()
+    [0.6]
     """
-    named, network = inputs.named_hypotheses(hypotheses), check_network(network)
-    question = Question.of(network, structure, baseline, loops, unit)
+    named, baseline = inputs.named_hypotheses(hypotheses), check_baseline(baseline)
+    blocks = blocks_of(network, [baseline, *named.values()])
+    specification = Specification.of(blocks, structure, baseline, loops, unit)
     with working(threads, progress):
-        found = measure(question, named, alone=True)
+        found = measure(specification, named, detailed=True)
 
+    links = specification.structure == "links"
     rows = [
-        {"hypothesis": name, "reference": m.reference, **m.figures, **m.columns} for name, m in found.items()
+        {"hypothesis": name, "reference": m.reference, **m.details, **m.columns} for name, m in found.items()
     ]
-    notes = [*network.notes, *question.notes]
-    notes += verdicts.once_each({name: own.remarks for name, own in found.items()})
-    stays = {name: question.stays(hypothesis) for name, hypothesis in named.items()}
+    notes = [*blocks.summary.notes, *specification.step_notes, *specification.baseline_notes]
+    notes += by_subject({name: measurement.all_notes for name, measurement in found.items()})
+    with_loops = {name: specification.counts_loops(hypothesis) for name, hypothesis in named.items()}
     return Adherence(
-        verdict=verdicts.of_adherence(found),
-        table=pd.DataFrame(rows, columns=_COLUMNS + ["adherence_visits"] * (question.structure == "none")),
-        settings=inputs.settings_of("adherence", named, **question.settings(list(stays.values()))),
+        verdict=verdict(found),
+        table=pd.DataFrame(rows, columns=_COLUMNS if links else [*_COLUMNS, "adherence_visits"]),
+        settings=inputs.settings_of("adherence", named, **specification.settings(with_loops.values())),
         notes=tuple(dict.fromkeys(notes)),
-        files=inputs.files_of([network, question.baseline], named.values()),
-        worst_residuals=partial(
-            worst_edges, {"": network}, named, question.structure, stays, question.baseline
-        ),
+        files=inputs.files_of([blocks.summary, baseline], named.values()),
+        worst_residuals=partial(worst_residuals, {"": network}, named, links, with_loops, baseline),
     )

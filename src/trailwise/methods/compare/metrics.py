@@ -11,17 +11,17 @@ from numpy.typing import ArrayLike
 from trailwise.core.arrays import Csr, Floats, ratio, sums_by
 from trailwise.core.errors import TrailwiseError
 from trailwise.methods.compare import kernels
+from trailwise.methods.compare.prepared import PreparedBelief
 from trailwise.methods.compare.runs import Draws
-from trailwise.methods.compare.sides import Filtered
 from trailwise.stats.rising import each_log_rising
 
 MAX_DENSE = 50_000_000  # cells handed to a callable
 
 
-def jensen_shannon(draws: Draws, belief: Filtered, *, weight_rows: bool) -> Floats:
-    """In bits, it is 1 less what the cells with both steps and belief have in common."""
-    mass, (chances, places) = belief.chances.totals(draws.samples), draws.chances(belief)
-    offsets, pairs = kernels.shares(draws.offsets, places, draws.drawn, draws.quotas, chances, mass)
+def jensen_shannon(draws: Draws, belief: PreparedBelief, *, weight_rows: bool) -> Floats:
+    """1 - sum(p log2((p + q) / p) + q log2((p + q) / q)) / 2 bits, over the cells with both p and q."""
+    mass, (probabilities, places) = belief.probabilities.totals(draws.samples), draws.probabilities(belief)
+    offsets, pairs = kernels.shares(draws.offsets, places, draws.drawn, draws.quotas, probabilities, mass)
     p, q = pairs[:, : offsets[-1]]
     both = p + q
     common = p * np.log2(both / p) + q * np.log2(both / q)
@@ -31,32 +31,36 @@ def jensen_shannon(draws: Draws, belief: Filtered, *, weight_rows: bool) -> Floa
     return np.where(total > 0, ratio(_by_run(draws, rows * weights), total), np.nan)
 
 
-def log_evidence(draws: Draws, belief: Filtered, *, k: float) -> Floats:
-    """A row whose belief lies wholly outside the sample still stakes k, on none of its steps."""
+def log_evidence(draws: Draws, belief: PreparedBelief, *, k: float) -> Floats:
+    """A row whose belief lies wholly outside the sample still has k pseudo-counts, none on its steps."""
     row = np.repeat(np.arange(len(draws.rows)), np.diff(draws.offsets))
-    chances = ratio(np.take(*draws.chances(belief)), belief.chances.totals(draws.samples)[row])
-    cells = sums_by(row, each_log_rising(1 + k * chances, draws.drawn), len(draws.rows))
-    rows = cells - each_log_rising(draws.side.possible.totals(draws.samples) + k, draws.quotas)
+    probabilities = ratio(
+        np.take(*draws.probabilities(belief)), belief.probabilities.totals(draws.samples)[row]
+    )
+    cells = sums_by(row, each_log_rising(1 + k * probabilities, draws.drawn), len(draws.rows))
+    rows = cells - each_log_rising(draws.network.possible.totals(draws.samples) + k, draws.quotas)
     scored = ~belief.unscored[draws.rows]
     return np.where(_by_run(draws, scored * 1.0) > 0, _by_run(draws, rows * scored), np.nan)
 
 
-def custom(draws: Draws, belief: Filtered, *, function: Callable[[Floats, Floats], float]) -> Floats:
+def custom(draws: Draws, belief: PreparedBelief, *, function: Callable[[Floats, Floats], float]) -> Floats:
     """The function gets two arrays with a row for each scored row and a column for each sampled node."""
-    side, found = draws.side, np.full(len(draws.chosen), np.nan)
+    network, found = draws.network, np.full(len(draws.chosen), np.nan)
     for run, nodes in enumerate(np.sort(draws.chosen, axis=1)):
         rows = np.flatnonzero((draws.run == run) & ~belief.unscored[draws.rows])
         if len(rows) * len(nodes) > MAX_DENSE:
             raise TrailwiseError(f"A callable metric gets at most {MAX_DENSE:,} cells. Sample fewer nodes.")
         if not len(rows):
             continue
-        cells = Csr(draws.offsets, side.counts.columns[draws.edges], draws.drawn, side.size).take(rows)
-        keys = cells.rows * np.int64(side.size) + cells.columns
+        cells = Csr(draws.offsets, network.counts.columns[draws.edges], draws.drawn, network.size).take(rows)
+        keys = cells.rows * np.int64(network.size) + cells.columns
         copy = np.arange(cells.size) - np.searchsorted(keys, keys)  # of a node that was drawn more than once
         counts, sources = np.zeros((len(rows), len(nodes))), draws.rows[rows, None]
         counts[cells.rows, np.searchsorted(nodes, cells.columns) + copy] = cells.values
-        chances = belief.chances.at(sources, nodes[None, :]) * (side.own[sources] != nodes)
-        value = function(counts, ratio(chances, chances.sum(axis=1, keepdims=True)))
+        probabilities = belief.probabilities.at(sources, nodes[None, :]) * (
+            network.excluded[sources] != nodes
+        )
+        value = function(counts, ratio(probabilities, probabilities.sum(axis=1, keepdims=True)))
         if not isinstance(value, Real) or not np.isfinite(float(value)):
             raise TrailwiseError(f"The metric returned {value!r:.60}. It must return one finite number.")
         found[run] = value

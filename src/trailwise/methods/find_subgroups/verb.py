@@ -12,20 +12,22 @@ from trailwise.core.arrays import Floats, is_whole
 from trailwise.core.errors import TrailwiseError, check_whole
 from trailwise.core.notes import Note
 from trailwise.core.runtime import working
-from trailwise.hypotheses.recipe import Hypothesis
-from trailwise.hypotheses.scope import Scope
+from trailwise.hypotheses.hypothesis import Hypothesis
+from trailwise.hypotheses.observations import Observations, resolve_structure
 from trailwise.methods import inputs
+from trailwise.methods.blocks import observations_of
 from trailwise.methods.find_subgroups.candidates import Candidates
 from trailwise.methods.find_subgroups.conditions import MAX_VALUES, Column, column_of
 from trailwise.methods.find_subgroups.identifiers import check_searchable
 from trailwise.methods.find_subgroups.quality import QualityMeasure
 from trailwise.methods.find_subgroups.result import Subgroups
 from trailwise.methods.find_subgroups.search import Search
-from trailwise.methods.find_subgroups.units import check_size, resolve_unit, shuffle_of
+from trailwise.methods.find_subgroups.units import check_size, shuffle_of
 from trailwise.methods.find_subgroups.verdict import verdict
 from trailwise.network.network import Network, check_network
 from trailwise.network.steps import counts_in
 from trailwise.stats import permutation
+from trailwise.stats.units import resolve_unit
 
 MAX_COLUMNS = 100
 MAX_DEPTH = 4
@@ -103,7 +105,7 @@ def find_subgroups(
     network = check_network(network)
     names = _names(by)
     named = _named_hypothesis(hypothesis, follow)
-    resolved_structure = inputs.resolve_structure(structure, {"": network})
+    resolved_structure = resolve_structure(structure, {"": network})
     if min_steps is None:
         min_steps = int(np.clip(network.total // 20, 2, 30))
     options: dict[str, Any] = {
@@ -114,7 +116,7 @@ def find_subgroups(
         "bins": check_whole("bins", bins, 2, MAX_BINS),
         "min_steps": check_whole("min_steps", min_steps, 1),
         "structure": resolved_structure if named else "none",
-        "unit": resolve_unit(network, unit),
+        "unit": network.stored_steps.unit if unit is None else resolve_unit(network, unit),
         "permutations": permutation.check_permutations(permutations),
     }
     seed = inputs.resolve_seed(seed)
@@ -123,11 +125,13 @@ def find_subgroups(
         amounts = _whole_steps(network)
         columns, notes = _columns(network, names, options["unit"], amounts, bins, min_steps)
         candidates = Candidates(columns, depth)
-        scope, shares, belief_notes = _expected(
-            inputs.scope_of(network, options["structure"]), *named.values()
+        observations, shares, belief_notes = _expected(
+            observations_of(network, options["structure"] == "links"), *named.values()
         )
-        shuffle = shuffle_of(scope, options["unit"], amounts, np.array([column.bins for column in columns]))
-        search = Search(candidates, shuffle, QualityMeasure(scope.counts, shares), min_steps, follow)
+        shuffle = shuffle_of(
+            observations, options["unit"], amounts, np.array([column.bins for column in columns])
+        )
+        search = Search(candidates, shuffle, QualityMeasure(observations.counts, shares), min_steps, follow)
         fix = "Use fewer columns, a lower depth or a sample."
         options["permutations"] = permutation.resolve_permutations(options["permutations"], search.cost, fix)
         chosen = search.best(top)
@@ -137,10 +141,10 @@ def find_subgroups(
     if not chosen:
         notes.append(Note("no_subgroup", min_steps=min_steps))
     return Subgroups(
-        verdict=verdict(table, chosen, search, scope, next(iter(named), None)),
+        verdict=verdict(table, chosen, search, observations, next(iter(named), None)),
         table=table,
         settings=inputs.settings_of("find_subgroups", named, **options, subgroups=search.size, seed=seed),
-        notes=(*network.notes, *scope.notes, *belief_notes, *notes),
+        notes=(*network.notes, *observations.notes, *belief_notes, *notes),
         files=inputs.files_of([network], named.values()),
     )
 
@@ -198,13 +202,15 @@ def _columns(
     return list(columns.values()), notes
 
 
-def _expected(scope: Scope, hypothesis: Hypothesis | None = None) -> tuple[Scope, Floats | None, list[str]]:
+def _expected(
+    observations: Observations, hypothesis: Hypothesis | None = None
+) -> tuple[Observations, Floats | None, list[Note]]:
     """The rows that the hypothesis tells apart, the share that it expects of each edge, and its notes."""
     if hypothesis is None:
-        return scope, None, []
-    scope = scope.given(hypothesis.contexts)
-    belief, notes = inputs.believe(hypothesis, scope)
-    return scope, np.array(belief.edges), [Note("about", subjects=(repr(hypothesis),), note=n) for n in notes]
+        return observations, None, []
+    observations = observations.given(hypothesis.contexts)
+    belief, notes = inputs.believe(hypothesis.bind(observations), observations)
+    return observations, np.array(belief.edges), [note.about(repr(hypothesis)) for note in notes]
 
 
 def _table(

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from trailwise.core.errors import counted
-from trailwise.hypotheses.scope import Scope
+from trailwise.hypotheses.observations import Observations
 from trailwise.methods.find_subgroups.search import Search
 from trailwise.stats.permutation import LEVEL
 
 
 def verdict(
-    table: pd.DataFrame, chosen: list[int], search: Search, scope: Scope, hypothesis: str | None
+    table: pd.DataFrame, chosen: list[int], search: Search, observations: Observations, hypothesis: str | None
 ) -> str:
     """Row i of `table` is the candidate `chosen[i]`, and `hypothesis` is a name."""
     if table.empty:
@@ -35,19 +35,19 @@ def verdict(
         f"{best['quality']:,.1f} and p = {best['p']:.2g}, which allows for the {search.size:,} searched."
     ]
     if not search.follow:
-        lines.append(_largest_excess(scope, search, chosen[significant[0]]))
+        lines.append(_largest_excess(observations, search, chosen[significant[0]]))
     if len(significant) > 1:
         lines.append(f"In all, {len(significant)} of those listed have p below {LEVEL}.")
     return "\n".join(lines)
 
 
-def _largest_excess(scope: Scope, search: Search, index: int) -> str:
-    counts, shares = scope.counts, search.measure.shares
+def _largest_excess(observations: Observations, search: Search, index: int) -> str:
+    counts, shares = observations.counts, search.measure.shares
     taken = search.edge_counts(index)
     steps = counts.row_sums(taken)[counts.rows]
     edge = int((taken - steps * shares).argmax())
-    ends = [scope.node[counts.rows[edge]], counts.columns[edge]]
-    source, target = scope.network.labels.take(ends).to_pylist()
+    ends = [observations.choices.sources[counts.rows[edge]], counts.columns[edge]]
+    source, target = observations.network.labels.take(ends).to_pylist()
     return (
         f"From node {source!r}, {taken[edge] / steps[edge]:.1%} of its steps go to {target!r}, against "
         f"{shares[edge]:.1%} {'of all steps' if search.measure.empirical else 'under the hypothesis'}."

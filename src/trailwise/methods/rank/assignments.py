@@ -12,7 +12,7 @@ from trailwise.core.arrays import Floats, Offsets
 from trailwise.core.runtime import kernel
 
 _PARTICLES = 32
-_STRIDE = 16  # steps between looks at the particles' weights
+_STRIDE = 16  # steps between checks of the particles' weights
 
 
 @kernel
@@ -23,7 +23,7 @@ def exact(g: Floats, counts: Offsets, priors: Floats, totals: Floats) -> Floats:
     sums, seen = np.zeros((len(totals), steps * top + 1), np.float64), 0
     step, prior = np.empty(top + 1, np.float64), np.empty(groups, np.float64)
     for edge in range(len(counts)):
-        chances = np.zeros(1, np.float64)
+        probabilities = np.zeros(1, np.float64)
         for start in range(seen, seen + counts[edge], 64):  # long factors need far fewer exponentials
             factor = np.zeros(1, np.float64)
             for t in range(start, min(start + 64, seen + counts[edge])):
@@ -31,11 +31,11 @@ def exact(g: Floats, counts: Offsets, priors: Floats, totals: Floats) -> Floats:
                 for c in range(groups):
                     step[(steps + 1) ** c if c < groups - 1 else 0] = log(g[t, c]) if g[t, c] else -inf
                 factor = _times(factor, step)
-            chances = _times(chances, factor)
+            probabilities = _times(probabilities, factor)
         for q in range(len(totals)):
-            terms = _rising(priors[q, edge], counts[edge], steps, len(chances))
+            terms = _rising(priors[q, edge], counts[edge], steps, len(probabilities))
             for i in range(len(terms)):
-                terms[i] += chances[i]
+                terms[i] += probabilities[i]
             terms = _times(sums[q, : seen * top + 1], terms)
             for i in range(len(terms)):
                 sums[q, i] = terms[i]
@@ -85,7 +85,7 @@ def _times(a: Floats, b: Floats) -> Floats:
 
 @kernel
 def expected(g: Floats, edges: Offsets, priors: Floats, total: float) -> Floats:
-    """Each step's chances of each group, given the others': a mean-field guess that guides `sampled`."""
+    """Each step's probability of each group, given the others': a mean-field guide for `sampled`."""
     steps, groups = g.shape
     guess, cells, sums = g.copy(), priors.copy(), np.zeros(groups, np.float64)
     new = np.empty(groups, np.float64)
@@ -127,7 +127,7 @@ def sampled(
         np.empty((size, 2, groups), np.float64),
     )  # edge, row
     logs, ahead, odds = np.zeros(size, np.float64), np.empty(size, np.float64), np.empty(size, np.float64)
-    coming, chances = np.zeros((2, groups), np.float64), np.empty(groups, np.float64)
+    coming, probabilities = np.zeros((2, groups), np.float64), np.empty(groups, np.float64)
     for t in range(len(g)):
         for c in range(groups):
             coming[1, c] += guess[t, c]
@@ -151,10 +151,10 @@ def sampled(
                         * (priors[e, c] + held[p, 0, c] + coming[0, c])
                         / (total + held[p, 1, c] + coming[1, c])
                     )
-                    chances[c] = whole
+                    probabilities[c] = whole
                 drawn, c = rng.random() * whole, 0
                 for earlier in range(groups - 1):
-                    c += chances[earlier] <= drawn
+                    c += probabilities[earlier] <= drawn
                 cell, row = priors[e, c] + held[p, 0, c], total + held[p, 1, c]
                 odds[p] *= whole * (cell / (cell + coming[0, c])) * ((row + coming[1, c]) / row)
                 held[p, 0, c] += 1

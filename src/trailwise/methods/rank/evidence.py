@@ -1,4 +1,8 @@
-"""The evidence of the steps under a Dirichlet prior with pseudo-counts `smoothing + k * stake`."""
+"""The evidence of the steps under a Dirichlet prior with pseudo-counts a = smoothing + k * prior.
+
+For a row with counts t it is prod_j rising(a_j, t_j) / rising(sum a, sum t) (Singer et al. 2015). A row's
+concentration is the sum of its `prior`.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +13,7 @@ import numpy as np
 
 from trailwise.core.arrays import Floats, ratio
 from trailwise.hypotheses.belief import Belief
-from trailwise.hypotheses.scope import Scope
+from trailwise.hypotheses.observations import Observations
 from trailwise.stats.rising import log_rising
 
 
@@ -24,65 +28,69 @@ class Dirichlet:
 
     smoothing: float
     counts: Floats
-    stake: Floats
+    prior: Floats
     row_counts: Floats
-    row_stake: Floats
+    row_concentration: Floats
     choices: Floats
 
     def __call__(self, ks: Floats) -> tuple[Floats, Floats]:
         finite = np.isfinite(ks)
         values = np.full(len(ks), 0.0 if finite.all() else self._likelihood())
-        cells = log_rising(self.smoothing, self.stake, self.counts, ks[finite])
+        cells = log_rising(self.smoothing, self.prior, self.counts, ks[finite])
         values[finite] = cells - log_rising(
-            self.smoothing * self.choices, self.row_stake, self.row_counts, ks[finite]
+            self.smoothing * self.choices, self.row_concentration, self.row_counts, ks[finite]
         )
         return values, np.zeros(len(ks))
 
     def _likelihood(self) -> float:
         with np.errstate(divide="ignore"):
-            return float(self.counts @ np.log(self.stake) - self.row_counts @ np.log(self.row_stake))
+            return float(self.counts @ np.log(self.prior) - self.row_counts @ np.log(self.row_concentration))
 
 
-def row_stakes(scope: Scope, scale: str) -> Floats:
+def row_concentrations(observations: Observations, scale: str) -> Floats:
     """Each row's pseudo-counts at k = 1, for the scales that give every row its own."""
-    return scope.choices if scale == "cell" else np.ones(scope.height)
+    return observations.choices.sizes if scale == "cell" else np.ones(observations.choices.height)
 
 
-def matrix_stakes(belief: Belief) -> Floats:
+def matrix_concentrations(belief: Belief) -> Floats:
     """One pseudo-count a possible cell, shared out over the rows by their raw weight."""
-    return np.asarray(belief.totals / belief.totals.sum() * belief.scope.choices.sum())
+    return np.asarray(belief.totals / belief.totals.sum() * belief.choices.sizes.sum())
 
 
-def local(scope: Scope, edges: Floats, stakes: Floats, smoothing: float) -> Evidence:
-    """One chain: a Dirichlet for each row, from the belief at its edges and its stake."""
-    counts, rows = scope.counts, scope.counts.lengths > 0
-    stake = edges if (stakes == 1).all() else edges * np.repeat(stakes, counts.lengths)
-    return Dirichlet(smoothing, counts.values, stake, scope.steps[rows], stakes[rows], scope.choices[rows])
-
-
-def chance(scope: Scope, scale: str, smoothing: float) -> Evidence:
-    """`local` for uniform(), which every ranking needs, without a belief at each edge."""
-    even = scope.links is None
-    edges = (
-        np.broadcast_to(1 / scope.choices[0], scope.counts.size)
-        if even
-        else np.repeat(ratio(1, scope.choices), scope.counts.lengths)
+def local(observations: Observations, edges: Floats, concentrations: Floats, smoothing: float) -> Evidence:
+    """One chain: a Dirichlet for each row, from the belief at its edges and its concentration."""
+    counts, rows = observations.counts, observations.counts.lengths > 0
+    prior = edges if (concentrations == 1).all() else edges * np.repeat(concentrations, counts.lengths)
+    return Dirichlet(
+        smoothing,
+        counts.values,
+        prior,
+        observations.row_totals[rows],
+        concentrations[rows],
+        observations.choices.sizes[rows],
     )
-    return local(scope, edges, row_stakes(scope, scale), smoothing)
+
+
+def chance(observations: Observations, scale: str, smoothing: float) -> Evidence:
+    """`local` for uniform(), which every ranking needs, without a belief at each edge."""
+    sizes, counts = observations.choices.sizes, observations.counts
+    if observations.choices.links is None:
+        edges = np.broadcast_to(1 / sizes[0], counts.size)
+    else:
+        edges = np.repeat(ratio(1, sizes), counts.lengths)
+    return local(observations, edges, row_concentrations(observations, scale), smoothing)
 
 
 def matrix(belief: Belief, smoothing: float) -> Evidence:
-    """As `local`, but a silent row has no stake: its smoothing alone is left, at every k."""
-    scope, stakes = belief.scope, matrix_stakes(belief)
-    staked = local(scope, belief.edges, stakes, smoothing)
-    limit = local(scope, belief.edges, np.ones(scope.height), smoothing)
+    """As `local`, but a row without weight has only its smoothing, at every k."""
+    observations, concentrations = belief.observations, matrix_concentrations(belief)
+    finite = local(observations, belief.edges, concentrations, smoothing)
+    limit = local(observations, belief.edges, np.ones(observations.choices.height), smoothing)
 
     def evidence(ks: Floats) -> tuple[Floats, Floats]:
         values = np.empty(len(ks))
-        values[np.isfinite(ks)], values[np.isinf(ks)] = (
-            staked(ks[np.isfinite(ks)])[0],
-            limit(ks[np.isinf(ks)])[0],
-        )
+        values[np.isfinite(ks)] = finite(ks[np.isfinite(ks)])[0]
+        values[np.isinf(ks)] = limit(ks[np.isinf(ks)])[0]
         return values, np.zeros(len(ks))
 
     return evidence
@@ -90,24 +98,20 @@ def matrix(belief: Belief, smoothing: float) -> Evidence:
 
 def whole_network(belief: Belief, scale: str, smoothing: float) -> Evidence:
     """JANUS's global model: one Dirichlet over all possible cells, each pair once if undirected."""
-    scope, edges = belief.scope, belief.scope.counts
+    observations, edges = belief.observations, belief.observations.counts
     counts, weights = edges.values, belief.edges * belief.totals[edges.rows]
-    total, cells = belief.totals.sum(), scope.choices.sum()
-    if not scope.network.directed:  # a pair has the mean weight of its two ways; a loop was read as two steps
-        upper, nodes = edges.rows <= edges.columns, scope.node
+    total, cells = belief.totals.sum(), observations.choices.sizes.sum()
+    if (
+        not observations.network.directed
+    ):  # a pair has the mean weight of its two ways; a loop was read as two steps
+        upper, nodes = edges.rows <= edges.columns, observations.choices.sources
         weights = ((weights + edges.with_values(weights).at(edges.columns, edges.rows)) / 2)[upper]
         counts = np.where(edges.rows == edges.columns, counts / 2, counts)[upper]
-        loops = (
-            nodes[:0]
-            if not scope.loops
-            else nodes
-            if scope.links is None
-            else nodes[scope.links.find(nodes, nodes) >= 0]
-        )
-        total, cells = (
-            (total + belief.chances.at(loops, loops) @ belief.totals[loops]) / 2,
-            (cells + len(loops)) / 2,
-        )
-    stake = 1.0 if scale == "row" else cells
-    one = (np.array([value]) for value in (counts.sum(), stake, cells))
-    return Dirichlet(smoothing, counts, ratio(weights, total) * stake, *one)
+        loops = nodes if belief.choices.loops else nodes[:0]
+        if belief.choices.links is not None:
+            loops = loops[belief.choices.links.find(loops, loops) >= 0]
+        total = (total + belief.probabilities.at(loops, loops) @ belief.totals[loops]) / 2
+        cells = (cells + len(loops)) / 2
+    prior = 1.0 if scale == "row" else cells
+    one = (np.array([value]) for value in (counts.sum(), prior, cells))
+    return Dirichlet(smoothing, counts, ratio(weights, total) * prior, *one)

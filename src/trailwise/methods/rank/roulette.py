@@ -27,47 +27,48 @@ def chips(shares: Csr, totals: Floats, lots: Offsets) -> Floats:
 @dataclass(frozen=True, eq=False)
 class Roulette:
     belief: Belief
-    stakes: Floats
+    concentrations: Floats
     by_matrix: bool
     smoothing: float
     seed: int
 
     def __call__(self, ks: Floats) -> tuple[Floats, Floats]:
-        scope, finite = self.belief.scope, np.isfinite(ks)
+        observations, finite = self.belief.observations, np.isfinite(ks)
         values, rng = np.zeros(len(ks)), np.random.default_rng(self.seed)
-        values[~finite] = local(scope, self.belief.edges, np.ones(scope.height), self.smoothing)(ks[~finite])[
-            0
-        ]
+        likelihood = local(
+            observations, self.belief.edges, np.ones(observations.choices.height), self.smoothing
+        )
+        values[~finite] = likelihood(ks[~finite])[0]
         if self.by_matrix:
-            rows = as_codes(np.arange(scope.height))
-            blocks = iter([(rows, self.belief.matrix(rows[~self.belief.silent], MAX_CELLS))])
+            rows = as_codes(np.arange(observations.choices.height))
+            blocks = iter([(rows, self.belief.matrix(rows[~self.belief.zero_weight], MAX_CELLS))])
         else:
-            blocks = self.belief.blocks(scope.rows)
+            blocks = self.belief.blocks(observations.rows)
         for rows, shares in blocks:
             values[finite] += self._block(rows, shares, ks[finite], rng.permutation(shares.size) % _LOT)
         return values, np.zeros(len(ks))
 
     def _block(self, rows: np.ndarray, shares: Csr, ks: Floats, lots: Offsets) -> list[float]:
-        scope, stakes = self.belief.scope, self.stakes[rows]
-        edges, used = scope.counts.take(rows), scope.steps[rows] > 0
+        observations, concentrations = self.belief.observations, self.concentrations[rows]
+        edges, used = observations.counts.take(rows), observations.row_totals[rows] > 0
         places, pots = shares.find(edges.rows, edges.columns), shares
         if self.by_matrix:
-            values = shares.values * (stakes / stakes.sum())[shares.rows]
-            pots, stakes = (
+            values = shares.values * (concentrations / concentrations.sum())[shares.rows]
+            pots, concentrations = (
                 Csr(np.array([0, shares.size]), shares.columns, values, shares.width),
-                stakes.sum(keepdims=True),
+                concentrations.sum(keepdims=True),
             )
 
         def at(k: float) -> float:
-            placed = chips(pots, np.rint(k * stakes), lots)
+            placed = chips(pots, np.rint(k * concentrations), lots)
             on_edges, on_rows = np.append(placed, 0)[places], shares.row_sums(placed)[used]
             prior = Dirichlet(
                 self.smoothing,
                 edges.values,
                 on_edges,
-                scope.steps[rows][used],
+                observations.row_totals[rows][used],
                 on_rows,
-                scope.choices[rows][used],
+                observations.choices.sizes[rows][used],
             )
             return float(prior(np.ones(1))[0][0])
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trailwise.core.arrays import Floats, Offsets, offsets_of
+from trailwise.core.arrays import Floats, Offsets, is_whole, offsets_of
 from trailwise.core.errors import TrailwiseError
 from trailwise.core.runtime import parallel
-from trailwise.hypotheses.scope import Scope
+from trailwise.hypotheses.observations import Observations
 from trailwise.methods.rank import assignments
 from trailwise.network.steps import counts_in
 
@@ -23,26 +23,26 @@ _REPEATS = 16
 
 @dataclass(frozen=True, eq=False)
 class SoftGroups:
-    scope: Scope
+    observations: Observations
     memberships: Floats  # steps, in the order of their edges, by groups
     beliefs: Floats  # edges by groups
-    stakes: Floats
+    concentrations: Floats
     smoothing: float
     seed: int
 
     @classmethod
     def of(
         cls,
-        scope: Scope,
+        observations: Observations,
         memberships: Floats,
         beliefs: list[Floats],
-        stakes: Floats,
+        concentrations: Floats,
         smoothing: float,
         seed: int,
     ) -> SoftGroups:
-        found = [(edges, counts_in(part)) for part, edges in scope.edges_of_steps()]
+        found = [(edges, counts_in(part)) for part, edges in observations.edges_of_steps()]
         edges, counts = map(np.concatenate, zip(*found, strict=True))
-        if (counts % 1).any() or counts.sum() > MAX_STEPS:
+        if not is_whole(counts) or counts.sum() > MAX_STEPS:
             raise TrailwiseError(
                 f"Groups given as probabilities need whole counts and at most {MAX_STEPS:,} steps. "
                 "Put each step in its likeliest group instead."
@@ -51,26 +51,26 @@ class SoftGroups:
         g = np.repeat(memberships[order], counts[order].astype(np.int64), axis=0)
         overlap = g.T @ g + np.diag(g.sum(axis=0) == 0)  # a group without steps keeps its own belief
         mixing = overlap / overlap.sum(axis=1, keepdims=True)
-        return cls(scope, g, np.column_stack(beliefs) @ mixing.T, stakes, smoothing, seed)
+        return cls(observations, g, np.column_stack(beliefs) @ mixing.T, concentrations, smoothing, seed)
 
     def __call__(self, ks: Floats) -> tuple[Floats, Floats]:
-        scope, finite = self.scope, np.isfinite(ks)
-        counts = scope.counts.values.astype(np.int64)
+        observations, finite = self.observations, np.isfinite(ks)
+        counts = observations.counts.values.astype(np.int64)
         starts, sums = offsets_of(counts), np.zeros((2, len(ks)))
 
         def chunk(rows: slice) -> Floats:
             rng, found = np.random.default_rng([self.seed, rows.start]), np.zeros((2, finite.sum()))
-            for row in rows.start + np.flatnonzero(scope.counts.lengths[rows]):
-                low, high = scope.counts.offsets[row : row + 2]
-                strengths = ks[finite] * self.stakes[row]
+            for row in rows.start + np.flatnonzero(observations.counts.lengths[rows]):
+                low, high = observations.counts.offsets[row : row + 2]
+                strengths = ks[finite] * self.concentrations[row]
                 priors = self.smoothing + strengths[:, None, None] * self.beliefs[low:high]
-                totals = self.smoothing * scope.choices[row] + strengths
+                totals = self.smoothing * observations.choices.sizes[row] + strengths
                 found += _row(
                     self.memberships[starts[low] : starts[high]], counts[low:high], priors, totals, rng
                 )
             return found
 
-        chunks = scope.counts.row_spans(max(1, 5000 * len(counts) // starts[-1]))
+        chunks = observations.counts.row_spans(max(1, 5000 * len(counts) // starts[-1]))
         sums[:, finite] = np.sum(list(parallel(chunk, chunks, "Summing over assignments")), axis=0)
         if not finite.all():
             with np.errstate(divide="ignore"):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trailwise.core.arrays import Csr, Floats, Index
-from trailwise.hypotheses.scope import Scope
+from trailwise.hypotheses.observations import Observations
 from trailwise.stats.contingency import ContingencyTables
 from trailwise.stats.rising import log_rising
 
@@ -21,20 +21,20 @@ class Chain:
     tables: ContingencyTables | None = None  # against the order below; None if no permutation changes them
 
 
-def fit_chains(scope: Scope, successors: Index) -> Iterator[Chain]:
+def fit_chains(observations: Observations, successors: Index) -> Iterator[Chain]:
     """From order 1 up. `successors` is the number of possible targets of each node.
 
-    The scope's rows are sorted by node and then by each lag, so a shorter context is a run of them.
+    The observations's rows are sorted by node and then by each lag, so a shorter context is a run of them.
     """
-    context = scope.node  # of each row of the scope, at the current order
-    chain = Chain(1, _scores(_pooled(scope.counts, context, scope.size), successors))
+    context = observations.choices.sources  # of each row of the observations, at the current order
+    chain = Chain(1, _scores(_pooled(observations.counts, context, observations.choices.size), successors))
     yield chain
-    for order, earlier in enumerate(scope.context.values(), 2):
+    for order, earlier in enumerate(observations.context.values(), 2):
         first = np.append(True, (context[1:] != context[:-1]) | (earlier[1:] != earlier[:-1]))
         parent = context[first]  # of each context, at the order below
         context = np.cumsum(first, dtype=np.int32) - 1
-        counts = _pooled(scope.counts, context)
-        choices = successors[scope.node[first]]
+        counts = _pooled(observations.counts, context)
+        choices = successors[observations.choices.sources[first]]
 
         # A context is incomplete if its trail began too late to fill it. That is no memory.
         incomplete = (earlier[first] < 0)[counts.rows]

@@ -11,9 +11,10 @@ from trailwise.core.arrays import is_whole
 from trailwise.core.errors import TrailwiseError, check_whole
 from trailwise.core.notes import Note
 from trailwise.core.runtime import working
-from trailwise.hypotheses.recipes.by_step import Before
-from trailwise.hypotheses.scope import Scope
+from trailwise.hypotheses.contexts import Before
+from trailwise.hypotheses.observations import Observations
 from trailwise.methods import inputs
+from trailwise.methods.blocks import observations_of
 from trailwise.methods.rank.standings import DECISIVE
 from trailwise.methods.rank.verb import MAX_ORDER
 from trailwise.methods.select_order.chains import Chain, fit_chains
@@ -75,14 +76,14 @@ def select_order(
     seed = inputs.resolve_seed(seed)
 
     with working(threads, progress):
-        nodes = inputs.scope_of(network, "none")
-        scope = nodes.given([Before(lag) for lag in range(1, max_order)])
-        if not is_whole(scope.counts.values):
+        nodes = observations_of(network, links=False)
+        observations = nodes.given([Before(lag) for lag in range(1, max_order)])
+        if not is_whole(observations.counts.values):
             raise TrailwiseError(
                 "select_order permutes whole steps, but some counts are fractional. If they are weights, "
                 "read the data with count=False."
             )
-        chains = list(fit_chains(scope, nodes.counts.lengths))
+        chains = list(fit_chains(observations, nodes.counts.lengths))
         tests = {chain.order: chain.tables for chain in chains if chain.tables}
         permutations = _resolve_permutations(permutations, list(tests.values()))
         unadjusted = [tables.p_value(permutations, seed, order) for order, tables in tests.items()]
@@ -96,8 +97,13 @@ def select_order(
     best = max([1, *significant], key=lambda order: memory["log_evidence"][order])
     notes = [*network.notes, *_chain_notes(chains)]
     if 2 in significant:
-        notes += _backtracking_notes(scope, nodes)
-    options = {"max_order": max_order, "permutations": permutations, "loops": nodes.loops, "seed": seed}
+        notes += _backtracking_notes(observations, nodes)
+    options = {
+        "max_order": max_order,
+        "permutations": permutations,
+        "loops": nodes.choices.loops,
+        "seed": seed,
+    }
     return OrderSelection(
         verdict=verdict(memory, best, significant),
         table=table,
@@ -129,12 +135,12 @@ def _chain_notes(chains: list[Chain]) -> Iterator[Note]:
         yield Note("unusual_starts", order=chains[-1].order, evidence=chains[-1].start_evidence)
 
 
-def _backtracking_notes(scope: Scope, nodes: Scope) -> Iterator[Note]:
+def _backtracking_notes(observations: Observations, nodes: Observations) -> Iterator[Note]:
     """The commonest kind of memory, if it exceeds order 1 by a tenth and by three Poisson deviations."""
-    previous = scope.context[Before(1)]
-    rows = np.flatnonzero((previous >= 0) & (previous != scope.node))
-    previous, node, steps = previous[rows], scope.node[rows], scope.steps[rows]
-    observed = scope.counts.at(rows, previous).sum()
-    expected = steps @ (nodes.counts.at(node, previous) / np.maximum(nodes.steps[node], 1))
+    previous = observations.context[Before(1)]
+    rows = np.flatnonzero((previous >= 0) & (previous != observations.choices.sources))
+    previous, node, steps = previous[rows], observations.choices.sources[rows], observations.row_totals[rows]
+    observed = observations.counts.at(rows, previous).sum()
+    expected = steps @ (nodes.counts.at(node, previous) / np.maximum(nodes.row_totals[node], 1))
     if observed > 1.1 * expected + 3 * np.sqrt(expected):
         yield Note("backtracking", observed=observed / steps.sum(), expected=expected / steps.sum())

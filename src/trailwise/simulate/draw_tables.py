@@ -13,38 +13,38 @@ import numpy as np
 from trailwise.core.arrays import Codes, Csr, Floats, Index, as_codes, offsets_of
 from trailwise.core.errors import TrailwiseError
 from trailwise.hypotheses.belief import Belief
-from trailwise.hypotheses.weights.base import Weights, kinds_of
+from trailwise.hypotheses.weights.base import Weights, classes_of
 
 MAX_CELLS = 50_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Choices:
+class DrawTable:
     row_of: Codes  # by node
-    weights: Csr  # from rows to pools; a silent row is empty
+    weights: Csr  # from rows to pools; a row without weight is empty
     pools: Csr  # the nodes of each
 
     @classmethod
-    def of(cls, belief: Belief) -> Choices:
-        scope = belief.scope
-        if scope.links is not None:
-            chances = scope.links.with_values(belief.chances.on(scope.links))
-            kept = chances.select((chances.values > 0) & ~belief.silent[chances.rows])
-            return cls(scope.node, kept, Csr.from_codes(scope.node, scope.size))
-        row_kinds, target_kinds = belief.weights.row_kinds(), belief.weights.target_kinds()
-        pool_of = kinds_of(scope.node if target_kinds is None else target_kinds)
-        own_pool = np.append(pool_of, -1)[scope.own]
-        row_of = kinds_of(scope.node if row_kinds is None else row_kinds, own_pool)
+    def of(cls, belief: Belief) -> DrawTable:
+        choices = belief.choices
+        if choices.links is not None:
+            probabilities = choices.links.with_values(belief.probabilities.on(choices.links))
+            kept = probabilities.select((probabilities.values > 0) & ~belief.zero_weight[probabilities.rows])
+            return cls(choices.sources, kept, Csr.from_codes(choices.sources, choices.size))
+        row_classes, target_classes = belief.weights.row_classes(), belief.weights.target_classes()
+        pool_of = classes_of(choices.sources if target_classes is None else target_classes)
+        own_pool = np.append(pool_of, -1)[choices.excluded]
+        row_of = classes_of(choices.sources if row_classes is None else row_classes, own_pool)
         sources = np.unique(row_of, return_index=True)[1]
         pools = Csr.from_codes(pool_of, pool_of.max() + 1).transpose()
         pooled = _Pooled(belief.weights, sources, own_pool[sources], pool_of, pools)
-        speaking = as_codes(np.flatnonzero(~belief.silent[sources]))
-        return cls(as_codes(row_of), _listed(pooled, speaking), pools)
+        with_weight = as_codes(np.flatnonzero(~belief.zero_weight[sources]))
+        return cls(as_codes(row_of), _listed(pooled, with_weight), pools)
 
 
 @dataclass(frozen=True, eq=False)
 class _Pooled(Weights):
-    """From kinds of rows to pools of targets. A row's own pool counts one node less."""
+    """From classes of rows to pools of targets. A row's own pool counts one node less."""
 
     inner: Weights
     sources: Index  # a node of each kind
@@ -56,12 +56,12 @@ class _Pooled(Weights):
         each = self.inner.at(self.sources[rows], self.pools.columns[self.pools.offsets[targets]])
         return np.asarray(each * (self.pools.lengths[targets] - (self.own_pool[rows] == targets)))
 
-    def layout(self) -> Index | None:
-        key = self.inner.layout()
+    def locality(self) -> Index | None:
+        key = self.inner.locality()
         return None if key is None else key[self.sources]
 
-    def reach(self, rows: Index) -> Index:
-        return np.unique(self.pool_of[self.inner.reach(self.sources[rows])])
+    def support(self, rows: Index) -> Index:
+        return np.unique(self.pool_of[self.inner.support(self.sources[rows])])
 
 
 def _listed(pooled: _Pooled, rows: Codes) -> Csr:

@@ -1,0 +1,122 @@
+"""What happened: the steps that took a possible target, counted by row of the choice sets."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from trailwise.core.arrays import Codes, Csr, Floats, Mask, Offsets, as_codes
+from trailwise.core.errors import TrailwiseError, check_choice, examples
+from trailwise.core.notes import Note
+from trailwise.hypotheses.choice_sets import ChoiceSets
+from trailwise.hypotheses.contexts import Context
+from trailwise.network.network import Network
+from trailwise.network.steps import Part, codes_in, counts_in
+
+Structure = Literal["auto", "none", "links"]
+
+
+def resolve_structure(structure: str, networks: Mapping[Any, Network], *, observed: bool = False) -> str:
+    """ "auto" is "links" if the networks have links, and else "none"."""
+    check_choice("structure", structure, ["auto", "none", "links", *(["observed"] if observed else [])])
+    without = [name for name, network in networks.items() if network.links is None]
+    if structure in ("auto", "links") and 0 < len(without) < len(networks):
+        raise TrailwiseError(
+            f"Some networks have links, but not {examples(without)}. Attach links to all, or use "
+            "structure='none'."
+        )
+    if structure == "auto":
+        return "none" if without else "links"
+    return structure
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """Without contexts there is a row for each node, and with them one for each combination of a source and
+    contexts that occurs."""
+
+    network: Network
+    choices: ChoiceSets
+    counts: Csr  # the steps from each row to each target
+    notes: tuple[Note, ...] = ()
+    context: Mapping[Context, Codes] = field(default_factory=dict)  # each context's code, by row
+    step_rows: Codes | None = None  # with contexts: the row of each of the network's steps
+    wanted_rows: Codes | None = None
+
+    @classmethod
+    def of(cls, network: Network, *, links: bool, loops: bool = True) -> Observations:
+        """Self-steps count only if both the network and the caller allow them."""
+        if links and network.links is None:
+            raise TrailwiseError("structure='links' needs links: attach them with with_links.")
+        choices = ChoiceSets.of(network.size, network.links if links else None, loops and network.loops)
+        counts, notes = network.counts, []
+        if not choices.loops:
+            counts = counts.without_loops()
+            if counts is not network.counts:
+                steps = network.total - counts.values.sum()
+                notes.append(Note("self_steps_set_aside", steps=steps, share=steps / network.total))
+        if choices.links is not None:
+            linked = choices.links.on(counts) > 0
+            if steps := counts.values[~linked].sum():
+                notes.append(Note("unlinked_steps_set_aside", steps=steps, share=steps / network.total))
+            counts = counts.select(linked)
+        return cls(network, choices, counts, tuple(notes))
+
+    def given(self, contexts: Sequence[Context]) -> Observations:
+        """These observations by node, with their rows told apart by the contexts."""
+        if not contexts:
+            return self
+        network, parts = self.network, self.network.stored_steps.parts
+        sources, targets = (np.concatenate([codes_in(p, end) for p in parts]) for end in ("source", "target"))
+        codes_of = {context: context.codes(network) for context in contexts}
+        rows = sources.astype(np.int64)
+        for codes in codes_of.values():
+            rows = pd.factorize(rows * (int(codes.max()) + 2) + codes + 1, sort=True)[0]
+        example = np.empty(rows.max() + 1, np.int64)  # one step of each row
+        example[rows] = np.arange(len(rows))
+        amounts = np.concatenate([counts_in(part) for part in parts])
+        shape = len(example), network.size
+        counts = Csr.from_pairs(rows, targets, None if (amounts == 1).all() else amounts, shape)
+        choices = self.choices.for_sources(sources[example])
+        return replace(
+            self,
+            choices=choices,
+            counts=counts.select(self.counts.find(choices.sources[counts.rows], counts.columns) >= 0),
+            context={context: codes[example] for context, codes in codes_of.items()},
+            step_rows=as_codes(rows),
+        )
+
+    def among(self, rows: Mask, targets: Mask) -> Observations:
+        """Only the steps from these rows, with only these nodes as possible targets."""
+        counts = self.counts.select(rows[self.counts.rows] & targets[self.counts.columns])
+        wanted = self.rows[rows[self.rows]]
+        return replace(self, choices=self.choices.among(targets), counts=counts, wanted_rows=wanted)
+
+    def for_rows(self, rows: Codes) -> Observations:
+        return replace(self, wanted_rows=rows)
+
+    @cached_property
+    def rows(self) -> Codes:
+        """The rows for which a belief is worked out: by default, those with steps."""
+        return as_codes(np.flatnonzero(self.counts.lengths)) if self.wanted_rows is None else self.wanted_rows
+
+    @cached_property
+    def row_totals(self) -> Floats:
+        """The number of steps from each row."""
+        return self.counts.row_sums()
+
+    @property
+    def self_step_share(self) -> float:
+        rows = np.arange(self.choices.height, dtype=np.int32)
+        return float(self.counts.at(rows, self.choices.sources).sum() / self.row_totals.sum())
+
+    def edges_of_steps(self) -> Iterator[tuple[Part, Offsets]]:
+        """Each part of the steps, with every step's place among the cells of `counts`: -1 if set aside."""
+        for part, place in self.network.stored_steps.placed():
+            rows = codes_in(part, "source") if self.step_rows is None else self.step_rows[place]
+            yield part, self.counts.find(rows, codes_in(part, "target"))

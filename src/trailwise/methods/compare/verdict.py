@@ -1,0 +1,124 @@
+"""What a comparison finds, in sentences."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from trailwise.core.arrays import Floats
+from trailwise.methods.compare.adherences import Adherences
+from trailwise.methods.compare.score import Scores
+from trailwise.methods.inputs import MANY_SELF_STEPS
+from trailwise.methods.phrases import ONLY_REFERENCES, digits_for, rounded, with_interval
+
+_SMALL_D, _LARGE_D = 0.2, 0.8  # Cohen's conventions
+
+
+def verdict(across: Adherences, scores: Scores) -> str:
+    names, lines = list(across.specifications), list[str]()
+    columns = scores.table["score"], scores.table["reference"], scores.pairs["cohens_d"]
+    means, references, effects = (c.to_numpy().reshape(len(across.measurements), -1) for c in columns)
+    a, b = np.triu_indices(len(names), 1)
+    for place, (hypothesis, own) in enumerate(across.measurements.items()):
+        if not references[place].any():
+            values = np.array([measurement.columns["adherence"] for measurement in own.values()])
+            finding = _Finding(across, hypothesis, names, values, a, b, means[place], scores.options.closer)
+            lines += filter(None, [finding.headline(), finding.disagreement(effects[place])])
+    return "\n".join(lines) or ONLY_REFERENCES
+
+
+@dataclass(frozen=True, eq=False)
+class _Finding:
+    """What the pairs (a, b) of networks show about one hypothesis."""
+
+    across: Adherences
+    hypothesis: str
+    names: list[Any]
+    values: Floats
+    a: np.typing.NDArray[np.intp]
+    b: np.typing.NDArray[np.intp]
+    scores: Floats
+    closer: int
+
+    @property
+    def pairs(self) -> Mapping[str, Floats]:
+        return self.across.pairs[self.hypothesis]
+
+    def headline(self) -> str:
+        p, gap, idea = self.pairs["p"], np.abs(self.pairs["difference"]), self.hypothesis
+        tested, clear = ~np.isnan(p), p < 0.05
+        if not tested.any():
+            return self._untested()
+        left = "" if tested.all() else " Networks without an interval are left out; the notes say why."
+        if not clear.any():
+            pair = int(np.argmax(np.where(tested, gap, -1)))
+            high, low, figures = self._pair(pair)
+            if len(p) == 1:
+                return f"No clear difference between {high} and {low} in following {idea}: {figures}."
+            furthest = f"{high} and {low} are furthest apart: {figures}."
+            if self.pairs["low"][pair] * self.pairs["high"][pair] > 0:
+                furthest += (
+                    f" One of {tested.sum():,} pairs can differ so by chance (adjusted p {p[pair]:.2f})."
+                )
+            return f"No clear difference in following {idea}; {furthest}{left}"
+        best = np.nanargmax(self.values)
+        own = (self.a == best) | (self.b == best)
+        if len(p) > 1 and clear[own].all():
+            high, low, figures = self._pair(int(np.argmin(np.where(own, gap, np.inf))))
+            return f"{high} follows {idea} most, ahead of {low}: {figures}."
+        high, low, figures = self._pair(int(np.argmax(np.where(clear, gap, -1))))
+        count = f" Clear differences: {clear.sum():,} of {tested.sum():,} pairs." if len(p) > 1 else ""
+        return f"{high} follows {idea} more than {low}: {figures}.{count}{left}"
+
+    def disagreement(self, effects: Floats) -> str:
+        """Where the score orders two networks against adherence, or splits two that adherence does not."""
+        p, lead = self.pairs["p"], self.closer * (self.scores[self.a] - self.scores[self.b])
+        against = (lead * self.pairs["difference"] < 0) & ~(np.abs(effects) < _SMALL_D)
+        reversal, apart = against & (p < 0.05), (p >= 0.05) & (lead != 0) & (np.abs(effects) >= _LARGE_D)
+        if not (reversal | apart).any():
+            return ""
+        pair = int(np.argmax(np.where(reversal if reversal.any() else apart, np.abs(lead), -1)))
+        ends = (self.a[pair], self.b[pair])[:: 1 if lead[pair] > 0 else -1]
+        first, second = (self.names[end] for end in ends)
+        digits = digits_for(0, abs(lead[pair]))
+        scores = " against ".join(rounded(self.scores[end], digits) for end in ends)
+        said = "The score orders them the other way" if reversal.any() else "The score differs all the same"
+        if len(p) > 1:
+            said = "The score reverses a clear pair" if reversal.any() else "The score splits an unclear pair"
+        return f"{said}, {first} closer than {second} ({scores}): {self._causes(first, second)}."
+
+    def _causes(self, *names: Any) -> str:
+        networks = [self.across.specifications[name].blocks.summary for name in names]
+        density = " against ".join(f"{n.counts.size / n.size:,.1f}" for n in networks)
+        volume = " against ".join(f"{n.total / n.size:,.1f}" for n in networks)
+        stays = [self.across.uncounted_self_steps[name] for name in names]
+        causes = f"density ({density} edges a node) and volume ({volume} steps a node)"
+        if max(stays) > MANY_SELF_STEPS:
+            causes += f", and counts self-steps ({stays[0]:.0%} against {stays[1]:.0%})"
+        return f"unlike adherence, it moves with {causes}"
+
+    def _untested(self) -> str:
+        known = np.flatnonzero(~np.isnan(self.values))
+        if len(known) > 1:
+            high, low = known[np.argsort(-self.values[known], kind="stable")[[0, -1]]]
+            return (
+                f"Too few units for a verdict on {self.hypothesis}: adherence {rounded(self.values[high])} "
+                f"for {self.names[high]} against {rounded(self.values[low])} for {self.names[low]}, with no "
+                "interval."
+            )
+        name, found = next(
+            item for item in self.across.measurements[self.hypothesis].items() if item[1].reason
+        )
+        return f"No verdict on {self.hypothesis}, as there is no estimate for {name}. {found.reason}"
+
+    def _pair(self, pair: int) -> tuple[Any, Any, str]:
+        """The network that adheres more, the other, and their figures."""
+        high, low = self.a[pair], self.b[pair]
+        gap, *bounds = (float(self.pairs[column][pair]) for column in ("difference", "low", "high"))
+        if gap < 0:
+            high, low, gap, bounds = low, high, -gap, [-bounds[1], -bounds[0]]
+        values = " against ".join(rounded(self.values[end], digits_for(*bounds)) for end in (high, low))
+        return self.names[high], self.names[low], f"{values}, difference {with_interval(gap, *bounds)}"

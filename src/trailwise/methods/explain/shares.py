@@ -1,0 +1,126 @@
+"""From hypotheses to their shares in a mixture, or the reason that there are none."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from trailwise.core.arrays import Floats
+from trailwise.core.errors import TrailwiseError
+from trailwise.core.notes import Note, by_subject
+from trailwise.hypotheses.belief import Belief
+from trailwise.hypotheses.complete_cases import CompleteCases
+from trailwise.hypotheses.hypothesis import Hypothesis
+from trailwise.hypotheses.observations import Observations
+from trailwise.methods import inputs
+from trailwise.methods.adherence.bias import Bias, Unseen, contrast_sums, missing_bias
+from trailwise.methods.adherence.favoured import Favoured, reweighted
+from trailwise.methods.adherence.specification import Specification, baseline_belief, complete_cases
+from trailwise.methods.blocks import observations_of
+from trailwise.methods.explain.mixture import Mixture
+from trailwise.methods.phrases import with_interval
+
+
+def fit_shares(
+    specification: Specification, hypotheses: Mapping[str, Hypothesis]
+) -> tuple[pd.DataFrame, str, list[Note]]:
+    """The table, whose last row is the baseline's, the verdict and the notes."""
+    selection, links = specification.selection(*hypotheses.values()), specification.structure == "links"
+    everything = observations_of(specification.blocks.summary, links, selection.loops).given(
+        selection.contexts
+    )
+    scored, kept = complete_cases(everything, selection.cases)
+    bound_baseline = specification.bind_baseline(scored)
+    baseline, baseline_steps = baseline_belief(bound_baseline, scored)
+    specification.note_baseline(baseline.notes, baseline_steps)
+
+    own_notes, references, parts = {}, set(), {}
+    for name, hypothesis in hypotheses.items():
+        with inputs.about(f"Hypothesis {name!r}"):
+            bound = hypothesis.bind(scored)
+            belief, own_notes[name] = inputs.believe(bound, scored, baseline)
+        if bound.reference:
+            references.add(name)
+            own_notes[name].append(Note("no_share_for_reference"))
+        elif np.allclose(belief.edges, baseline.edges, rtol=1e-9, atol=0):
+            own_notes[name].append(Note("no_share_for_baseline"))
+        else:
+            parts[name] = belief
+    notes = [*everything.notes, *specification.baseline_notes, *selection.cases.notes(kept, "The fit")]
+    notes += by_subject(own_notes)
+
+    rest = inputs.free_name("baseline", hypotheses)
+    table = pd.DataFrame(np.nan, [*hypotheses, rest], ["share", "share_low", "share_high"])
+    model = _Model(specification, everything, selection.cases, specification.unseen(bound_baseline), notes)
+    found = model.fit(parts, baseline, rest)
+    if isinstance(found, Note):
+        notes.append(Note("no_shares", reason=found))
+        verdict = str(notes[-1])
+    else:
+        table.loc[[*parts, rest]], verdict = found
+    table = table.rename_axis("hypothesis").reset_index()
+    return table.assign(reference=table["hypothesis"].isin(references)), verdict, notes
+
+
+@dataclass(frozen=True, eq=False)
+class _Model:
+    specification: Specification
+    everything: Observations
+    cases: CompleteCases
+    unseen: Unseen | None
+    notes: list[Note]
+
+    def fit(self, parts: Mapping[str, Belief], baseline: Belief, rest: str) -> tuple[Floats, str] | Note:
+        """A row of the share and its bounds for each part and the baseline, and the verdict; or why not."""
+        if not parts:
+            return Note("no_hypothesis_left")
+        if self.unseen and self.unseen.too_thin:
+            return self.unseen.too_thin
+        beliefs, names = list(parts.values()), [*parts, rest]
+        mixture = _mixture(beliefs, baseline)
+        if ruled_out := baseline.observations.counts.values[baseline.edges == 0].sum():
+            self.notes.append(Note("ruled_out_steps_set_aside", steps=ruled_out))
+        intervals = mixture.intervals(baseline.observations, self.specification.unit)
+        errors = np.nan_to_num(intervals.high - intervals.low) / 4
+        for bias, error in zip(self._biases(beliefs, baseline, mixture.shares), errors, strict=True):
+            if reason := bias.too_large(error, self.cases):
+                return reason
+        if intervals.jackknife.no_interval:
+            self.notes.append(self.specification.no_interval(intervals.jackknife))
+        confounded = [
+            Note("confounded", hypotheses=" and ".join(names[part] for part in group))
+            for group in intervals.confounded
+        ]
+        self.notes.extend(confounded)
+        rows = np.column_stack([mixture.shares, intervals.low, intervals.high])
+        return rows, "\n".join([_headline(names, rows), *confounded])
+
+    def _biases(self, beliefs: list[Belief], baseline: Belief, shares: Floats) -> list[Bias]:
+        unseen, missing = np.zeros((2, len(shares)))
+        if self.unseen:
+            wider = reweighted(baseline, self.unseen.weights)
+            unseen = _mixture([replace(belief, baseline=wider) for belief in beliefs], wider).shares - shares
+        if self.cases:
+            for part, belief in enumerate(beliefs):
+                contrasts = contrast_sums(
+                    self.everything, belief.observations, Favoured.of(belief, belief.edges)
+                )
+                missing[part] = missing_bias(contrasts, shares[part])
+        return list(map(Bias, unseen, missing))
+
+
+def _mixture(beliefs: list[Belief], baseline: Belief) -> Mixture:
+    possible = baseline.edges > 0  # hypotheses act on top of the baseline
+    if not possible.any():
+        raise TrailwiseError("The baseline rules out every step. Choose another.")
+    edges = np.array([belief.edges for belief in [*beliefs, baseline]])
+    return Mixture.fit(edges, baseline.observations.counts.values * possible)
+
+
+def _headline(names: list[str], rows: Floats) -> str:
+    order = np.argsort(-rows[:-1, 0], kind="stable")
+    shares = [f"{names[part]} {with_interval(*rows[part])}" for part in order]
+    return f"Shares of the steps: {', '.join(shares)}; {with_interval(*rows[-1])} is left to the baseline."
