@@ -124,7 +124,9 @@ FEW_UNITS = [
 def intervals(rng, repeats, data):
     """Coverage at the setting's own share, and the largest bias over five shares."""
     found = [estimated(data(rng), data.idea) for _ in range(repeats)]
-    value, low, high, weight = np.array([(e.value, e.low, e.high, e.jackknife.denominator) for e in found if e]).T
+    value, low, high, weight = np.array(
+        [(e.value, e.low, e.high, e.jackknife.denominator) for e in found if e]
+    ).T
     # Walkers of unequal loyalty stand on different nodes, so their population's adherence is not quite their
     # mean share. It is that of all repeats together.
     truth = np.average(value, weights=weight) if data.unequal else data.share
