@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import re
 
 import pytest
 
@@ -9,7 +10,7 @@ import trailwise as tw
 from trailwise.cli import usage
 from trailwise.cli.flags import Parser, groups_of, words_of
 from trailwise.cli.wording import error_text, note_text, spell
-from trailwise.core.notes import Note
+from trailwise.core.notes import WORDING, Note
 from trailwise.io import attach
 from trailwise.io.table import TableOptions
 from trailwise.output.report import write_report
@@ -174,6 +175,18 @@ def test_help_shows_an_example_that_runs(command, here, name):
 )
 def test_an_option_is_spelled_as_its_flag(option, flag):
     assert spell(option, "compare") == flag
+
+
+def test_every_option_that_a_note_names_has_a_flag():
+    named = {*re.findall(r"\{option:([^{}]*)\}", " ".join(WORDING.values()))}
+    commands = [method.replace("_", "-") for method in options.METHODS]
+    assert named
+    assert [one for one in named if all(spell(one, command) == one for command in commands)] == []
+
+
+def test_an_error_names_a_flag_once(command):
+    assert command(f"rank {LOG} -H 'toward(degree)'", 2).err.count("--links") == 1
+    assert command(f"rank {LOG} -H 'same(topic)'", 2).err.count("--node-table") == 1
 
 
 def test_only_the_options_of_a_note_are_spelled():

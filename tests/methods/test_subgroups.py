@@ -330,3 +330,11 @@ def test_an_attribute_of_the_target_cannot_describe_a_subgroup():
     network = tw.simulate.walk(tw.simulate.barabasi_albert(30, 3))
     with pytest.raises(tw.TrailwiseError, match="compared on"):
         tw.find_subgroups(network, "target_type")
+
+
+def test_the_unit_may_be_an_expression(planted):
+    steps = planted.steps[["source", "target", "device", "age"]]
+    network = tw.read_edges(steps.assign(decade=steps["age"] // 10))
+    by_column = search(network, "device", unit="decade", permutations=99)
+    pd.testing.assert_frame_equal(search(network, "device", unit="age // 10", permutations=99), by_column)
+    assert by_column["p"].tolist() != search(network, "device", permutations=99)["p"].tolist()

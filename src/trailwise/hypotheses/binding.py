@@ -57,7 +57,7 @@ class Binding:
     def links(self, user: str) -> Csr:
         if self.network.links is None:
             raise TrailwiseError(
-                f"{user} needs links: attach them with with_links (--links). The steps cannot stand in, "
+                f"{user} needs links: attach them with with_links. The steps cannot stand in, "
                 "since what is derived from the steps being scored confirms itself: pure noise follows its "
                 "own degrees. To allow for popularity, use the baseline toward(visits)."
             )
@@ -139,5 +139,5 @@ class Binding:
                     "read it with attributes=. If it describes who is moving, split by it and compare."
                 )
             known = ["label", *self.network.attributes, *FROM_LINKS, "visits"]
-            raise unknown("node attribute", name, known, "Attach more with with_nodes (--node-table).")
+            raise unknown("node attribute", name, known, "Attach more with with_nodes.")
         return link_measure(self.links(f"The attribute {name!r}"), key)

@@ -128,11 +128,11 @@ def preview(
     counts = check_network(network).counts
     if node is None:
         node = network.labels[int(np.bincount(counts.rows, counts.values).argmax())].as_py()
-    tables, notes = {}, list[str](network.notes)
+    tables, notes = {}, list(network.notes)
     for name, hypothesis in hypotheses.items():
         with inputs.about(f"Hypothesis {name!r}"):
             tables[name] = hypothesis.preview(network, node, top=top, structure=structure)
-        notes += [f"{name}: {note}" for note in tables[name].attrs.pop("notes", ())]
+        notes += [note.about(name) for note in tables[name].attrs.pop("notes", ())]
     return Result(
         verdict=f"The likeliest and the most taken targets from {examples([node])}.",
         table=pd.concat(tables, names=["hypothesis"]).reset_index(level=0).reset_index(drop=True),

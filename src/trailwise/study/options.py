@@ -5,9 +5,10 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Any, get_type_hints
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from trailwise.io.readers import edges, events, graphs, matrices, memberships, paths
+from trailwise.io.table import TableOptions
 from trailwise.methods.adherence.verb import adherence
 from trailwise.methods.compare.verb import compare
 from trailwise.methods.explain.verb import explain
@@ -31,6 +32,13 @@ class Option:
 
 Options = Mapping[str, Option]
 
+
+def _choices(function: Callable[..., Any], keyword: str) -> Kind:
+    """The words of the `Literal` in a keyword's annotation."""
+    hint = get_type_hints(function)[keyword]
+    return choice(*get_args(next(part for part in (hint, *get_args(hint)) if get_origin(part) is Literal)))
+
+
 # Where options fit several readers and the file suits none of them, the first is taken.
 READERS: Mapping[str, Callable[..., Network]] = {
     "edges": edges.read_edges,
@@ -49,7 +57,7 @@ TABLE: Options = {
     "sheet": Option(v.COLUMN, "the sheet of a workbook"),
     "keep": Option(v.COLUMNS, "the other columns to carry along; all by default"),
     "delimiter": Option(v.TEXT, "the character between fields; found by default"),
-    "decimal": Option(choice(".", ","), "the decimal mark; found by default"),
+    "decimal": Option(_choices(TableOptions, "decimal"), "the decimal mark; found by default"),
     "encoding": Option(v.NAME, "the text encoding, if not UTF-8, UTF-16 or Windows-1252"),
 }
 
@@ -109,7 +117,7 @@ NETWORKS: Options = {
     "where": Option(v.CONDITIONS, "keep the steps that meet a DuckDB SQL condition"),
     "by": Option(v.EXPRESSIONS, "one network for each value of columns or expressions"),
     "parts": Option(v.PARTS, "one network for each named condition", "part"),
-    "nodes": Option(choice("all", "own"), "each part keeps all nodes, or only its own"),
+    "nodes": Option(_choices(Network.split, "nodes"), "each part keeps all nodes, or only its own"),
     "abstract": Option(v.NAME, "analyse the network of this attribute's categories", "abstract-network"),
     "loops": Option(v.OFF, "drop self-steps, and rule them out as targets", "no-loops"),
 }
@@ -133,8 +141,8 @@ HYPOTHESES = Option(
 
 _SEED = Option(v.WHOLE, "the seed of the random draws")
 _PERMUTATIONS = Option(v.WHOLE, "how many for p; from 199 on large data to 9,999 on small by default")
-_UNIT = Option(v.NAME, "the step column whose values are independent; the trail or group by default")
-_STRUCTURE = Option(choice("auto", "none", "links"), "the possible targets: all nodes, or the links if any")
+_UNIT = Option(v.NAME, "a column or SQL whose values are independent; the trail or group by default")
+_STRUCTURE = Option(_choices(rank, "structure"), "the possible targets: all nodes, or the links if any")
 _AGAINST_CHANCE: Options = {
     "baseline": Option(v.TEXT, "what counts as chance, such as 'toward(visits)'; uniform() by default"),
     "structure": _STRUCTURE,
@@ -169,11 +177,11 @@ METHODS: Mapping[str, Method] = {
         "Which hypothesis explains this network best? (HypTrails)",
         {
             "k": Option(v.NUMBERS, "the strengths of belief; inf gives the likelihood"),
-            "scale": Option(choice("row", "cell", "matrix"), "what k counts pseudo-counts for"),
+            "scale": Option(_choices(rank, "scale"), "what k counts pseudo-counts for"),
             "smoothing": Option(v.NUMBER, "the pseudo-count that every possible target starts with"),
             "chips": Option(v.ON, "place whole pseudo-counts, by trial roulette"),
             "structure": _STRUCTURE,
-            "model": Option(choice("local", "global"), "a Dirichlet for each row, or one for all (JANUS)"),
+            "model": Option(_choices(rank, "model"), "a Dirichlet for each row, or one for all (JANUS)"),
             "order": Option(v.WHOLE, "how many of the last nodes a step depends on"),
             "seed": _SEED,
         },
@@ -186,16 +194,16 @@ METHODS: Mapping[str, Method] = {
                 v.NAME, "score this attribute's categories, with each belief collapsed to them"
             ),
             "sample": Option(v.SAMPLE, "nodes a run takes: a count, or a fraction of the smallest network"),
-            "sampler": Option(choice("auto", "random", "snowball"), "how nodes are sampled"),
-            "follow": Option(choice("steps", "hypothesis"), "what a snowball follows"),
+            "sampler": Option(_choices(compare, "sampler"), "how nodes are sampled"),
+            "follow": Option(_choices(compare, "follow"), "what a snowball follows"),
             "sync_edges": Option(v.OFF, "do not draw equally many steps from each network", "no-sync-edges"),
             "replace": Option(v.ON, "draw with replacement, as the CompTrails paper does"),
             "weight_rows": Option(v.ON, "average the divergence over steps rather than rows"),
-            "metric": Option(choice("js", "hyptrails"), "Jensen-Shannon divergence, or log evidence"),
+            "metric": Option(_choices(compare, "metric"), "Jensen-Shannon divergence, or log evidence"),
             "k": Option(v.NUMBER, "the strength of belief for --metric hyptrails"),
             "runs": Option(v.WHOLE, "how many samples to score"),
             **_AGAINST_CHANCE,
-            "structure": replace(_STRUCTURE, kind=choice("auto", "none", "links", "observed")),
+            "structure": replace(_STRUCTURE, kind=_choices(compare, "structure")),
             "seed": _SEED,
         },
     ),

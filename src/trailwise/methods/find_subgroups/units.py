@@ -44,10 +44,8 @@ def shuffle_of(observations: Observations, unit: str | None, amounts: Floats, bi
 
 def _both_ways(observations: Observations, edges: Index, bins: Bins) -> Index:
     """Pair each step of an undirected network with one in the other direction that is otherwise the same."""
-    sources, targets = (
-        observations.choices.sources[observations.counts.rows[edges]],
-        observations.counts.columns[edges],
-    )
+    sources = observations.choices.sources[observations.counts.rows[edges]]
+    targets = observations.counts.columns[edges]
     pairs = _pair_codes(np.minimum(sources, targets), np.maximum(sources, targets))
     alike = _pair_codes(pairs, patterns(bins)[0])
     occurrence = pd.Series(alike).groupby(2 * alike + (sources < targets)).cumcount().to_numpy()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from trailwise.core.errors import TrailwiseError, check_whole
 from trailwise.core.notes import Note
 from trailwise.core.runtime import working
 from trailwise.hypotheses.hypothesis import Hypothesis
-from trailwise.hypotheses.observations import Observations, resolve_structure
+from trailwise.hypotheses.observations import Observations, Structure, resolve_structure
 from trailwise.methods import inputs
 from trailwise.methods.blocks import observations_of
 from trailwise.methods.find_subgroups.candidates import Candidates
@@ -27,6 +26,7 @@ from trailwise.methods.find_subgroups.verdict import verdict
 from trailwise.network.network import Network, check_network
 from trailwise.network.steps import counts_in
 from trailwise.stats import permutation
+from trailwise.stats.shuffles import Bins
 from trailwise.stats.units import resolve_unit
 
 MAX_COLUMNS = 100
@@ -45,7 +45,7 @@ def find_subgroups(
     top: int = 10,
     bins: int = 5,
     min_steps: int | None = None,
-    structure: Literal["auto", "none", "links"] = "auto",
+    structure: Structure = "auto",
     unit: str | None = None,
     permutations: int | None = None,
     seed: int | None = 0,
@@ -75,7 +75,7 @@ def find_subgroups(
     structure : {"auto", "none", "links"}, default "auto"
         The hypothesis's possible targets, as in `rank`.
     unit : str, optional
-        The step column whose values are independent of each other. By default the trail or membership group.
+        The step column or expression whose values are independent. By default the trail or membership group.
     permutations : int, optional
         How many to draw for `p`. By default from 199 on large data to 9,999 on small.
     seed : int or None, default 0
@@ -105,45 +105,37 @@ def find_subgroups(
     network = check_network(network)
     names = _names(by)
     named = _named_hypothesis(hypothesis, follow)
-    resolved_structure = resolve_structure(structure, {"": network})
-    if min_steps is None:
-        min_steps = int(np.clip(network.total // 20, 2, 30))
-    options: dict[str, Any] = {
-        "by": names,
-        "follow": bool(follow),
-        "depth": check_whole("depth", depth, 1, MAX_DEPTH),
-        "top": check_whole("top", top, 1, MAX_TOP),
-        "bins": check_whole("bins", bins, 2, MAX_BINS),
-        "min_steps": check_whole("min_steps", min_steps, 1),
-        "structure": resolved_structure if named else "none",
-        "unit": network.stored_steps.unit if unit is None else resolve_unit(network, unit),
-        "permutations": permutation.check_permutations(permutations),
-    }
+    links = resolve_structure(structure, {"": network}) == "links" and bool(named)
+    depth = check_whole("depth", depth, 1, MAX_DEPTH)
+    top = check_whole("top", top, 1, MAX_TOP)
+    bins = check_whole("bins", bins, 2, MAX_BINS)
+    default_steps = int(np.clip(network.total // 20, 2, 30))
+    min_steps = default_steps if min_steps is None else check_whole("min_steps", min_steps, 1)
+    unit = network.stored_steps.unit if unit is None else resolve_unit(network, unit)
+    permutations = permutation.check_permutations(permutations)
     seed = inputs.resolve_seed(seed)
 
     with working(threads, progress):
         amounts = _whole_steps(network)
-        columns, notes = _columns(network, names, options["unit"], amounts, bins, min_steps)
+        columns, notes = _columns(network, names, unit, amounts, bins, min_steps)
         candidates = Candidates(columns, depth)
-        observations, shares, belief_notes = _expected(
-            observations_of(network, options["structure"] == "links"), *named.values()
-        )
-        shuffle = shuffle_of(
-            observations, options["unit"], amounts, np.array([column.bins for column in columns])
-        )
+        observations, shares, belief_notes = _expected(observations_of(network, links), *named.values())
+        step_bins = np.array([column.bins for column in columns])
+        shuffle = shuffle_of(observations, unit, amounts, step_bins)
         search = Search(candidates, shuffle, QualityMeasure(observations.counts, shares), min_steps, follow)
         fix = "Use fewer columns, a lower depth or a sample."
-        options["permutations"] = permutation.resolve_permutations(options["permutations"], search.cost, fix)
+        permutations = permutation.resolve_permutations(permutations, search.cost, fix)
         chosen = search.best(top)
-        table = _table(
-            search, chosen, search.p_values(chosen, options["permutations"], seed), columns, amounts
-        )
+        table = _table(search, chosen, search.p_values(chosen, permutations, seed), step_bins, amounts)
     if not chosen:
         notes.append(Note("no_subgroup", min_steps=min_steps))
+    options = {"by": names, "follow": bool(follow), "depth": depth, "top": top, "bins": bins}
+    options |= {"min_steps": min_steps, "structure": "links" if links else "none", "unit": unit}
+    options |= {"permutations": permutations, "subgroups": search.size, "seed": seed}
     return Subgroups(
         verdict=verdict(table, chosen, search, observations, next(iter(named), None)),
         table=table,
-        settings=inputs.settings_of("find_subgroups", named, **options, subgroups=search.size, seed=seed),
+        settings=inputs.settings_of("find_subgroups", named, **options),
         notes=(*network.notes, *observations.notes, *belief_notes, *notes),
         files=inputs.files_of([network], named.values()),
     )
@@ -213,11 +205,8 @@ def _expected(
     return observations, np.array(belief.edges), [note.about(repr(hypothesis)) for note in notes]
 
 
-def _table(
-    search: Search, chosen: list[int], p: Floats, columns: list[Column], amounts: Floats
-) -> pd.DataFrame:
+def _table(search: Search, chosen: list[int], p: Floats, bins: Bins, amounts: Floats) -> pd.DataFrame:
     subgroups = [search.candidates[index] for index in chosen]
-    bins = np.array([column.bins for column in columns])
     distances = search.distances
     return pd.DataFrame(
         {

@@ -24,7 +24,7 @@ class Chain:
 def fit_chains(observations: Observations, successors: Index) -> Iterator[Chain]:
     """From order 1 up. `successors` is the number of possible targets of each node.
 
-    The observations's rows are sorted by node and then by each lag, so a shorter context is a run of them.
+    The rows are sorted by node and then by each lag, so a shorter context is a run of them.
     """
     context = observations.choices.sources  # of each row of the observations, at the current order
     chain = Chain(1, _scores(_pooled(observations.counts, context, observations.choices.size), successors))

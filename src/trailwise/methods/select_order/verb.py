@@ -98,12 +98,7 @@ def select_order(
     notes = [*network.notes, *_chain_notes(chains)]
     if 2 in significant:
         notes += _backtracking_notes(observations, nodes)
-    options = {
-        "max_order": max_order,
-        "permutations": permutations,
-        "loops": nodes.choices.loops,
-        "seed": seed,
-    }
+    options = {"max_order": max_order, "permutations": permutations, "loops": network.loops, "seed": seed}
     return OrderSelection(
         verdict=verdict(memory, best, significant),
         table=table,
