@@ -33,9 +33,3 @@ def test_showing_a_result_leaves_it_as_it_was(ranking, tmp_path):
     ranking.report(tmp_path / "report.html")
     assert str(ranking) and ranking.plot() and ranking.to_csv()
     assert ranking.to_json() == before
-
-
-def test_a_removed_input_is_known_to_have_changed(ranking, tmp_path):
-    assert ranking.changed_files == []
-    (tmp_path / "edges.csv").unlink()
-    assert ranking.changed_files == [str(tmp_path / "edges.csv")]

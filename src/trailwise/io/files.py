@@ -11,6 +11,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from difflib import get_close_matches
 from importlib import import_module
@@ -36,6 +37,7 @@ _FORMATS = {
     "graph": (".graphml", ".gml", ".gexf", ".net", ".pajek", ".paj"),
     "matrix": (".npz", ".npy", ".mtx"),
 }
+_watched: ContextVar[list[Path]] = ContextVar("watched")
 
 
 def names_files(data: Any) -> bool:
@@ -60,7 +62,18 @@ def find_files(data: Any) -> list[Path]:
             fix = f"Did you mean {by_lower[nearest[0]]!r}?" if nearest else "Check the path."
             raise TrailwiseError(f"No file matches {name[:300]!r}. {fix}")
         found += [Path(os.path.abspath(match)) for match in sorted(matches, key=_natural_order)]
+    _watched.get([]).extend(found)
     return list(dict.fromkeys(found))
+
+
+@contextmanager
+def watching_files() -> Iterator[list[Path]]:
+    """A list that grows by every file that a reader finds, even if reading it then fails."""
+    token = _watched.set([])
+    try:
+        yield _watched.get()
+    finally:
+        _watched.reset(token)
 
 
 def one_file(data: Any, what: str) -> Path:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from trailwise.core.errors import TrailwiseError
+from trailwise.core.input_file import InputFile
 from trailwise.io.files import find_files, format_of, names_files
 from trailwise.io.formats.columnar import read_arrow, read_parquet
 from trailwise.io.formats.delimited import read_delimited
@@ -58,8 +59,9 @@ def _from_files(paths: list[Path], request: Request) -> Iterator[Table]:
         kind = format_of(path)
         if kind not in _READERS:
             raise TrailwiseError(f"{path.name!r} holds a {kind}, not a table. Read it with read_{kind}.")
+        files = (InputFile(path),)
         for table in _READERS[kind](path, request):
-            table = replace(table, origins=((path.name, table.size),), files=(str(path),))
+            table = replace(table, origins=((path.name, table.size),), files=files)
             first = first or table.without_rows()
             yield table if first.files == table.files else _named_like(first, table, request)
 

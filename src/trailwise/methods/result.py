@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
@@ -56,11 +55,6 @@ class Result(Public):
     files: tuple[str, ...] = field(default=(), repr=False)
     # Finds the edges with the most steps beyond those expected. Only the report needs them.
     worst_residuals: Callable[[], pd.DataFrame] | None = field(default=None, repr=False)
-    # How the files stood at the analysis, so that a later report gives no checksum of other data.
-    _stamps: Mapping[str, tuple[int, int] | None] = field(init=False, repr=False)
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "_stamps", {file: _stamp(file) for file in self.files})
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -74,11 +68,6 @@ class Result(Public):
         """
         values = {part.name: getattr(self, part.name) for part in fields(self)}
         return {name: value for name, value in values.items() if isinstance(value, pd.DataFrame)}
-
-    @property
-    def changed_files(self) -> list[str]:
-        """The inputs that were edited or removed after the analysis."""
-        return [file for file, stamp in self._stamps.items() if stamp is None or stamp != _stamp(file)]
 
     def plot(
         self, kind: FigureKind | None = None, *, width: int = FIGURE_WIDTH, title: str | None = None
@@ -226,11 +215,3 @@ class Result(Public):
         from trailwise.output.report import notebook_html
 
         return notebook_html(self)
-
-
-def _stamp(file: str) -> tuple[int, int] | None:
-    try:
-        status = os.stat(file)
-    except OSError:
-        return None
-    return status.st_size, status.st_mtime_ns

@@ -8,6 +8,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from dataclasses import fields, replace
 from fnmatch import fnmatch
 from pathlib import Path
@@ -16,23 +17,29 @@ from typing import Any
 import pandas as pd
 
 from trailwise.core.errors import counted, examples
+from trailwise.core.input_file import InputFile
 from trailwise.methods.result import Result
 
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
 
 
 def checksums(results: Collection[Result]) -> list[tuple[str, str, str]]:
-    """The name, size and SHA-256 of each input."""
-    changed = {file for result in results for file in result.changed_files}
-    rows = []
-    for file, name in _short_names(file for result in results for file in result.files).items():
-        if file in changed or not (os.path.isfile(file) and os.access(file, os.R_OK)):
-            rows.append((name, "", "No checksum: the file has changed or gone since the analysis."))
-            continue
-        with open(file, "rb") as stream:
-            digest = hashlib.file_digest(stream, "sha256").hexdigest()
-        rows.append((name, counted(os.path.getsize(file), "byte"), f"sha256:{digest}"))
-    return rows
+    """The name, size and SHA-256 of each input as it was read."""
+    readings: dict[str, list[str]] = {}
+    for result in results:
+        for file in result.files:
+            readings.setdefault(str(file), []).append(file)
+    return [(name, *_checksum(file, readings[file])) for file, name in _short_names(readings).items()]
+
+
+def _checksum(file: str, readings: list[str]) -> tuple[str, str]:
+    if os.path.exists(file) and not os.path.isfile(file):
+        return "", "No checksum: a pipe can be read only once."
+    with suppress(OSError), open(file, "rb") as stream:
+        digest = hashlib.file_digest(stream, "sha256").hexdigest()
+        if all(isinstance(reading, InputFile) and not reading.changed for reading in readings):
+            return counted(stream.tell(), "byte"), f"sha256:{digest}"
+    return "", "No checksum: the file has changed or gone since it was read."
 
 
 def without_paths(result: Result) -> Result:

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from trailwise.core.columns import text_of
 from trailwise.core.errors import TrailwiseError, examples
+from trailwise.core.input_file import InputFile
 from trailwise.io.files import (
     TextFile,
     format_of,
@@ -34,6 +35,7 @@ def is_graph(data: Any) -> bool:
 def graph_tables(data: Any) -> tuple[Table, Table, bool]:
     """The nodes with their label first, the edges with their ends first, and whether these are directed."""
     path = one_file(data, "A graph") if names_files(data) else None
+    files = (InputFile(path),) if path else ()
     graph = data if path is None else _read(path)
     if not is_graph(graph):
         raise TrailwiseError(f"Give a NetworkX graph or a graph file, not this {type(data).__name__}.")
@@ -50,7 +52,7 @@ def graph_tables(data: Any) -> tuple[Table, Table, bool]:
         named = pa.table(columns, Request().named([*ends, *rest.column_names]))
         if path is None:
             return Table(named)
-        return Table(named, ((path.name, len(records)),), files=(str(path),), notes=notes)
+        return Table(named, ((path.name, len(records)),), files=files, notes=notes)
 
     edges = list(graph.edges(data=True))
     ends = {"source": [texts[edge[0]] for edge in edges], "target": [texts[edge[1]] for edge in edges]}

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from trailwise.core.arrays import Csr
 from trailwise.core.errors import TrailwiseError
+from trailwise.core.input_file import InputFile
 from trailwise.io.files import (
     find_files,
     format_of,
@@ -55,6 +56,7 @@ def holds_matrix(data: Any) -> bool:
 def read_bare_matrix(data: Any) -> tuple[Csr, tuple[str, ...]]:
     """A square matrix of valid counts, and the files that it came from."""
     paths = find_files(data) if names_files(data) else []
+    files = tuple(map(InputFile, paths))
     if paths:
         data = _text_rows(paths) if format_of(paths[0]) == "text" else _load(one_file(paths, "A matrix"))
     if not is_sparse(data):
@@ -73,7 +75,7 @@ def read_bare_matrix(data: Any) -> tuple[Csr, tuple[str, ...]]:
     cells = Csr.from_matrix(data)
     if (bad := first_bad_amount(cells.values)) is not None:
         raise bad_amount(cells.values[bad], f"at [{cells.rows[bad]}, {cells.columns[bad]}] of the matrix")
-    return cells, tuple(map(str, paths))
+    return cells, files
 
 
 def _load(path: Path) -> Any:

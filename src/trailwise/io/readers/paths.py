@@ -15,6 +15,7 @@ import pyarrow as pa
 from trailwise.core.arrays import Codes, Floats, Mask, Offsets, offsets_of
 from trailwise.core.columns import as_arrow, as_text
 from trailwise.core.errors import TrailwiseError, counted
+from trailwise.core.input_file import InputFile
 from trailwise.core.notes import Note
 from trailwise.core.runtime import kernel
 from trailwise.io.files import find_files, format_of, names_files
@@ -160,6 +161,7 @@ def _from_lines(
     data: Any, sep: str | None, count: Any, request: Request
 ) -> tuple[Sequences, Table, Name | None]:
     files = find_files(data)
+    stamped = tuple(map(InputFile, files))
     read = [sequences.from_lines(file, sep, request) for file in files]
     cells = as_arrow(pa.chunked_array([as_text(paths.cells) for paths, _ in read]))
     offsets = offsets_of(np.concatenate([np.diff(paths.offsets) for paths, _ in read]))
@@ -169,7 +171,7 @@ def _from_lines(
         untyped=True,
         decimal=request.decimal,
         notes=tuple(note for _, notes in read for note in notes),
-        files=tuple(map(str, files)),
+        files=stamped,
     )
     if count is None:
         sequences.check_no_counts(Sequences(cells, offsets))
