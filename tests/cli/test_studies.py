@@ -155,5 +155,5 @@ def test_a_study_as_windows_saves_it(here, encoding):
 def test_a_mistake_is_named(here, old, new, said):
     (here / "study.toml").write_text(STUDY.replace(old, new))
     with pytest.raises(tw.TrailwiseError) as error:
-        tw.run_study("study.toml")
+        tw.run_study("study.toml", trust=True)
     assert said in str(error.value)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -18,6 +19,7 @@ from trailwise.core.runtime import working
 from trailwise.core.version import __version__
 from trailwise.methods.result import Result
 from trailwise.output.cells import printable
+from trailwise.study.guard import objection
 from trailwise.study.options import METHODS
 from trailwise.study.outputs import FILES, STDOUT, Task
 from trailwise.study.run import run
@@ -79,7 +81,7 @@ def _run(parser: Parser, operands: list[str], flags: Entries) -> None:
     if STDOUT in given.values():  # the flag takes standard output from the study
         output, *analysis = map(_without_stdout, [study.output, *study.analysis])
         study = replace(study, output=output, analysis=analysis)
-    _perform(replace(study, output=study.output | given | absolute), "run", flags)
+    _perform(replace(study, output=study.output | given | absolute), "run", flags, absolute.values())
 
 
 def _without_stdout(entries: Entries) -> Entries:
@@ -121,17 +123,25 @@ def _analyse(command: str, study: Study, flags: Entries) -> None:
             study = guessed
         results = _perform(study, command, flags)
         if "save_study" in flags:
-            from trailwise.study.saving import save_study
-
-            save_study(study, flags["save_study"])
-            _progress(flags, f"Wrote {flags['save_study']}.")
+            _save(study, flags)
         if command == "inspect" and STDOUT not in study.output.values():
             terminal.write(advice.next_steps(study, list(results.values())))
     except TrailwiseError as error:
         raise TrailwiseError(error_text(error, command)) from None
 
 
-def _perform(study: Study, command: str, flags: Entries) -> dict[Task, Result]:
+def _save(study: Study, flags: Entries) -> None:
+    from trailwise.study.saving import save_study
+
+    path = flags["save_study"]
+    save_study(study, path)
+    _progress(flags, f"Wrote {path}.")
+    for key in FILES:
+        if reason := objection(key, study.output.get(key, STDOUT), Path(path).parent):
+            _progress(flags, f"Running it will need --trust, since its {key} {reason}.")
+
+
+def _perform(study: Study, command: str, flags: Entries, typed: Collection[str] = ()) -> dict[Task, Result]:
     """Run a study. Results show as text, unless data takes standard output."""
     piped = {key for part in (study.output, *study.analysis) for key in FILES if part.get(key) == STDOUT}
     shown: list[Task] = []
@@ -147,4 +157,6 @@ def _perform(study: Study, command: str, flags: Entries) -> dict[Task, Result]:
                 tell(": ".join(filter(None, ("Note", task.heading, note))))
         shown.append(task)
 
-    return run(study, reserved=[flags["save_study"]] if "save_study" in flags else [], tell=tell, show=show)
+    trust = command != "run" or flags.get("trust", False)  # other commands make their study from flags
+    reserved = [flags["save_study"]] if "save_study" in flags else []
+    return run(study, trust=trust, typed=typed, reserved=reserved, tell=tell, show=show)

@@ -25,6 +25,7 @@ RUNNING: Options = {
     "quiet": Option(values.ON, "write nothing but errors to standard error"),
 }
 _SAVING = {"save_study": Option(values.FILE, "save this command as a study, for trailwise run")}
+_TRUST = {"trust": Option(values.ON, "let the study write any file, and its errors quote any")}
 _DEMO = {"files": Option(replace(values.FILE, metavar="FOLDER"), "only write the demo's data files there")}
 
 
@@ -51,7 +52,10 @@ def groups_of(command: str) -> list[Group]:
     if command == "demo":
         return [Group("options", "command", _DEMO), running]
     if command == "run":
-        return [Group("output, in place of the study's", "output", options.OUTPUT), running]
+        return [
+            Group("output, in place of the study's", "output", options.OUTPUT),
+            Group("running", "command", {**_TRUST, **RUNNING}),
+        ]
     name = command.replace("-", "_")
     method = METHODS[name]
     hypotheses = {"hypotheses": options.HYPOTHESES} if method.needs_hypotheses else {}

@@ -16,7 +16,7 @@ from trailwise.network.network import Network, check_network
 from trailwise.output.charts import curves, estimates, flows, orders, style
 from trailwise.output.charts.style import Figure, Spec
 from trailwise.output.data import plain
-from trailwise.output.files import PathLike, check_output, write_whole
+from trailwise.output.files import FIGURE_ENDINGS, PathLike, check_output, write_whole
 
 if TYPE_CHECKING:
     from altair.typing import ChartType
@@ -98,7 +98,7 @@ def check_figure(path: PathLike, inputs: Sequence[PathLike] = ()) -> str:
     """`check_output` for a figure. Returns its format, which the ending gives."""
     check_output(path, inputs)
     ending = Path(path).suffix.lower()
-    if ending not in (".svg", ".pdf", ".png"):
+    if ending not in FIGURE_ENDINGS:
         raise TrailwiseError(f"A figure is saved as .svg, .pdf or .png, not as {Path(path).name!r}.")
     return ending[1:]
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from trailwise.core.errors import TrailwiseError
 
 PathLike = str | os.PathLike[str]
+FIGURE_ENDINGS = (".svg", ".pdf", ".png")
 
 
 def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> Path:

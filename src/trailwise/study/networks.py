@@ -105,7 +105,9 @@ def _matches(file: str) -> list[tuple[dict[str, str], list[str]]]:
 
 
 def _relative(file: str, files: list[str]) -> str:
-    """From the folder that holds all the files."""
+    """From the folder that holds all the files. Files on several drives of Windows have none."""
+    if len({os.path.splitdrive(one)[0].lower() for one in files}) > 1:
+        return file
     return os.path.relpath(file, os.path.commonpath([os.path.dirname(one) for one in files]))
 
 

@@ -46,6 +46,8 @@ class Output:
     def figures(self) -> dict[str, Task]:
         """Several figures get a file each, with their heading after the name."""
         path = Path(self.entries["plot"])
+        if not path.name:
+            raise TrailwiseError(f"plot is the folder {str(path)!r}. Add a file name.")
         found: dict[str, Task] = {}
         for task in self.tasks_with("plot"):
             own = task.heading if len({task.analysis for task in self.tasks}) > 1 else task.network
@@ -56,10 +58,13 @@ class Output:
             found[str(path.with_stem(stem))] = task
         return found
 
-    def paths(self) -> Iterator[str]:
+    def paths(self) -> Iterator[tuple[str, str]]:
+        """Each file, after its key."""
         for key in FILES:
             if key in self.entries:
-                yield from self.figures() if key == "plot" else [self.entries[key]]
+                yield from (
+                    (key, path) for path in (self.figures() if key == "plot" else [self.entries[key]])
+                )
 
     def check(self) -> None:
         entries = self.entries
@@ -133,7 +138,7 @@ def check_outputs(outputs: Sequence[Output], others: Sequence[str], inputs: Sequ
     """`others` are files that the caller will write."""
     for output in outputs:
         output.check()
-    paths = [*(path for output in outputs for path in output.paths()), *others]
+    paths = [*(path for output in outputs for _, path in output.paths()), *others]
     if paths.count(STDOUT) > 1:
         raise TrailwiseError("Only one output can go to standard output. Give the other a file name.")
     taken = set()

@@ -17,9 +17,17 @@ def is_pattern(name: str) -> bool:
     return bool(_BLANK.search(name)) and not os.path.exists(name)
 
 
+def relative(path: str, start: str = os.curdir) -> str:
+    """The path as seen from `start`, or in full if it is on another drive of Windows."""
+    try:
+        return os.path.relpath(path, start)
+    except ValueError:
+        return os.path.abspath(path)
+
+
 def matches(pattern: str) -> list[tuple[dict[str, str], list[str]]]:
     """What fills the blanks, and the files that it gives: several if the pattern has a * too."""
-    form = os.path.abspath if os.path.isabs(os.path.expanduser(pattern)) else os.path.relpath
+    form = os.path.abspath if os.path.isabs(os.path.expanduser(pattern)) else relative
     wildcard, regex, seen = "", "", set()
     for piece in re.split(r"(\{[^\W\d]\w*\}|\*)", form(os.path.expanduser(pattern))):
         if blank := _BLANK.fullmatch(piece):
@@ -30,7 +38,7 @@ def matches(pattern: str) -> list[tuple[dict[str, str], list[str]]]:
         wildcard += "*" if blank or piece == "*" else glob.escape(piece)
     groups: dict[tuple[tuple[str, str], ...], list[str]] = {}
     for file in find_files(wildcard) if glob.glob(wildcard) else ():
-        if found := re.fullmatch(regex, form(file)):
+        if found := re.fullmatch(regex, form(str(file))):
             groups.setdefault(tuple(found.groupdict().items()), []).append(str(file))
     if not groups:
         raise TrailwiseError(f"No file matches the pattern {pattern!r}. Check the folder and the ending.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import chdir
 from dataclasses import dataclass
 
@@ -11,11 +11,13 @@ from trailwise.core.errors import TrailwiseError, unknown
 from trailwise.core.runtime import working
 from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.text import parse
+from trailwise.io.files import watching_files
 from trailwise.io.table import listed
 from trailwise.methods.inputs import free_name
 from trailwise.methods.result import Result
 from trailwise.network.network import Network
 from trailwise.study.errors import in_section
+from trailwise.study.guard import Guard
 from trailwise.study.networks import ONLY, input_files, networks_of, sources_of, subject_of
 from trailwise.study.options import METHODS, OUTPUT
 from trailwise.study.outputs import STDOUT, Output, Task, check_outputs
@@ -28,6 +30,7 @@ def run_study(
     path: str | os.PathLike[str],
     *,
     write: bool = True,
+    trust: bool = False,
     threads: int | None = None,
     progress: bool | None = None,
 ) -> dict[str, Result]:
@@ -39,6 +42,9 @@ def run_study(
         The study, in TOML.
     write : bool, default True
         Whether to write the outputs that it names.
+    trust : bool, default False
+        Whether it may write any file that you can, and its errors may quote files outside its folder. By
+        default it writes only in that folder, to files with the ending of their kind.
     threads : int, optional
         By default all cores. The results do not depend on it.
     progress : bool, optional
@@ -63,7 +69,7 @@ def run_study(
     ['rank']
     """
     with working(threads, progress):
-        results = run(Study.load(path), write=write)
+        results = run(Study.load(path), write=write, trust=trust)
     return {_heading(task.analysis, task.network): result for task, result in results.items()}
 
 
@@ -71,32 +77,45 @@ def run(
     study: Study,
     *,
     write: bool = True,
+    trust: bool = False,
+    typed: Collection[str] = (),
     reserved: Sequence[str] = (),
     tell: Callable[[str], None] = lambda line: None,
     show: Callable[[Task, Result], None] = lambda task, result: None,
 ) -> dict[Task, Result]:
-    """`tell` hears of progress, and `show` of each result. `reserved` are checked along with the outputs."""
-    with chdir(study.folder):
-        analyses = _analyses(study)
+    """`tell` hears of progress, and `show` of each result.
+
+    `typed` outputs come from flags, and so need no `trust`. `reserved` are checked along with the outputs.
+    """
+    with chdir(study.folder), watching_files() as found:
+        guard = Guard(trust, typed, found)
+        with guard.discreet():
+            analyses = _analyses(study)
         sources = sources_of(study)
         inputs = [*map(str, input_files(study, sources)), *([str(study.file)] if study.file else [])]
         inputs += [file for analysis in analyses for file in analysis.files]
-        if write:  # now, as reading may take long; and again once the networks have their names
-            check_outputs(_outputs(study, analyses, _tasks(analyses, [ONLY])), reserved, inputs)
-        networks = networks_of(study, sources, tell)
-        tasks = _tasks(analyses, list(networks))
-        outputs = _outputs(study, analyses, tasks) if write else []
-        inputs += [file for network in networks.values() for file in network.files]
-        check_outputs(outputs, reserved, inputs)
-        results = {}
-        for task, analysis in tasks.items():
-            results[task] = analysis.run(networks, task.network)
-            show(task, results[task])
-        for output in outputs:
-            output.write(results, inputs)
-            for path in output.paths():
-                if path != STDOUT:
-                    tell(f"Wrote {path}.")
+
+        def checked_outputs(tasks: dict[Task, _Analysis]) -> list[Output]:
+            outputs = _outputs(study, analyses, tasks) if write else []
+            guard.check(outputs)
+            check_outputs(outputs, reserved, inputs)
+            return outputs
+
+        checked_outputs(_tasks(analyses, [ONLY]))  # now, as reading may take long
+        with guard.discreet():
+            networks = networks_of(study, sources, tell)
+            tasks = _tasks(analyses, list(networks))
+            inputs += [file for network in networks.values() for file in network.files]
+            outputs = checked_outputs(tasks)  # again, since the networks name their figures
+            results = {}
+            for task, analysis in tasks.items():
+                results[task] = analysis.run(networks, task.network)
+                show(task, results[task])
+            for output in outputs:
+                output.write(results, inputs)
+                for _, path in output.paths():
+                    if path != STDOUT:
+                        tell(f"Wrote {path}.")
     return results
 
 

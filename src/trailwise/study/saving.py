@@ -16,6 +16,7 @@ from trailwise.hypotheses.recipes.given import WeightTable
 from trailwise.hypotheses.text import parse
 from trailwise.output.files import write_whole
 from trailwise.study.outputs import FILES, STDOUT
+from trailwise.study.patterns import relative
 from trailwise.study.places import Call
 from trailwise.study.run import HYPOTHESIS_KEYS
 from trailwise.study.study import Entries, Study
@@ -41,11 +42,12 @@ def save_study(study: Study, path: str) -> None:
 
 
 def _seen_from(folder: str, file: str) -> str:
-    """An absolute path stays one, unless it leads into the folder."""
+    """An absolute path stays one, unless it leads into the folder. So does a path on another drive."""
     whole = Path(file).expanduser()
     if file == STDOUT or (whole.is_absolute() and not whole.is_relative_to(folder)):
         return file
-    return Path(os.path.relpath(whole.parent.resolve() / whole.name, folder)).as_posix()
+    whole = whole.parent.resolve() / whole.name
+    return Path(relative(str(whole), folder)).as_posix()
 
 
 def _moved(rename: Rename, entries: Entries) -> Entries:
