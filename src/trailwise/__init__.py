@@ -38,6 +38,7 @@ from trailwise.methods.result import Result
 from trailwise.methods.select_order.result import OrderSelection
 from trailwise.methods.select_order.verb import select_order as _select_order
 from trailwise.network.network import Network
+from trailwise.study.loading import load
 from trailwise.study.run import run_study
 
 __all__ = [
@@ -68,6 +69,7 @@ __all__ = [
     "grid",
     "higher",
     "linked",
+    "load",
     "lower",
     "mixed",
     "near",

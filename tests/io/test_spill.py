@@ -1,6 +1,7 @@
 """A log that goes through the disk gives the same results, and leaves nothing there."""
 
 import gc
+import pickle
 import signal
 import subprocess
 import sys
@@ -100,3 +101,12 @@ def test_no_place_for_temporary_files(spilling):
     spilling()[0].rmdir()
     with refused("TMPDIR"):
         tw.read_events(random_log(0), **LOG)
+
+
+def test_a_result_can_be_pickled_although_its_steps_are_on_disk(spilling, tmp_path):
+    random_log(0, rows=2000, users=150).to_csv(file := tmp_path / "x.csv", index=False)
+    _, opened = spilling()
+    ranking = tw.rank(tw.read_events(file, **LOG), "uniform()")
+    stored = pickle.loads(pickle.dumps(ranking))
+    assert opened and len(stored.worst_residuals())
+    pd.testing.assert_frame_equal(stored.worst_residuals(), ranking.worst_residuals())

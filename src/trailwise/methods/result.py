@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import pandas as pd
 
-from trailwise.core.errors import check_choice
+from trailwise.core.errors import TrailwiseError, check_choice
 from trailwise.core.interface import Public
+from trailwise.core.notes import Note
 
 if TYPE_CHECKING:
     from altair.typing import ChartType
@@ -200,6 +201,15 @@ class Result(Public):
 
         check_choice("table", table, list(self.tables))
         return data.export(data.csv_text(self.tables[table]), path, self.files)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle has no network: the residuals become a table, and the notes plain text."""
+        notes, residuals = self.notes, None
+        try:
+            residuals = self.worst_residuals and self.worst_residuals().copy
+        except TrailwiseError as error:  # as when a Spark session has stopped
+            notes = (*notes, Note("residuals_lost", reason=str(error)))
+        return vars(self) | {"notes": tuple(map(str, notes)), "worst_residuals": residuals}
 
     def __repr__(self) -> str:
         from trailwise.output.text import result_text

@@ -15,7 +15,7 @@ MISSING = "\N{EN DASH}"
 
 # Control codes steer a terminal and are illegal in SVG; direction overrides reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-_LABELS = {"network", "hypothesis", "subgroup", "a", "b", "label", "source", "target"}
+LABELS = {"network", "hypothesis", "subgroup", "a", "b", "label", "source", "target"}
 _HEADINGS = {
     "log_bayes_factor": "log Bayes factor",
     "score_sd": "sd",
@@ -63,7 +63,7 @@ def columns_of(frame: pd.DataFrame) -> list[Column]:
     columns = []
     for key, values in frame.items():
         name = printable(key)
-        if values.dtype.kind in "iuf" and name not in _LABELS:
+        if values.dtype.kind in "iuf" and name not in LABELS:
             numbers = values.to_numpy(float, na_value=np.nan).tolist()
             columns.append(Column(name, name, numerals(values, name), numbers))
         else:

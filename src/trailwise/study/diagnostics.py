@@ -15,6 +15,7 @@ from trailwise.core.columns import decoded
 from trailwise.core.errors import check_whole, counted, examples
 from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.observations import Structure
+from trailwise.io.readers.edges import read_edges
 from trailwise.methods import inputs
 from trailwise.methods.result import Result
 from trailwise.network import query
@@ -36,13 +37,21 @@ class Inspection(Result):
 
     facts: Mapping[str, Any]
     columns: pd.DataFrame
-    network: Network = field(repr=False)
+    network: Network | None = field(repr=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"network": None}
+
+    @property
+    def _drawn(self) -> Network:
+        """One that was stored has only the edges of its table."""
+        return self.network or read_edges(self.table)
 
     def plot(self, kind: Any = None, **style: Any) -> Any:
-        return self.network.plot(kind or "flows", **style)
+        return self._drawn.plot(kind or "flows", **style)
 
     def save_plot(self, path: PathLike, kind: Any = None, **style: Any) -> None:
-        self.network.save_plot(path, kind or "flows", **style)
+        self._drawn.save_plot(path, kind or "flows", **style)
 
     def __rich__(self) -> RenderableType:
         from rich.console import Group

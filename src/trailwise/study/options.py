@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from typing import Any, Literal, cast, get_args, get_origin, get_type_hints
 
 from trailwise.io.readers import edges, events, graphs, matrices, memberships, paths
 from trailwise.io.table import TableOptions
@@ -158,8 +158,14 @@ class Method:
     options: Options
 
     @property
+    def result(self) -> type[Result]:
+        """The class that the verb is annotated to return or, of a union, the first."""
+        hint = get_type_hints(self.verb)["return"]
+        return cast(type[Result], (*get_args(hint), hint)[0])
+
+    @property
     def tables(self) -> list[str]:
-        return [one.name for one in fields(get_type_hints(self.verb)["return"]) if one.type == "pd.DataFrame"]
+        return [one.name for one in fields(self.result) if one.type == "pd.DataFrame"]
 
     @property
     def defaults(self) -> dict[str, Any]:

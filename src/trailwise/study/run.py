@@ -70,7 +70,7 @@ def run_study(
     """
     with working(threads, progress):
         results = run(Study.load(path), write=write, trust=trust)
-    return {_heading(task.analysis, task.network): result for task, result in results.items()}
+    return {heading(task.analysis, task.network): result for task, result in results.items()}
 
 
 def run(
@@ -188,12 +188,12 @@ def _tasks(analyses: list[_Analysis], networks: list[str]) -> dict[Task, _Analys
     tasks = {}
     for analysis in analyses:
         for network in [ONLY] if analysis.method == "compare" else networks:
-            heading = _heading(analysis.name if len(analyses) > 1 else "", network)
-            tasks[Task(analysis.name, analysis.method, network, heading)] = analysis
+            title = heading(analysis.name if len(analyses) > 1 else "", network)
+            tasks[Task(analysis.name, analysis.method, network, title)] = analysis
     return tasks
 
 
-def _heading(*names: str) -> str:
+def heading(*names: str) -> str:
     return ": ".join(filter(None, names))
 
 

@@ -77,4 +77,5 @@ WORDING: dict[str, str] = {
     "no_cohens_d_whole": "Cohen's d is left out for {networks:examples 5}: every run takes the whole "
     "network.",
     "no_cohens_d_constant": "Cohen's d is left out where the runs do not vary.",
+    "residuals_lost": "The edges that are explained worst could not be stored with this result. {reason}",
 }
