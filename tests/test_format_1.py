@@ -4,7 +4,7 @@ Each file in fixtures/format-1 is a record of that version, so none is ever writ
 """
 
 import json
-import shutil
+import tomllib
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -21,6 +21,26 @@ FREE_TO_CHANGE = (
     "*/verdict",  # wording
     "*/notes",
 )
+
+# Defaults that have changed since. With the old one named, as the changelog says, the numbers are the same.
+OLD_DEFAULTS = {
+    "adherence": ["unit"],
+    "compare": ["unit"],
+    "explain": ["unit"],
+    "find_subgroups": ["unit"],
+}
+
+
+def with_old_defaults(study, stored):
+    """The study's text, with each changed default set as the stored result records it."""
+    recorded = {one["settings"]["method"]: one["settings"] for one in stored.get("results", [stored])}
+    text, *analyses = study.read_text().split("[[analysis]]\n")
+    for analysis in analyses:
+        given = tomllib.loads(analysis)
+        keys = [key for key in OLD_DEFAULTS.get(given["method"], []) if key not in given]
+        named = "".join(f"{key} = {json.dumps(recorded[given['method']][key])}\n" for key in keys)
+        text += f"[[analysis]]\n{named}{analysis}"
+    return text
 
 
 def differences(stored, now, place):
@@ -39,9 +59,9 @@ def differences(stored, now, place):
 
 @pytest.mark.parametrize("study", STUDIES, ids=lambda study: study.stem)
 def test_the_study_gives_the_stored_result(study, scratch):
-    shutil.copy(study, scratch)
-    assert main(["run", study.name, "--quiet", "--json", "now.json"]) == 0
     stored = json.loads(study.with_suffix(".json").read_bytes())
+    (scratch / study.name).write_text(with_old_defaults(study, stored))
+    assert main(["run", study.name, "--quiet", "--json", "now.json"]) == 0
     now = json.loads(Path("now.json").read_bytes())
     assert list(differences(stored, now, study.stem)) == []
 

@@ -110,7 +110,9 @@ def test_less_metadata_is_no_difference():
     ],
 )
 def test_no_verdict_has_a_reason(count, hypothesis, start):
-    result = compared({"a": walked(0.5, count), "b": walked(0.5, count, seed=1)}, {"h": hypothesis})
+    result = compared(
+        {"a": walked(0.5, count), "b": walked(0.5, count, seed=1)}, {"h": hypothesis}, unit="trail"
+    )
     assert result.verdict.startswith(start)
 
 

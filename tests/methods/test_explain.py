@@ -82,7 +82,7 @@ def test_references_and_the_baseline_itself_get_no_share():
 
 
 def test_few_units_give_no_interval():
-    result = tw.explain(walked(4), THREE)
+    result = tw.explain(walked(4), THREE, unit="trail")
     assert result.table["share_low"].isna().all()
     assert any("it takes 5 units, not 4" in note for note in result.notes)
 

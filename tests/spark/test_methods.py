@@ -76,10 +76,18 @@ def test_adherence_of_thin_undirected_edges(spark, same_result):
     assert widths[0] > widths[1]
 
 
-def test_compare_keeps_the_trail_as_its_unit(clicks, same_result):
+def test_compare_keeps_the_user_as_its_unit(clicks, same_result):
     parts = [network.split("device") for network in clicks]
     _, spread = same_result(tw.compare, parts, ["same(topic)"], runs=20)
-    assert spread.settings["unit"] == "trail" and spread.pairs["p"].notna().all()
+    assert spread.settings["unit"] == "user" and spread.pairs["p"].notna().all()
+
+
+def test_the_default_unit_is_found_in_the_cluster(spark, same_result):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(random.integers(0, 12, (900, 3)), columns=["source", "target", "user"])
+    for table, unit in ((rows, "user"), (rows.assign(user=rows["user"] % 9), "source")):
+        networks = [tw.read_edges(data) for data in (table, spark.createDataFrame(table))]
+        assert same_result(tw.adherence, networks, "toward(label)")[1].settings["unit"] == unit
 
 
 def test_silence_everywhere_is_an_error_as_it_is_locally(clicks):

@@ -55,6 +55,9 @@ class Blocks(Protocol):
     def sum_unfiltered(self, function: Callable[[Csr], Floats]) -> Floats:
         """The sum of a function of the counts as they were before any `where` or `split`."""
 
+    def gather(self, function: Callable[[Network], T]) -> list[T]:
+        """A function's value on each share of the steps as they were read, which are not counted."""
+
 
 def blocks_of(
     network: object, hypotheses: Iterable[Hypothesis], name: str = "The network", *, collect: bool = False
@@ -91,6 +94,9 @@ class OneBlock:
 
     def sum_unfiltered(self, function: Callable[[Csr], Floats]) -> Floats:
         return function(self.summary.unfiltered_counts or self.summary.counts)
+
+    def gather(self, function: Callable[[Network], T]) -> list[T]:
+        return [function(self.summary)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -163,6 +163,7 @@ class Steps:
     columns: tuple[str, ...] = EDGE_COLUMNS
     unit: str | None = None
     trails: bool = False
+    uncut_trail: str | None = None  # the column of the trail as it was before pauses cut it, if any did
 
     @property
     def size(self) -> int:

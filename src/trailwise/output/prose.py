@@ -8,6 +8,7 @@ from typing import Any
 from trailwise.core.errors import counted
 from trailwise.methods.result import Result
 from trailwise.output.cells import numerals
+from trailwise.stats.units import BLOCKS
 
 Settings = Mapping[str, Any]
 Cite = Callable[[str], str]  # brackets a citation, and adds its source to the list
@@ -231,7 +232,7 @@ def _adherence_is(settings: Settings) -> str:
 
 
 def _units(settings: Settings) -> str:
-    known = {None: "independent units", "trail": "trails", "source": "nodes"}
+    known = {None: "independent units", "trail": "trails", "source": "nodes", BLOCKS: "50 blocks of time"}
     return known.get(settings["unit"], f"the values of the column “{settings['unit']}”")
 
 

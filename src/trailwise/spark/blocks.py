@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from trailwise.core.arrays import Csr, Floats
 from trailwise.hypotheses.contexts import Before, Context, Groups
@@ -19,6 +19,8 @@ from trailwise.stats.units import NODE
 
 if TYPE_CHECKING:
     from trailwise.spark.network import SparkNetwork
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,11 @@ class SparkBlocks:
 
     def sum_unfiltered(self, function: Callable[[Csr], Floats]) -> Floats:
         return (self.network.unfiltered or self.network).sum_over_shards(function)
+
+    def gather(self, function: Callable[[Network], T]) -> list[T]:
+        outline = self.network.outline
+        values = self.network.shards.map(lambda shard: [function(shard.within(outline))])
+        return values.reduce(lambda lists: [value for some in lists for value in some])
 
     def _columns_for(self, context: Context) -> list[str]:
         """The step columns that tell a context's rows apart."""

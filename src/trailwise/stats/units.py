@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,30 +19,93 @@ import pyarrow.compute as pc
 
 from trailwise.core.arrays import CHUNK, Codes, Floats, Mask, Offsets, as_codes, sums_by
 from trailwise.core.errors import TrailwiseError
+from trailwise.core.notes import Note
 from trailwise.core.runtime import kernel, parallel
 from trailwise.hypotheses.observations import Observations
 from trailwise.network import query
 from trailwise.network.labels import encode
 from trailwise.network.network import Network
-from trailwise.network.steps import Part, codes_in, counts_in
+from trailwise.network.steps import Part, Steps, codes_in, counts_in
 
 NODE = "source"  # the unit where steps come in no trails or groups
+BLOCKS = "50 * (position - 1) // length"  # the n-th fiftieths of all trails make one unit
+ENOUGH_UNITS = 10
+_LONG_TRAIL = 100  # steps
+_PERSON = re.compile(
+    r"(user|visitor|customer|person|participant|respondent|patient|student|player|rider|listener)"
+    r"[\W_]*(id|name|hash|key)?|(client|member|account|subject|reader)[\W_]*id|uid",
+    re.IGNORECASE,
+)
 POOLS = 1_048_573  # a prime, so that ids with a pattern still spread over all pools
 _IN_ORDER = np.empty(0, np.int32)
 
+Gather = Callable[[Callable[[Network], Any]], list[Any]]  # a function's value on each share of the steps
 
-def resolve_unit(network: Network, unit: str | None) -> str:
-    """The step column or SQL expression that `unit=` stands for: by default the trail or membership group."""
-    if unit is None:
-        return network.stored_steps.unit or NODE
-    if isinstance(unit, str) and re.search(r"[^\w ]", unit):
-        return query.find_column(network, unit) or unit
-    return query.need_column(network, unit)
+
+def resolve_unit(network: Network, unit: str | None, gather: Gather | None = None) -> str:
+    """The step column or SQL expression that `unit=` stands for.
+
+    By default it is the first that has `ENOUGH_UNITS` of: the person, the trail or membership group, blocks
+    of time in a long trail, the source node. Steps that lie in a cluster are reached through `gather`.
+    """
+    if unit is not None:
+        if isinstance(unit, str) and re.search(r"[^\w ]", unit):
+            return query.find_column(network, unit) or unit
+        return query.need_column(network, unit)
+    steps = network.stored_steps
+    candidates = [*_persons(steps), *filter(None, [steps.unit])]
+    if not candidates:
+        return NODE
+    if steps.trails:
+        candidates.append(BLOCKS)
+    for candidate in (*candidates, NODE):
+        look = partial(_some_units, candidate)
+        found = gather(look) if gather else [look(network)]
+        if None not in found and len(set().union(*filter(None, found))) >= ENOUGH_UNITS:
+            return candidate
+    return steps.unit or NODE
+
+
+def unit_notes(network: Network, asked: str | None, unit: str) -> list[Note]:
+    """A warning where the steps name persons, and the default could not take them for its units."""
+    persons = _persons(network.stored_steps)
+    if asked is None and persons and unit not in persons:
+        return [Note("persons_unused", column=persons[0], least=ENOUGH_UNITS)]
+    return []
+
+
+def _persons(steps: Steps) -> list[str]:
+    """The columns that may say whose step it is. In a membership group, the persons are the nodes."""
+    if steps.unit and not steps.trails:
+        return []
+    return [*filter(_PERSON.fullmatch, steps.columns), *filter(None, [steps.uncut_trail])]
+
+
+def _some_units(unit: str, network: Network) -> set[int] | None:
+    """The keys of up to `ENOUGH_UNITS` units a part, or None if some step has no unit."""
+    keys: set[int] = set()
+    for part in network.stored_steps.parts:
+        if not part.size or (unit == BLOCKS and pc.max(part.column("length")).as_py() < _LONG_TRAIL):
+            continue
+        labels = _values_in(network, part, unit)
+        if labels.null_count or pa.types.is_nested(labels.type):
+            return None
+        distinct = pc.unique(labels.take(np.arange(0, len(labels), 1 + len(labels) // 1000)))
+        if len(distinct) < ENOUGH_UNITS:
+            distinct = pc.unique(labels)
+        keys.update(keys_of(distinct[:ENOUGH_UNITS]).tolist())
+        if len(keys) >= ENOUGH_UNITS and unit == network.stored_steps.unit:  # every step has one of those
+            break
+    return keys
+
+
+def _values_in(network: Network, part: Part, unit: str) -> pa.Array:
+    return query.evaluate(replace(network, stored_steps=replace(network.stored_steps, parts=(part,))), unit)
 
 
 def unit_labels(network: Network, part: Part, unit: str) -> pa.Array:
     """The unit of each step of a part."""
-    labels = query.evaluate(replace(network, stored_steps=replace(network.stored_steps, parts=(part,))), unit)
+    labels = _values_in(network, part, unit)
     if pa.types.is_nested(labels.type):
         raise TrailwiseError(f"The unit {unit!r} holds {labels.type}. Choose a column with one value a step.")
     if labels.null_count:

@@ -141,7 +141,7 @@ HYPOTHESES = Option(
 
 _SEED = Option(v.WHOLE, "the seed of the random draws")
 _PERMUTATIONS = Option(v.WHOLE, "how many for p; from 199 on large data to 9,999 on small by default")
-_UNIT = Option(v.NAME, "a column or SQL whose values are independent; the trail or group by default")
+_UNIT = Option(v.NAME, "a column or SQL whose values are independent; the person by default")
 _STRUCTURE = Option(_choices(rank, "structure"), "the possible targets: all nodes, or the links if any")
 _AGAINST_CHANCE: Options = {
     "baseline": Option(v.TEXT, "what counts as chance, such as 'toward(visits)'; uniform() by default"),

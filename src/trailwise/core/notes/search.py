@@ -1,6 +1,10 @@
 """The wording of the notes of `find_subgroups`, `select_order`, `simulate` and studies."""
 
 WORDING: dict[str, str] = {
+    "persons_unused": (
+        "{column!r} has under {least} values, or is missing on some steps, so it is not the unit: "
+        "the result holds for these very people, and not for others like them."
+    ),
     # find_subgroups
     "useless_column": "{column!r} does not set apart any {min_steps:count step} or more from the rest.",
     "commonest_values": "{column!r} has {values:,} values: the {kept} commonest are searched.",

@@ -211,7 +211,7 @@ class Log:
         if self.names is None:
             trail = [table.name(c) for c in self.trail if len(self.trail) == 1 and table.name(c) == "trail"]
             used = label_column(self.node, table) + (trail if self.time.gap is None else [])
-            self.names, notes = step_names(table.others(used), RESERVED)
+            self.names, notes = step_names(table.others(used), (*RESERVED, _UNCUT))
             self.notes += notes
         return self.names
 
@@ -222,6 +222,9 @@ class Log:
         ids = {names.get(table.name(column)) for column in self.trail}
         labelled = [_Labelled(part, bool(counters["cut"]), bool(counters["text"])) for part in self.parts]
         steps = trail_steps(with_types(labelled, set(names.values()) - ids, table), list(names.values()))
+        if counters["cut"] and self.trail:
+            uncut = (ids.pop() if len(self.trail) == 1 else None) or _UNCUT
+            steps = replace(steps, columns=tuple(dict.fromkeys([*steps.columns, uncut])), uncut_trail=uncut)
         if not np.array_equal(mapping, np.arange(len(mapping))):
             steps = steps.recode(mapping)
         attributes = self.node.describe(labels) | self.attribute_rows.attributes(len(labels), table, mapping)
@@ -256,6 +259,7 @@ class _Sessions(View):
 
 
 _SESSION = "\0session"
+_UNCUT = "uncut_trail"  # a step column, where no one column of the input holds the same
 
 
 @dataclass(frozen=True, eq=False)
@@ -266,7 +270,7 @@ class _Labelled(View):
     text: bool
 
     def column(self, name: str) -> pa.Array:
-        if name != "trail":
+        if name not in ("trail", _UNCUT):
             return self.part.column(name)
-        labels = self.part.column(_SESSION if self.sessions else name)
+        labels = self.part.column(_SESSION if self.sessions and name == "trail" else "trail")
         return as_text(labels) if self.text else labels

@@ -23,7 +23,7 @@ from trailwise.methods import inputs
 from trailwise.methods.adherence.bias import Unseen, sightings
 from trailwise.methods.blocks import Blocks
 from trailwise.stats.jackknife import Jackknife
-from trailwise.stats.units import NODE, resolve_unit
+from trailwise.stats.units import NODE, resolve_unit, unit_notes
 
 Loops = bool | Literal["auto"]
 
@@ -57,6 +57,7 @@ class Specification:
     baseline: Hypothesis
     loops: Loops
     unit: str
+    unit_notes: list[Note]
     step_notes: list[Note] = field(default_factory=list)  # on the steps that are set aside
     baseline_notes: list[Note] = field(default_factory=list)
 
@@ -65,7 +66,9 @@ class Specification:
         cls, blocks: Blocks, structure: str, baseline: Hypothesis, loops: object, unit: str | None
     ) -> Specification:
         structure = resolve_structure(structure, {"": blocks.summary})
-        return cls(blocks, structure, baseline, check_loops(loops), resolve_unit(blocks.summary, unit))
+        resolved = resolve_unit(blocks.summary, unit, blocks.gather)
+        notes = unit_notes(blocks.summary, unit, resolved)
+        return cls(blocks, structure, baseline, check_loops(loops), resolved, notes)
 
     def counts_loops(self, *hypotheses: Hypothesis) -> bool:
         """Staying is a behaviour of its own, so by default self-steps count only if they are asked about."""

@@ -54,7 +54,8 @@ def adherence(
         is an abstraction.
     unit : str, optional
         The step column or SQL expression whose values are independent of each other, for the intervals. By
-        default the trail, the membership group, or else the source node.
+        default the first that has at least 10 of: the person, the trail or membership group, blocks of time
+        in a long trail, the source node.
     threads : int, optional
         By default, all cores.
     progress : bool, optional
@@ -83,6 +84,7 @@ def adherence(
         {"hypothesis": name, "reference": m.reference, **m.details, **m.columns} for name, m in found.items()
     ]
     notes = [*blocks.summary.notes, *specification.step_notes, *specification.baseline_notes]
+    notes += specification.unit_notes
     notes += by_subject({name: measurement.all_notes for name, measurement in found.items()})
     with_loops = {name: specification.counts_loops(hypothesis) for name, hypothesis in named.items()}
     return Adherence(

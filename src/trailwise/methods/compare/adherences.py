@@ -84,6 +84,7 @@ class Adherences:
                 *specification.blocks.summary.notes,
                 *scores.network_notes[name],
                 *specification.baseline_notes,
+                *specification.unit_notes,
                 *by_subject({h: own[name].all_notes for h, own in self.measurements.items()}),
             ]
         notes, shares = across_networks(by_network), self.uncounted_self_steps.values()

@@ -50,6 +50,7 @@ def fit_shares(
         else:
             parts[name] = belief
     notes = [*everything.notes, *specification.baseline_notes, *selection.cases.notes(kept, "The fit")]
+    notes += specification.unit_notes
     notes += by_subject(own_notes)
 
     rest = inputs.free_name("baseline", hypotheses)

@@ -7,9 +7,11 @@ import pandas as pd
 
 from trailwise.core.arrays import Floats, Index, as_codes, offsets_of
 from trailwise.core.errors import TrailwiseError
+from trailwise.core.notes import Note
 from trailwise.hypotheses.observations import Observations
+from trailwise.network.network import Network
 from trailwise.stats.shuffles import BetweenUnits, Bins, Shuffle, WithinRows, patterns, sort_by_unit
-from trailwise.stats.units import unit_codes
+from trailwise.stats.units import NODE, resolve_unit, unit_codes, unit_notes
 
 MAX_STEPS = 50_000_000
 
@@ -20,6 +22,14 @@ def check_size(steps: float) -> None:
             f"The search would permute {steps:,.0f} steps one by one; the limit is {MAX_STEPS:,}. "
             "Take a sample of whole trails, such as where('hash(trail) % 10 = 0')."
         )
+
+
+def unit_of(network: Network, asked: str | None) -> tuple[str | None, list[Note]]:
+    """The unit, or None for single edges. Quality is given the source, so that is no default here."""
+    unit = resolve_unit(network, asked)
+    if asked is None and unit == NODE:
+        return network.stored_steps.unit, unit_notes(network, asked, unit)
+    return unit, unit_notes(network, asked, unit)
 
 
 def shuffle_of(observations: Observations, unit: str | None, amounts: Floats, bins: Bins) -> Shuffle:

@@ -21,13 +21,12 @@ from trailwise.methods.find_subgroups.identifiers import check_searchable
 from trailwise.methods.find_subgroups.quality import QualityMeasure
 from trailwise.methods.find_subgroups.result import Subgroups
 from trailwise.methods.find_subgroups.search import Search
-from trailwise.methods.find_subgroups.units import check_size, shuffle_of
+from trailwise.methods.find_subgroups.units import check_size, shuffle_of, unit_of
 from trailwise.methods.find_subgroups.verdict import verdict
 from trailwise.network.network import Network, check_network
 from trailwise.network.steps import counts_in
 from trailwise.stats import permutation
 from trailwise.stats.shuffles import Bins
-from trailwise.stats.units import resolve_unit
 
 MAX_COLUMNS = 100
 MAX_DEPTH = 4
@@ -75,7 +74,7 @@ def find_subgroups(
     structure : {"auto", "none", "links"}, default "auto"
         The hypothesis's possible targets, as in `rank`.
     unit : str, optional
-        The step column or expression whose values are independent. By default the trail or membership group.
+        The step column or expression whose values are independent. By default as in `adherence`.
     permutations : int, optional
         How many to draw for `p`. By default from 199 on large data to 9,999 on small.
     seed : int or None, default 0
@@ -111,7 +110,7 @@ def find_subgroups(
     bins = check_whole("bins", bins, 2, MAX_BINS)
     default_steps = int(np.clip(network.total // 20, 2, 30))
     min_steps = default_steps if min_steps is None else check_whole("min_steps", min_steps, 1)
-    unit = network.stored_steps.unit if unit is None else resolve_unit(network, unit)
+    unit, unit_notes = unit_of(network, unit)
     permutations = permutation.check_permutations(permutations)
     seed = inputs.resolve_seed(seed)
 
@@ -136,7 +135,7 @@ def find_subgroups(
         verdict=verdict(table, chosen, search, observations, next(iter(named), None)),
         table=table,
         settings=inputs.settings_of("find_subgroups", named, **options),
-        notes=(*network.notes, *observations.notes, *belief_notes, *notes),
+        notes=(*network.notes, *observations.notes, *belief_notes, *unit_notes, *notes),
         files=inputs.files_of([network], named.values()),
     )
 
