@@ -37,7 +37,7 @@ class Inspection(Result):
 
     facts: Mapping[str, Any]
     columns: pd.DataFrame
-    network: Network | None = field(repr=False)
+    network: Network = field(repr=False)  # a pickle and JSON leave it out
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"network": None}
