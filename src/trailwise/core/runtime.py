@@ -17,6 +17,7 @@ from typing import Any, TypeVar, cast
 import numba
 
 from trailwise.core.errors import check_whole
+from trailwise.core.kernel_cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
@@ -26,13 +27,18 @@ _QUIET_SECONDS = 1.0
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
 _progress: ContextVar[bool | None] = ContextVar("progress", default=None)
 
+# The modules that were loaded before this process was forked. Their threads did not come along.
+inherited: set[str] = set()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: inherited.update(sys.modules))
+
 
 def kernel(function: F, *, reorder: bool = False) -> F:
     """Compile with Numba. Keep a kernel's callees in its file: the cache misses edits elsewhere."""
     flags = {"reassoc", "nsz", "contract"} if reorder else False
     compiled = numba.njit(nogil=True, error_model="numpy", fastmath=flags)(function)
-    with suppress(RuntimeError):  # nowhere to write: compile in every process
-        compiled.enable_caching()
+    with suppress(RuntimeError, OSError):  # nowhere to write: compile in every process
+        compiled._cache = KernelCache(function)  # as enable_caching() sets Numba's own
     return cast(F, compiled)
 
 
