@@ -1,3 +1,5 @@
+import multiprocessing
+import os
 import re
 from dataclasses import replace
 from itertools import pairwise
@@ -169,3 +171,16 @@ def test_a_limit_on_virtual_memory_is_an_error_and_no_crash(results, tmp_path, m
 
 def test_the_type_of_kind_lists_every_figure():
     assert {*get_args(FigureKind)} == {kind for kinds in figures.KINDS.values() for kind in kinds}
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("ending", ["svg", "png", "pdf"])
+def test_a_forked_worker_draws_after_its_parent_has(results, tmp_path, ending):
+    results["adherence"].save_plot(first := tmp_path / f"parent.{ending}")
+    second = first.with_stem("worker")
+    worker = multiprocessing.get_context("fork").Process(target=results["adherence"].save_plot, args=[second])
+    worker.start()
+    worker.join(60)
+    worker.kill()
+    assert second.stat().st_size == pytest.approx(first.stat().st_size, rel=0.01)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import pickle
 import re
+import subprocess
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -11,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from trailwise.core.errors import TrailwiseError, check_choice, check_whole
+from trailwise.core.runtime import inherited
 from trailwise.methods.result import FIGURE_WIDTH, Result
 from trailwise.network.network import Network, check_network
 from trailwise.output.charts import curves, estimates, flows, orders, style
@@ -22,6 +25,11 @@ if TYPE_CHECKING:
     from altair.typing import ChartType
 
 ADDRESS_SPACE = 96 << 30  # bytes that the drawing engine reserves
+_CONVERT = """
+import pickle, sys, vl_convert
+function, source, options = pickle.load(sys.stdin.buffer)
+pickle.dump(getattr(vl_convert, function)(source, **options), sys.stdout.buffer)
+"""
 # By method. The first of each is the default.
 KINDS: dict[str, dict[str, Callable[[Any, int], Figure]]] = {
     "rank": {
@@ -117,16 +125,31 @@ def check_drawing() -> None:
 
 
 def svg(spec: Spec) -> str:
-    import vl_convert
-
     check_drawing()
-    return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+    return str(_convert("vegalite_to_svg", spec, allowed_base_urls=[]))
 
 
 def save(spec: Spec, path: PathLike, inputs: Sequence[PathLike] = ()) -> None:
-    import vl_convert
+    ending, picture = check_figure(path, inputs), svg(spec)
+    if ending == "png":
+        picture = _convert("svg_to_png", picture, ppi=216)
+    elif ending == "pdf":
+        picture = _convert("svg_to_pdf", picture)
+    write_whole(path, picture, inputs)
 
-    ending = check_figure(path, inputs)
-    to_png = partial(vl_convert.svg_to_png, ppi=216)
-    convert: dict[str, Any] = {"svg": str, "pdf": vl_convert.svg_to_pdf, "png": to_png}
-    write_whole(path, convert[ending](svg(spec)), inputs)
+
+def _convert(function: str, source: Spec | str, **options: Any) -> Any:
+    """Call vl_convert. A forked worker lacks the thread of its parent's engine, so it asks a new process."""
+    if "vl_convert" not in inherited:
+        import vl_convert
+
+        return getattr(vl_convert, function)(source, **options)
+    call = pickle.dumps((function, source, options))
+    done = subprocess.run(
+        [sys.executable, "-P", "-c", _CONVERT], input=call, capture_output=True, check=False
+    )
+    if done.returncode:
+        raise TrailwiseError(
+            f"The process that draws has failed: {done.stderr[-300:].decode(errors='replace')}"
+        )
+    return pickle.loads(done.stdout)
