@@ -154,3 +154,14 @@ def test_a_closed_pipe_is_no_error(here):
     with start("inspect links.tsv --top 2000 --json --quiet") as process:
         process.stdout.close()
         assert not process.stderr.read()
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.parametrize(("full", "status"), [("stdout", 2), ("stderr", 0)])
+def test_a_full_disk_ends_in_no_traceback(here, full, status):
+    with open("/dev/full", "w") as device:
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, full: device}
+        arguments = [sys.executable, "-m", "trailwise", "inspect", "links.tsv", "--json"]
+        done = subprocess.run(arguments, text=True, check=False, **streams)
+    assert done.returncode == status
+    assert done.stderr.endswith("No space left on device.\n") if status else json.loads(done.stdout)["table"]

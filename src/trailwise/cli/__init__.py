@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import atexit
 import gc
-import os
 import sys
 from collections.abc import Sequence
 
@@ -38,6 +37,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         terminal.tell("Interrupted.")
         return terminal.INTERRUPTED
     except BrokenPipeError:  # the reader, such as head, has what it wants
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        terminal.discard(sys.stdout)
         return BROKEN_PIPE
+    except OSError as error:  # such as a full disk behind standard output
+        terminal.discard(sys.stdout)
+        terminal.tell(f"Error: The output is incomplete: {error}.")
+        return BAD_INPUT
     return 0

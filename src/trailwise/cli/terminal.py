@@ -8,7 +8,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -21,7 +21,15 @@ def tell(message: str) -> None:
     """Progress and errors go to standard error, with no code in a label left to steer the terminal."""
     from trailwise.output.cells import printable
 
-    print("\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
+    try:
+        print("\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
+    except OSError:  # the work is worth more than the word of it
+        discard(sys.stderr)
+
+
+def discard(stream: TextIO) -> None:
+    """Drop what a stream has yet to write, or Python would fail on it again at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def show(*parts: RenderableType) -> None:
