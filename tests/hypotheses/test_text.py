@@ -1,4 +1,5 @@
 import builtins
+import os
 import random
 
 import pytest
@@ -137,3 +138,17 @@ def test_fuzzed_text_gives_a_hypothesis_or_our_error(monkeypatch, tmp_path):
         parsed += 1
         assert isinstance(hypothesis, tw.Hypothesis), text
     assert parsed > 100 and not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(os.name == "nt", reason="these are plain file names elsewhere")
+@pytest.mark.parametrize("name", [r"C:\temp\new.csv", r"..\raw\b", r"\\nas\team\flows", r"data\new.csv"])
+def test_a_windows_path_has_no_escapes(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / name).write_text("source,target\na,b\n")
+    typed = tw.parse(f'from_edges("{name}")')
+    assert typed.files == (str(tmp_path / name),)
+    assert tw.parse(repr(typed)) == typed  # as a saved study has it, with the backslashes doubled
+
+
+def test_other_text_keeps_its_escapes():
+    assert tw.parse(r'same("two\nlines")') == tw.same("two\nlines")

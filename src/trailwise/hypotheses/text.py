@@ -26,6 +26,10 @@ _TOKEN = re.compile(
     )""",  # noqa: RUF001
     re.VERBOSE | re.DOTALL,
 )
+# It starts with a drive, a dot or a server, or ends as a table's name does.
+_PATH = re.compile(
+    r"([a-z]:|\.\.?|~|\\)\\|.*\.(csv|tsv|txt|parquet|xlsx?|json|np[yz]|mtx|gz|zip)$", re.IGNORECASE
+)
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
 
 
@@ -230,8 +234,13 @@ class _Underlined(TrailwiseError):
 
 
 def _unquoted(token: str) -> str:
-    """Double quotes take JSON's escapes. Other backslashes are plain, as in a Windows path."""
+    """Double quotes take JSON's escapes. Other backslashes are plain, as in a Windows path.
+
+    No such path has a tab or a line break, so one that seems to was not written with escapes.
+    """
+    plain = token[1:-1]
     try:
-        return str(json.loads(token)) if token[0] == '"' else token[1:-1]
+        decoded = str(json.loads(token)) if token[0] == '"' else plain
     except ValueError:
-        return token[1:-1]
+        return plain
+    return plain if re.search(r"[\b\f\n\r\t]", decoded) and _PATH.match(plain) else decoded
