@@ -2,6 +2,8 @@
 
 import ntpath
 import os
+import subprocess
+import sys
 import traceback
 from types import SimpleNamespace
 
@@ -123,3 +125,9 @@ def test_paths_on_another_drive_stay_whole(monkeypatch):
     assert patterns.relative(r"D:\data\a.csv", r"C:\work") == r"D:\data\a.csv"
     assert patterns.relative(r"C:\data\a.csv", r"C:\work") == r"..\data\a.csv"
     assert networks._relative(r"D:\a.csv", [r"C:\a.csv", r"D:\a.csv"]) == r"D:\a.csv"
+
+
+def test_no_module_is_imported_from_its_folder(study):
+    (study("[networks]\nwhere = \"kind = 'x'\"") / "duckdb.py").write_text("print('imported')")
+    code = "import trailwise as tw; print(*tw.run_study('shared/study.toml'))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "rank\n"

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,6 +55,17 @@ class Guard:
                 f"The study failed{where}. The reason is withheld, as it could quote {examples(outside)} "
                 f"from outside the study's folder. To see it, {_TRUST}."
             ) from None
+
+
+@contextmanager
+def working_in(folder: PathLike) -> Iterator[None]:
+    """Change the working directory, but import nothing from there, although `sys.path` may hold ''."""
+    before, sys.path = sys.path, list(map(os.path.abspath, sys.path))
+    try:
+        with chdir(folder):
+            yield
+    finally:
+        sys.path = before
 
 
 def objection(key: str, path: str, folder: PathLike) -> str | None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import chdir
 from dataclasses import dataclass
 
 from trailwise.core.errors import TrailwiseError, unknown
@@ -17,7 +16,7 @@ from trailwise.methods.inputs import free_name
 from trailwise.methods.result import Result
 from trailwise.network.network import Network
 from trailwise.study.errors import in_section
-from trailwise.study.guard import Guard
+from trailwise.study.guard import Guard, working_in
 from trailwise.study.networks import ONLY, input_files, networks_of, sources_of, subject_of
 from trailwise.study.options import METHODS, OUTPUT
 from trailwise.study.outputs import STDOUT, Output, Task, check_outputs
@@ -87,7 +86,7 @@ def run(
 
     `typed` outputs come from flags, and so need no `trust`. `reserved` are checked along with the outputs.
     """
-    with chdir(study.folder), watching_files() as found:
+    with working_in(study.folder), watching_files() as found:
         guard = Guard(trust, typed, found)
         with guard.discreet():
             analyses = _analyses(study)
