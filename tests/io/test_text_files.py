@@ -170,7 +170,7 @@ def test_utf8_is_never_taken_for_windows_1252(write, label, top):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
 @pytest.mark.parametrize("sample", [20, 21, 22, 23, 1000])
 def test_a_note_names_any_encoding_but_utf8(write, monkeypatch, encoding, sample):
-    monkeypatch.setattr(files, "_ENCODING_SAMPLE", sample)
+    monkeypatch.setattr(files, "BLOCK", sample)
     mark = "\ufeff" if encoding == "utf-16-be" else ""
     for name, text, read in [
         ("x.csv", "source,target\n" + "é,€\n" * 9, tw.read_edges),
@@ -184,14 +184,20 @@ def test_a_note_names_any_encoding_but_utf8(write, monkeypatch, encoding, sample
         assert named == ([] if "8" in encoding else [encoding.removesuffix("-be")])
 
 
-def test_a_first_accent_past_the_sample(write, monkeypatch):
-    monkeypatch.setattr(files, "_ENCODING_SAMPLE", 100)
-    text = "source,target\n" + "a,b\n" * 100 + "é,b\n"
-    expected = {("a", "b"): 100, ("é", "b"): 1}
-    assert edges(tw.read_edges(write(text))) == expected
-    with refused("encoding='cp1252'"):
-        tw.read_edges(file := write(text.encode("cp1252")))
-    assert edges(tw.read_edges(file, encoding="cp1252")) == expected
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_first_accent_may_come_late(write, monkeypatch, encoding):
+    monkeypatch.setattr(files, "BLOCK", 100)
+    text = ("source,target\r\n" + "a,b\r\n" * 2000 + "é,b\r\n").encode(encoding)
+    for file in (write(text), write(gzip.compress(text), "x.csv.gz")):
+        network = tw.read_edges(file)
+        assert edges(network) == {("a", "b"): 2000, ("é", "b"): 1}
+        assert noted(network, "as cp1252") == (encoding == "cp1252")
+
+
+def test_two_encodings_in_one_file(write, monkeypatch):
+    monkeypatch.setattr(files, "BLOCK", 100)
+    with refused("not all in one encoding"):
+        tw.read_edges(write(("source,target\né,b\n" + "a,b\n" * 100).encode() + b"\xe9,b\n"))
 
 
 def test_a_large_file_with_hardly_any_ascii(write):

@@ -15,17 +15,17 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from difflib import get_close_matches
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
 from trailwise.core.errors import TrailwiseError, examples, unknown
 from trailwise.core.notes import Note
 
-BLOCK = 1 << 21  # characters
+BLOCK = 1 << 21  # bytes
 MAX_LINE = 1 << 28
 BATCH = 16  # blocks parsed at a time
 
-_ENCODING_SAMPLE = 1 << 23  # bytes
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _COMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 _FORMATS = {
@@ -143,20 +143,17 @@ def _damaged(path: Path, error: Exception, where: str = "") -> TrailwiseError:
     return TrailwiseError(f"Cannot read {path.name!r}{where}: {reason}. Check the file, or save it again.")
 
 
-@dataclass(frozen=True)
+@dataclass
 class TextFile:
     path: Path
-    encoding: str
+    encoding: str | None = None  # if not named, known once reading has come to the first byte past ASCII
 
-    @classmethod
-    def of(cls, path: Path, encoding: str | None = None) -> TextFile:
+    def __post_init__(self) -> None:
         try:
-            "".encode(encoding := encoding or _encoding_of(path))
+            "".encode("ascii" if self.encoding is None else self.encoding)
         except (LookupError, TypeError):
-            raise unknown(
-                "encoding", encoding, ["utf-8", "utf-16", "cp1252", "cp1251", "gbk", "cp932"]
-            ) from None
-        return cls(path, codecs.lookup(encoding).name)
+            known = ["utf-8", "utf-16", "cp1252", "cp1251", "gbk", "cp932"]
+            raise unknown("encoding", self.encoding, known) from None
 
     @property
     def title(self) -> str:
@@ -164,51 +161,64 @@ class TextFile:
 
     @property
     def notes(self) -> tuple[Note, ...]:
-        utf8 = self.encoding in ("utf-8", "utf-8-sig", "ascii")
-        return () if utf8 else (Note("encoding", title=self.title, encoding=self.encoding),)
+        name = codecs.lookup(self.encoding or "ascii").name
+        utf8 = name in ("utf-8", "utf-8-sig", "ascii")
+        return () if utf8 else (Note("encoding", title=self.title, encoding=name),)
 
     def blocks(self) -> Iterator[bytes]:
         """The text as UTF-8, in blocks that end with a line feed, and not inside a quoted field."""
         rest = b""
-        with opened(self.path) as file:
-            text = io.TextIOWrapper(file, self.encoding)
-            try:
-                while block := text.read(BLOCK).removeprefix("\ufeff").encode():
-                    block = rest + block
-                    if end := last_break(block):
-                        yield block[:end]
-                    if len(rest := block[end:]) > MAX_LINE:
-                        raise TrailwiseError(
-                            f"{self.title} has a line of more than {MAX_LINE >> 20} MB. Is it text?"
-                        )
-            except UnicodeError as error:
-                raise TrailwiseError(
-                    f"{self.title} is not all in one encoding ({error}). "
-                    "Name it, as in encoding='cp1252' for Windows-1252, or save it as UTF-8."
-                ) from None
+        try:
+            for text in self._decoded():
+                block = rest + text.removeprefix("\ufeff").encode()
+                if end := last_break(block):
+                    yield block[:end]
+                if len(rest := block[end:]) > MAX_LINE:
+                    raise TrailwiseError(
+                        f"{self.title} has a line of more than {MAX_LINE >> 20} MB. Is it text?"
+                    )
+        except UnicodeError as error:
+            raise TrailwiseError(
+                f"{self.title} is not all in one encoding ({error}). "
+                "Name it, as in encoding='cp1252' for Windows-1252, or save it as UTF-8."
+            ) from None
         if rest:
             yield rest + b"\n"
 
+    def read(self) -> str:
+        return b"".join(self.blocks()).decode()
 
-def _encoding_of(path: Path) -> str:
+    def _decoded(self) -> Iterator[str]:
+        """ASCII reads the same in UTF-8 and Windows-1252, so the encoding is told from what follows it."""
+        newlines = io.IncrementalNewlineDecoder(None, translate=True)
+        with opened(self.path) as file:
+            raw = file.read(BLOCK)
+            while raw and self.encoding is None and raw.isascii() and b"\0" not in raw:
+                yield newlines.decode(raw.decode("ascii"))
+                raw = file.read(BLOCK)
+            if raw and self.encoding is None:
+                raw += file.readline(MAX_LINE)
+                self.encoding = _encoding_of(raw, self.title)
+            blocks = chain([raw], iter(lambda: file.read(BLOCK), b""))
+            yield from map(newlines.decode, codecs.iterdecode(blocks, self.encoding or "ascii"))
+        yield newlines.decode("", final=True)
+
+
+def _encoding_of(sample: bytes, title: str) -> str:
     from charset_normalizer import from_bytes
 
-    with opened(path) as file:
-        sample = file.read(_ENCODING_SAMPLE) + file.readline(MAX_LINE)
     sample += b" " * (len(sample) % 2)  # a line of UTF-16 ends one byte after its line feed
     # chunk_size=0 turns off the scoring by language, which can prefer Windows-1252 for valid UTF-8.
     match = from_bytes(
         sample, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     ).best()
     if match is None:
-        raise TrailwiseError(
-            f"{path.name!r} is not text in UTF-8, UTF-16 or Windows-1252. Give its encoding=."
-        )
+        raise TrailwiseError(f"{title} is not text in UTF-8, UTF-16 or Windows-1252. Give its encoding=.")
     return match.encoding
 
 
 def read_text(path: Path) -> str:
-    return b"".join(TextFile.of(path).blocks()).decode()
+    return TextFile(path).read()
 
 
 def last_break(text: bytes) -> int:

@@ -76,8 +76,7 @@ def sniff(data: Any, **table: Unpack[TableOptions]) -> Suggestion:
     height = rows.size
     if kind == "text" and len(rows.names) > height:  # perhaps the top of a large matrix
         height = sum(
-            len(re.findall(rb"(?m)^ *[-\d.]", block))
-            for block in TextFile.of(path, request.encoding).blocks()
+            len(re.findall(rb"(?m)^ *[-\d.]", block)) for block in TextFile(path, request.encoding).blocks()
         )
     rows = replace(rows, columns=rows.columns[:_ROWS])
     found = _suggest(rows, kind == "text", _is_square(rows, height))

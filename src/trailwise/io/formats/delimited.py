@@ -27,7 +27,7 @@ _MAX_PADDED = 20_000_000  # cells in the short rows of a block
 
 
 def read_delimited(path: Path, request: Request) -> Iterator[Table]:
-    file = TextFile.of(path, request.encoding)
+    file = TextFile(path, request.encoding)
     stream = file.blocks()
     text = b"".join(islice(stream, 2))
     head = Head(file, text)

@@ -12,6 +12,7 @@ import pyarrow as pa
 from trailwise.core.columns import text_of
 from trailwise.core.errors import TrailwiseError, examples
 from trailwise.core.input_file import InputFile
+from trailwise.core.notes import Note
 from trailwise.io.files import (
     TextFile,
     format_of,
@@ -19,7 +20,6 @@ from trailwise.io.files import (
     one_file,
     opened,
     parsing,
-    read_text,
     suffix_of,
 )
 from trailwise.io.formats.records import from_records
@@ -36,10 +36,9 @@ def graph_tables(data: Any) -> tuple[Table, Table, bool]:
     """The nodes with their label first, the edges with their ends first, and whether these are directed."""
     path = one_file(data, "A graph") if names_files(data) else None
     files = (InputFile(path),) if path else ()
-    graph = data if path is None else _read(path)
+    graph, notes = (data, ()) if path is None else _read(path)
     if not is_graph(graph):
         raise TrailwiseError(f"Give a NetworkX graph or a graph file, not this {type(data).__name__}.")
-    notes = TextFile.of(path).notes if path and suffix_of(path) not in _XML else ()
     texts = {node: text_of(node) for node in graph}
     if len(set(texts.values()) - {None}) < len(texts):
         raise TrailwiseError(
@@ -63,7 +62,7 @@ def graph_tables(data: Any) -> tuple[Table, Table, bool]:
     )
 
 
-def _read(path: Path) -> Any:
+def _read(path: Path) -> tuple[Any, tuple[Note, ...]]:
     import networkx as nx
 
     if format_of(path) != "graph":
@@ -79,8 +78,9 @@ def _read(path: Path) -> Any:
                     values.setdefault(name, value)
             for _, values in graph.nodes(data=True):
                 values.update(graph.graph.get("node_default", {}) | values)
-            return graph
-        return _gml(read_text(path)) if suffix == ".gml" else _pajek(read_text(path))
+            return graph, ()
+        text = TextFile(path)
+        return (_gml if suffix == ".gml" else _pajek)(text.read()), text.notes
 
 
 def _gml(text: str) -> Any:

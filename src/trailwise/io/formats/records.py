@@ -20,7 +20,7 @@ from trailwise.io.table import Request, Table, no_rows
 
 
 def read_json(path: Path, request: Request) -> Iterator[Table]:
-    file = TextFile.of(path, request.encoding)
+    file = TextFile(path, request.encoding)
     stream = file.blocks()
     head = next(stream, b"")
     if not head.strip():

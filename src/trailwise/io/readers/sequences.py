@@ -90,13 +90,13 @@ def has_header(path: Path, request: Request) -> bool:
     """Whether a text file starts like a table of paths, and not like a path."""
     if request.header is not None:
         return request.header is not False
-    file = TextFile.of(path, request.encoding)
+    file = TextFile(path, request.encoding)
     return Head(file, next(file.blocks(), b"")).has_header_over_paths()
 
 
 def from_lines(path: Path, sep: str | None, request: Request) -> tuple[Sequences, list[Note]]:
     """One path a line."""
-    file = TextFile.of(path, request.encoding)
+    file = TextFile(path, request.encoding)
     text = b"".join(file.blocks()).replace("\xa0".encode(), b" ")
     head = Head(file, text)
     sep = request.delimiter if sep is None else sep
