@@ -5,6 +5,7 @@ import sys as _sys
 import typing as _typing
 
 from trailwise import simulate
+from trailwise.core.arguments import checked as _checked
 from trailwise.core.errors import TrailwiseError
 from trailwise.core.version import __version__ as __version__
 from trailwise.hypotheses.hypothesis import Hypothesis
@@ -122,7 +123,7 @@ def _or_on_spark(local: _Verb) -> _Verb:
         return local(*positional, **keywords)
 
     verb.__module__ = __name__  # where pickle looks for it
-    return _typing.cast(_Verb, verb)
+    return _checked(_typing.cast(_Verb, verb))
 
 
 adherence = _or_on_spark(_adherence)

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trailwise.core.arrays import CHUNK, Codes, Mask, as_codes
+from trailwise.core.errors import TrailwiseError
 from trailwise.core.runtime import parallel, spans
 
 T = TypeVar("T")
@@ -34,6 +35,8 @@ def as_column(values: Any) -> Column:
     """Any column as Arrow, in chunks if it comes so. Mixed Python values become their text."""
     if type(values).__module__.startswith("polars"):
         values = values.to_arrow()
+    if isinstance(values, pd.DataFrame):
+        raise TrailwiseError("One column of values is needed, not a whole table. Choose one of its columns.")
     if not isinstance(values, pa.Array | pa.ChunkedArray):
         try:
             values = pa.array(values, from_pandas=True)

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, dataclass_transform
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from trailwise.core.arguments import check_type
 from trailwise.core.arrays import Floats, Index, Mask
 from trailwise.core.errors import TrailwiseError
 from trailwise.hypotheses.binding import Binding
@@ -84,6 +85,8 @@ class Recipe(Hypothesis):
                 raise TrailwiseError(
                     f"{type(self).__name__} takes a name for {field.name}, not {shown(value)}."
                 )
+            if field.type in ("bool", bool):
+                check_type(field.name, value, field.type)
         self.check()
 
     def check(self) -> None:

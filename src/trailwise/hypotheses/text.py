@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, NoReturn
 
+from trailwise.core.arguments import checked
 from trailwise.core.errors import TrailwiseError, unknown
 from trailwise.hypotheses.hypothesis import CONSTANTS, Hypothesis
 from trailwise.hypotheses.recipe import Recipe
@@ -40,6 +41,7 @@ class _Token(NamedTuple):
     end: int
 
 
+@checked
 def parse(text: str) -> Hypothesis:
     """Read a hypothesis from its text form, which is also its `repr`. Nothing in it is run as code.
 

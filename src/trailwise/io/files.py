@@ -47,6 +47,8 @@ def names_files(data: Any) -> bool:
 
 def find_files(data: Any) -> list[Path]:
     """The files behind a path, a folder, a glob or a list of these, each once."""
+    if not names_files(data):
+        raise TrailwiseError(f"Give the path of a file, not this {type(data).__name__}.")
     found: list[Path] = []
     for given in data if isinstance(data, list | tuple) else [data]:
         name = os.path.expanduser(os.fspath(given))

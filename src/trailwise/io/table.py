@@ -13,6 +13,7 @@ from typing import Any, Literal, TypedDict
 
 import pyarrow as pa
 
+from trailwise.core.arguments import check_type
 from trailwise.core.columns import as_text
 from trailwise.core.errors import TrailwiseError, check_choice, check_whole, counted, examples, unknown
 from trailwise.core.notes import Note
@@ -58,6 +59,8 @@ class Request:
             if option not in TableOptions.__annotations__:
                 own = keywords(reader) if reader else []
                 raise unknown("option", option, [*own, *TableOptions.__annotations__])
+        for option in options.keys() & {"sheet", "delimiter", "encoding"}:
+            check_type(option, options[option], cls.__annotations__[option])
         given = {key: value for key, value in options.items() if value is not None}
         given |= {key: listed(given[key]) for key in ("names", "keep") if key in given}
         if not isinstance(given.get("header", True), bool):

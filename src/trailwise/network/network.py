@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, Protocol
 
@@ -182,6 +182,8 @@ class Network(Public):
         >>> network.step_table(["target", "length"]).to_numpy().tolist()
         [['b', 2], ['c', 2], ['b', 1]]
         """
+        if not isinstance(columns, Iterable):
+            raise TrailwiseError(f"columns must be a list of names, not {columns!r}.")
         names = [query.need_column(self, name, ends=True) for name in columns]
         table: pd.DataFrame = pa.Table.from_batches(query.batches(self, names)).select(names).to_pandas()
         if "count" in table and (table["count"].round() == table["count"]).all() and self.total < 2**53:

@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from trailwise.core.arguments import checked
 from trailwise.core.errors import TrailwiseError, check_choice, check_whole
 from trailwise.core.runtime import inherited
 from trailwise.methods.result import FIGURE_WIDTH, Result
@@ -63,6 +64,7 @@ def result_spec(
     return spec_of(result_figure(result, kind, width), width, title)
 
 
+@checked
 def network_spec(
     network: Network,
     kind: str = "flows",

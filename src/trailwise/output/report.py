@@ -14,6 +14,7 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, FunctionLoader, StrictUndefined, Template
 
+from trailwise.core.arguments import checked
 from trailwise.core.errors import TrailwiseError
 from trailwise.core.version import __version__
 from trailwise.methods.compare.result import Comparison
@@ -42,6 +43,7 @@ class _Table:
         return cls(title, readable(frame.head(most)), len(frame) - most)
 
 
+@checked
 def write_report(
     results: Mapping[str, Result], path: PathLike, title: str | None = None, *, edges: bool = True
 ) -> None:

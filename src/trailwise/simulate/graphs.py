@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from trailwise.core.arguments import checked
 from trailwise.core.arrays import Codes, Csr
 from trailwise.core.errors import TrailwiseError, check_whole, counted
 from trailwise.core.runtime import kernel
@@ -24,6 +25,7 @@ MAX_NODES = 100_000_000
 MAX_LINKS = 200_000_000
 
 
+@checked
 def nodes(data: Any, *, id: str | int = 0, **table: Any) -> Network:
     """Make nodes without steps or links, for walkers to fill.
 
@@ -51,6 +53,7 @@ def nodes(data: Any, *, id: str | int = 0, **table: Any) -> Network:
     return _blank(labels_in(rows, rows.name(id))[1]).with_nodes(data, id=id, **table)
 
 
+@checked
 def barabasi_albert(
     n: int, m: int, *, types: Sequence[Any] = ("even", "odd"), seed: int | None = 0
 ) -> Network:
@@ -88,7 +91,8 @@ def barabasi_albert(
     if isinstance(types, str) or not np.iterable(types) or not len(types):
         raise TrailwiseError(f"types must be a list of names, such as ['even', 'odd'], not {types!r}.")
     ends = _attach(n, m, np.random.default_rng([resolve_seed(seed), 1]))
-    kinds = Attribute.from_rows(np.arange(len(types)), list(types), len(types))
+    types = list(types)
+    kinds = Attribute.from_rows(np.arange(len(types)), types, len(types))
     return replace(
         nodes(n),
         links=Csr.from_pairs(ends, ends.reshape(-1, 2)[:, ::-1].ravel(), None, (n, n)),

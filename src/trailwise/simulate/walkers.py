@@ -7,6 +7,7 @@ from numbers import Real
 
 import numpy as np
 
+from trailwise.core.arguments import checked
 from trailwise.core.arrays import CHUNK, Codes, Csr, Floats, Offsets, as_codes, offsets_of
 from trailwise.core.errors import TrailwiseError, check_whole, counted
 from trailwise.core.notes import Note
@@ -26,6 +27,7 @@ MAX_VISITS = 500_000_000
 _STREAM = 0x77616C6B  # or the walks would repeat the numbers that others draw from the same seed
 
 
+@checked
 def even_odd(p: float) -> Hypothesis:
     """The CompTrails paper's walker, who wants an even node with some probability, and else an odd one.
 
@@ -50,6 +52,7 @@ def even_odd(p: float) -> Hypothesis:
     return p * toward("type", "even") + (1 - p) * toward("type", "odd")
 
 
+@checked
 def walk(
     graph: Network,
     hypothesis: Hypothesis | str = "uniform()",

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from trailwise.core.arguments import checked
 from trailwise.core.errors import TrailwiseError, check_choice
 from trailwise.io.files import one_file, opened, parsing
 from trailwise.methods.result import Result
@@ -20,6 +21,7 @@ from trailwise.study.run import heading
 _INFINITE = ("Infinity", "-Infinity")
 
 
+@checked
 def load(path: PathLike) -> Result | dict[str, Result]:
     """Read what `to_json` or the command's `--json` wrote, ready to print, draw and report.
 

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from trailwise.core.arguments import checked
 from trailwise.core.errors import TrailwiseError, unknown
 from trailwise.core.runtime import working
 from trailwise.hypotheses.hypothesis import Hypothesis
@@ -25,6 +26,7 @@ from trailwise.study.study import Entries, Study
 HYPOTHESIS_KEYS = ("baseline", "hypothesis")
 
 
+@checked
 def run_study(
     path: str | os.PathLike[str],
     *,

@@ -110,8 +110,9 @@ class scent(Recipe):
         if (need is None) == (self.goal is None):
             raise TrailwiseError("scent takes either need='some words' or goal=column, such as goal=last.")
         vector = isinstance(need, tuple) and all(isinstance(x, Real) and abs(float(x)) < np.inf for x in need)
-        if not (isinstance(need or self.goal, str) or vector):
-            raise TrailwiseError(f"scent takes words, a vector or a column, not {shown(need or self.goal)}.")
+        sought = self.goal if need is None else need
+        if not (sought if vector else isinstance(sought, str)):
+            raise TrailwiseError(f"scent takes words, a vector or a column, not {shown(sought)}.")
         self.settle(a=_names(self.a), need=need)
 
     def context(self) -> Context | None:

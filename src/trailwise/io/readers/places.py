@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from trailwise.core.arguments import checked
 from trailwise.core.arrays import Floats
 from trailwise.core.columns import as_text
 from trailwise.core.distinct import distinct
@@ -30,6 +31,7 @@ EARTH_KM = 6371.0088
 _DEGREE_KM = EARTH_KM * np.pi / 180
 
 
+@checked
 def nearest(
     places: Any,
     lat: Name,
@@ -99,6 +101,7 @@ def nearest(
     )
 
 
+@checked
 def grid(lat: Name, lon: Name, km: float) -> Locator:
     """Take the cell of a square grid for each row's node.
 
