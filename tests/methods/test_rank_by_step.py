@@ -98,7 +98,9 @@ def test_a_goal_gives_each_row_the_mean_of_its_steps_beliefs(trails):
     toward_goal, table = vectors @ vectors.T, network.steps
     counts, belief = np.zeros((5, 5)), np.zeros((5, 5))
     np.add.at(counts, (table["source"], table["target"]), 1)
-    np.add.at(belief, table["source"], (toward_goal / toward_goal.sum(1)[:, None])[table["last"]])
+    by_step = (toward_goal / toward_goal.sum(1)[:, None])[table["last"]]
+    by_step[table["position"] == table["length"]] = 1 / 5
+    np.add.at(belief, table["source"], by_step)
     expected = log_evidence(counts, 1 + 20 * belief / belief.sum(1)[:, None])
     assert_allclose(first(network, "scent(text, goal=last)", k=20)["log_evidence"], expected)
 
@@ -171,7 +173,7 @@ def test_steps_in_context_keep_to_the_links(text, baseline):
             parts = np.eye(n)[path[t - 1]] * possible * (t > 0), same
             weights = (0.3 * shares(parts[0], even) + 0.7 * shares(parts[1], even)) * np.any(parts)
         else:
-            weights = np.maximum(place @ place[path[-1]], 0) * same
+            weights = np.maximum(place @ place[path[-1]], 0) * same * (t < 3)
         rows.setdefault((i, path[t - 1] if t else None), []).append((j, shares(weights, even)))
         u = shares(size * possible, None) if baseline else even
         b = shares(weights * u, u)

@@ -48,23 +48,31 @@ class Before(Context):
 
 @dataclass(frozen=True)
 class Goal(Context):
-    """The node that a step column names."""
+    """The node that a step column names. A trail's final step has no `last` to seek: it defines it."""
 
     column: str
 
     def codes(self, network: Network) -> Codes:
-        codes, named = encode(query.evaluate(network, query.need_column(network, self.column)))
+        column = query.need_column(network, self.column)
+        codes, named = encode(query.evaluate(network, column))
         nodes = locate(named, network.labels)
         if (nodes < 0).all():
             raise TrailwiseError(
                 f"The column {self.column!r} ({examples(named[:4].to_pylist())}) names no node "
                 f"({examples(network.labels[:4].to_pylist())}). Choose one with labels, such as last."
             )
-        return np.append(nodes, np.int32(-1))[codes]
+        goals = np.append(nodes, np.int32(-1))[codes]
+        if column == "last" and network.stored_steps.trails:
+            goals[np.equal(query.evaluate(network, "position"), query.evaluate(network, "length"))] = -1
+        return goals
 
     def notes(self, codes: Codes, steps: Floats) -> list[Note]:
         without = steps[codes < 0].sum()
-        return [Note("goal_missing", column=self.column, share=without / steps.sum())] if without else []
+        if not without:
+            return []
+        if self.column.strip().casefold() == "last":
+            return [Note("final_steps_unscored")]
+        return [Note("goal_missing", column=self.column, share=without / steps.sum())]
 
 
 @dataclass(frozen=True)
@@ -80,6 +88,10 @@ class Groups(Context):
         if isinstance(self.by, Mapping):
             return any(not isinstance(v, str) and np.asarray(v).dtype != bool for v in self.by.values())
         return isinstance(self.by, tuple) or getattr(self.by, "ndim", 1) == 2
+
+    def by_target(self, network: Network) -> bool:
+        """Whether a step's group depends on its own target, and so gives that away."""
+        return query.outcome_read(network, self.by) == "target"
 
     def codes(self, network: Network) -> Codes:
         if self.soft:

@@ -69,6 +69,7 @@ class Network(Public):
     complete: bool = False  # the nodes are all that there are, not just those that were seen
     abstracted: bool = False
     unfiltered_counts: Csr | None = None  # before `where` or `split`; tells how well the nodes were sampled
+    chosen_by: frozenset[tuple[query.Outcome, str]] = frozenset()  # conditions on what steps went on to do
     notes: tuple[Note, ...] = ()
     files: tuple[str, ...] = ()
 
@@ -310,7 +311,7 @@ class Network(Public):
         singletons = self._split_singletons({"kept": condition}).get("kept")
         chosen = query.mask(self, condition)
         counts = self.stored_steps.count_each([chosen], self.size)[0]
-        return self._with_steps(self.stored_steps.take(chosen), counts, singletons)
+        return self._with_steps(self.stored_steps.take(chosen), counts, singletons).chosen(condition)
 
     def split(self, by: Any, *, nodes: Literal["all", "own"] = "all") -> dict[Any, Network]:
         """Divide the steps into several networks.
@@ -350,7 +351,7 @@ class Network(Public):
             counts = self.stored_steps.count_each(list(members.values()), self.size)
         singletons = self._split_singletons(by)
         parts = {
-            name: self._with_steps(one, own, singletons.get(name))
+            name: self._with_steps(one, own, singletons.get(name)).chosen(by, name)
             for (name, one), own in zip(steps.items(), counts, strict=True)
         }
         left = self.stored_steps.size - sum(part.stored_steps.size for part in parts.values())
@@ -428,6 +429,14 @@ class Network(Public):
 
     def with_notes(self, *notes: Note) -> Network:
         return replace(self, notes=tuple(dict.fromkeys((*self.notes, *notes))))
+
+    def chosen(self, by: Any, part: Any = None) -> Network:
+        """With a record of the `where`, or the part of a `split`, if it rests on the steps' outcome."""
+        condition = by[part] if isinstance(by, Mapping) else by
+        if (outcome := query.outcome_read(self, condition)) is None:
+            return self
+        text = condition if part is None or isinstance(by, Mapping) else f"{condition}: {part}"
+        return replace(self, chosen_by=self.chosen_by | {(outcome, text)})
 
     def with_files(self, *files: str) -> Network:
         return replace(self, files=tuple(dict.fromkeys((*self.files, *files))))

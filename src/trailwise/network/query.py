@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence, Set
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 MAX_EXPRESSION = 100_000
 MAX_GROUPS = 10_000
 _ROW = "__step"
+
+Outcome = Literal["target", "ending"]
 
 
 def column_names(network: Network, ends: bool = False) -> tuple[str, ...]:
@@ -99,6 +101,29 @@ def _in_parts(network: Network, what: Any) -> Iterator[pa.Array]:
     if not hasattr(what, "__len__") or getattr(what, "ndim", 1) != 1 or isinstance(what, Mapping | Set):
         raise TrailwiseError(f"Give a column, an expression or one value a step, not {type(what).__name__}.")
     return iter([_one_per_step(as_arrow(what), network.stored_steps.size, "The array")])
+
+
+def columns_read(network: Network, by: Any) -> set[str]:
+    """The step columns that a name, an expression, or a dict or tuple of them reads. An array reads none."""
+    if isinstance(by, Mapping | tuple):
+        each = by.values() if isinstance(by, Mapping) else by
+        return {name for one in each if isinstance(one, str) for name in columns_read(network, one)}
+    if not isinstance(by, str):
+        return set()
+    if name := find_column(network, by, ends=True):
+        return {name}
+    # Text in 'single quotes' is no column, nor is a function such as length(title).
+    words = re.findall(r"""'(?:[^']|'')*'|"((?:[^"]|"")*)"|\b(\w+)\b(?!\s*\()""", by)
+    found = (find_column(network, quoted.replace('""', '"') or bare, ends=True) for quoted, bare in words)
+    return set(filter(None, found))
+
+
+def outcome_read(network: Network, by: Any) -> Outcome | None:
+    """Whether `by` tells steps apart by their own target or, failing that, by how their trail ends."""
+    read, ends = columns_read(network, by), _end_columns(network)
+    if "target" in read or any(ends[name][0] == "target" for name in read if name in ends):
+        return "target"
+    return "ending" if network.stored_steps.trails and read & {"length", "last", "shortest"} else None
 
 
 def mask(network: Network, condition: Any) -> Mask:

@@ -155,7 +155,7 @@ class SparkNetwork(Distributed):
         found = chosen.map(lambda pair: _Groups.of(*pair, outline.directed)).reduce(_Groups.merged)
         parts = {
             name: SparkNetwork(
-                replace(outline, directed=outline.directed or name in found.asymmetric),
+                replace(outline, directed=outline.directed or name in found.asymmetric).chosen(by, name),
                 chosen.map(partial(_taken, name)),
                 self.unfiltered or self,
             )

@@ -5,6 +5,8 @@ WORDING: dict[str, str] = {
         "{column!r} has under {least} values, or is missing on some steps, so it is not the unit: "
         "the result holds for these very people, and not for others like them."
     ),
+    "final_steps_unscored": "A trail's final step goes to its 'last' by construction, so it has no goal.",
+    "groups_by_target": "Its groups are defined by the step's own target, which they give away.",
     # find_subgroups
     "useless_column": "{column!r} does not set apart any {min_steps:count step} or more from the rest.",
     "commonest_values": "{column!r} has {values:,} values: the {kept} commonest are searched.",

@@ -10,6 +10,7 @@ import pandas as pd
 
 from trailwise.core.arrays import Csr
 from trailwise.core.errors import TrailwiseError
+from trailwise.core.notes import Note
 from trailwise.hypotheses.binding import Binding
 from trailwise.hypotheses.contexts import Before, Context, Groups, group_name
 from trailwise.hypotheses.hypothesis import Hypothesis, shown
@@ -36,7 +37,13 @@ class back(Recipe):
         return Before(1)
 
     def weigh(self, to: Binding) -> ByRow:
-        return ByRow(lambda scored: Listed(Csr.from_codes(scored.context[Before(1)], scored.choices.size)))
+        def score(scored: Observations) -> Weights:
+            previous = scored.context[Before(1)]
+            if scored.network.abstracted:  # three visits within one category are a stay, and no return
+                previous = np.where(previous == scored.choices.sources, np.int32(-1), previous)
+            return Listed(Csr.from_codes(previous, scored.choices.size))
+
+        return ByRow(score)
 
 
 class mixed(Recipe):
@@ -88,6 +95,9 @@ class mixed(Recipe):
 
     def weigh(self, to: Binding) -> ByRow:
         scorers, context = [part.learn(to) for part in self.parts()], self.context()
+        if context.by_target(to.network):
+            to.reference = True
+            to.notes.append(Note("groups_by_target"))
 
         def score(scored: Observations) -> Weights:
             groups = scored.context[context]

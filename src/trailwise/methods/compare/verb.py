@@ -17,6 +17,7 @@ from trailwise.methods.blocks import blocks_of
 from trailwise.methods.compare.adherences import Adherences, specify
 from trailwise.methods.compare.result import Comparison
 from trailwise.methods.compare.score import Follow, MetricName, Sampler, ScoreOptions, Scores
+from trailwise.methods.compare.selection import qualified
 from trailwise.methods.compare.verdict import verdict
 from trailwise.methods.residuals import worst_residuals
 
@@ -133,7 +134,7 @@ def compare(
 
     settings = {"networks": list(networks)} | scores.options.settings() | adherences.settings()
     return Comparison(
-        verdict=verdict(adherences, scores),
+        verdict=qualified(verdict(adherences, scores), counted.values()),
         table=adherences.table(scores),
         runs=scores.runs,
         pairs=adherences.pairs_table(scores),

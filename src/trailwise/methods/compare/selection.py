@@ -1,0 +1,22 @@
+"""Networks whose steps were chosen by what they went on to do differ by construction."""
+
+from collections.abc import Collection
+
+from trailwise.network.network import Network
+
+
+def qualified(verdict: str, networks: Collection[Network]) -> str:
+    """The verdict as far as it holds. A condition that all the networks share sets none apart."""
+    each = [network.chosen_by for network in networks]
+    apart = dict(sorted(frozenset.union(*each) - frozenset.intersection(*each), reverse=True))
+    if "target" in apart:
+        return (
+            f"No verdict: steps were put in these networks by their own target ({apart['target']}), so they "
+            "differ by construction. Split by what is known before a step, such as its source."
+        )
+    if "ending" in apart:
+        return (
+            f"{verdict}\nSteps were put in these networks by how their trail ends ({apart['ending']}). "
+            "Where trails stop can cause a difference by itself, with the same choice of targets."
+        )
+    return verdict
