@@ -20,7 +20,7 @@ from studies.bench.timing import timed
 
 
 @contextmanager
-def local_cluster(folder, java=""):
+def local_cluster(folder, java="", attempts=1):
     """A session with two worker processes of one core and 1 GB, on loopback, with its files in `folder`."""
     import pyspark
     from py4j.protocol import Py4JJavaError
@@ -48,7 +48,7 @@ def local_cluster(folder, java=""):
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.master.rest.enabled": "false",
-        "spark.task.maxFailures": "1",
+        "spark.task.maxFailures": str(attempts),
         "spark.log.level": "ERROR",
         "spark.sql.warehouse.dir": str(folder / "warehouse"),
         "spark.sql.session.timeZone": "UTC",

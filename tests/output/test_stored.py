@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -85,3 +86,11 @@ def test_a_pickle_has_no_network_and_gives_the_same_report(result, tmp_path):
 def test_a_pickled_inspection_draws_its_own_edges(clicks):
     stored = pickle.dumps(inspect(clicks))
     assert b"trailwise.network" not in stored and pickle.loads(stored).plot().to_dict()["title"]
+
+
+def test_a_pickle_says_if_the_steps_were_gone(results):
+    def gone():
+        raise tw.TrailwiseError("The session has stopped.")
+
+    stored = pickle.loads(pickle.dumps(replace(results["rank"], worst_residuals=gone)))
+    assert stored.worst_residuals is None and stored.notes[-1].endswith("The session has stopped.")

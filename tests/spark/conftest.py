@@ -16,7 +16,7 @@ def spark(tmp_path_factory):
     if not find_spec("pyspark") or not shutil.which("java"):
         pytest.skip("needs Java and PySpark")
     short_lived = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
-    with local_cluster(tmp_path_factory.mktemp("cluster"), short_lived) as session:
+    with local_cluster(tmp_path_factory.mktemp("cluster"), short_lived, attempts=4) as session:
         yield session
 
 

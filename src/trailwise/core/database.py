@@ -2,12 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from trailwise.core.runtime import thread_count
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
+
+_seeds: ContextVar[np.random.Generator | None] = ContextVar("seeds", default=None)
+
+
+@contextmanager
+def seeded(*seed: int) -> Iterator[None]:
+    """Make SQL's `random()` give the same values whenever the work inside is repeated."""
+    token = _seeds.set(np.random.default_rng(seed))
+    try:
+        yield
+    finally:
+        _seeds.reset(token)
 
 
 def connect(*, files: bool, **config: str) -> DuckDBPyConnection:
@@ -25,6 +42,8 @@ def connect(*, files: bool, **config: str) -> DuckDBPyConnection:
         }
     )
     database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+    if seeds := _seeds.get():  # threads would share out the draws differently each time
+        database.execute("SET threads = 1; SELECT setseed(?)", [seeds.uniform(-1, 1)]).fetchall()
     if not files:
         database.execute("SET enable_external_access = false; SET lock_configuration = true")
     return database

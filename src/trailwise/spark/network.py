@@ -149,7 +149,7 @@ class SparkNetwork(Distributed):
         return {name: part.with_notes(*notes) for name, part in parts.items()}
 
     def _parts(self, by: Any) -> tuple[dict[Any, SparkNetwork], int]:
-        """The parts, and how many rows are in none. They are stored, as `by` may use `random()`."""
+        """The parts, and how many rows are in none. `keep` pins any `random()` in `by`."""
         outline = self.outline
         chosen = self.shards.map(lambda shard: (shard, query.members(shard.within(outline), by))).keep()
         found = chosen.map(lambda pair: _Groups.of(*pair, outline.directed)).reduce(_Groups.merged)

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 import pickle
+import secrets
 import weakref
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 import pyarrow as pa
 from pyspark import StorageLevel, TaskContext, cloudpickle
 from pyspark.sql import DataFrame
 
+from trailwise.core.database import seeded
 from trailwise.core.errors import TrailwiseError
-from trailwise.core.runtime import working
+from trailwise.core.runtime import spans, working
 
 T = TypeVar("T")
 U = TypeVar("U")
 Batches = Iterator[pa.RecordBatch]
 
-_SCHEMA = "place int, origin long, item binary"
+_SCHEMA = "place int, origin long, start long, chunk binary"
+_CHUNK = 1 << 20  # bytes of a pickle in one row. Spark holds several copies of a row in its heap
 _FAN_IN = 8
 
 
@@ -47,8 +50,18 @@ class Partitions(Generic[T]):
         return Partitions(frame, width, lambda batches: filter(None, [_loaded(batches)]), self.held)
 
     def keep(self) -> Partitions[T]:
-        """Have the executors store the items for as long as anything made from them lives."""
-        frame = self._dealt(_alone).persist(StorageLevel.DISK_ONLY)
+        """Have the executors store the items for as long as anything made from them lives.
+
+        Spark makes a lost partition again, so `random()` in SQL gets a seed. That also sets this plan apart
+        from equal ones, with which it would share one cache and one `unpersist`.
+        """
+        work, seed = self.work, secrets.randbits(128)
+
+        def repeatable(batches: Batches) -> Iterator[T]:
+            with seeded(seed, _partition()):
+                yield from work(batches)
+
+        frame = replace(self, work=repeatable)._dealt(_alone).persist(StorageLevel.DISK_ONLY)
         return Partitions(frame, self.width, _loaded, (*self.held, _Cache(frame)))
 
     def reduce(self, merge: Callable[[list[T]], T]) -> T:
@@ -73,9 +86,9 @@ class Partitions(Generic[T]):
                 with working(_task().cpus(), False):
                     pieces = (piece for item in work(batches) for piece in deal(item))
                     for number, (place, piece) in enumerate(pieces):
-                        yield _row(place, origin + number, piece)
+                        yield from _rows(place, origin + number, piece)
             except TrailwiseError as error:  # as an item, or Spark would retry it and bury it in a trace
-                yield _row(0, origin, TrailwiseError(str(error)))
+                yield from _rows(0, origin, TrailwiseError(str(error)))
 
         return self.frame.mapInArrow(task, _SCHEMA)
 
@@ -104,18 +117,21 @@ def _alone(item: T) -> list[tuple[int, T]]:
     return [(0, item)]
 
 
-def _row(place: int, origin: int, item: object) -> pa.RecordBatch:
+def _rows(place: int, origin: int, item: object) -> Batches:
     pickled = cloudpickle.dumps(item)  # type: ignore[no-untyped-call]
-    return pa.record_batch({"place": pa.array([place], pa.int32()), "origin": [origin], "item": [pickled]})
+    for span in spans(len(pickled), _CHUNK):
+        row = {"origin": [origin], "start": [span.start], "chunk": [pickled[span]]}
+        yield pa.record_batch({"place": pa.array([place], pa.int32()), **row})
 
 
 def _loaded(batches: Iterable[pa.RecordBatch]) -> list[Any]:
-    found = [
-        (origin, pickle.loads(item.as_buffer()))
-        for batch in batches
-        for origin, item in zip(batch["origin"].to_pylist(), batch["item"], strict=True)
-    ]
-    items = [item for _, item in sorted(found, key=lambda pair: pair[0])]
+    chunks: dict[int, dict[int, bytes]] = {}
+    for batch in batches:
+        for row in batch.to_pylist():
+            chunks.setdefault(row["origin"], {})[row["start"]] = row["chunk"]
+    items = []
+    for origin in sorted(chunks):
+        items.append(pickle.loads(b"".join(chunk for _, chunk in sorted(chunks.pop(origin).items()))))
     for item in items:
         if isinstance(item, TrailwiseError):
             raise item
