@@ -34,13 +34,24 @@ def sparse_case(edges):
 @race("rank: sparse hypothesis, 1e7 edges", "pytrails", 20, 10**7)
 @race("rank: sparse hypothesis, 1e6 edges", "pytrails", 20, 10**6)
 @race("rank: sparse hypothesis, 1e5 edges", "pytrails", 20, 10**5)
-def sparse_hypothesis(edges):
-    _, counts, belief = sparse_case(edges)
+def sparse_hypothesis(edges, draw=None):
+    rng, counts, belief = sparse_case(edges)
+    if draw:
+        counts.data = draw(rng, counts.nnz)
     belief.sort_indices()
     network, matrices = tw.read_matrix(counts), (sparse.csr_matrix(counts), sparse.csr_matrix(belief))
     return Race(
         lambda: tw.rank(network, tw.from_matrix(belief), k=KS), lambda: pytrails_curve(*matrices), same_curve
     )
+
+
+for kind, target, draw in [
+    ("counts of 1", 25, lambda rng, size: np.ones(size)),
+    ("Zipf counts", 25, lambda rng, size: rng.zipf(2, size).astype(float)),
+    ("heavy-tailed counts from 10 up", 15, lambda rng, size: np.floor(10 * (1 + rng.pareto(1, size)))),
+    ("fractional flows", 8, lambda rng, size: rng.lognormal(0, 2, size)),
+]:
+    race(f"rank: 3e6 edges, {kind}", "pytrails", target, 3 * 10**6, draw)(sparse_hypothesis)
 
 
 @race("rank: toward(degree) on Wikispeedia, all pairs", "pytrails, with its matrix", 200, needs_data=True)
