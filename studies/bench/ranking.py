@@ -162,3 +162,26 @@ def texts():
     rows = TfidfVectorizer().fit_transform(words)
     columns = rows.T.tocsr()
     return all_pairs(network, "similar(text)", lambda some: (rows[some] @ columns).toarray(), 128)
+
+
+def tagged(nodes):
+    """99% of the nodes have one tag, and a word. Each has three more of both, which few others have."""
+    rng = np.random.default_rng(SEED)
+    tags = [[f"t{tag}" for tag in own] for own in rng.integers(nodes // 3, size=(nodes, 3)).tolist()]
+    tags = [["all", *own] if rng.random() < 0.99 else own for own in tags]
+    table = {"id": range(nodes), "tags": tags, "text": list(map(" ".join, tags))}
+    return tw.read_matrix(counted(rng, scattered(rng, nodes, 10 * nodes))).with_nodes(pd.DataFrame(table))
+
+
+def shared_tag(verb, text):
+    large, small = tagged(10**5), tagged(10**4)
+    return Race(lambda: verb(large, text), lambda: verb(small, text))
+
+
+for verb, text in [
+    (tw.rank, "different(tags)"),
+    (tw.adherence, "same(tags)"),
+    (tw.adherence, "similar(text)"),
+]:
+    name = f"1e5 nodes, nearly all with one tag: {verb.__name__} `{text}`"
+    race(name, "a tenth of the nodes", 1 / 15, verb, text)(shared_tag)

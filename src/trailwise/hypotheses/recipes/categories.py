@@ -181,3 +181,13 @@ class _Disjoint(Weights):
 
     def target_classes(self) -> Index:
         return self.shared.target_classes()
+
+    def totals(self, samples: Samples) -> Floats:
+        if not (overlap := self.shared.overlap(samples)):
+            return super().totals(samples)
+        known = self.known.astype(np.float64)
+        sums, cancelled = overlap.sums(samples.weighted(known), np.ones(len(known)))
+        totals: Floats = sums[3] * known[samples.rows]
+        again = cancelled[3] & self.known[samples.rows]
+        totals[again] = super().totals(samples.of_rows(again))
+        return totals

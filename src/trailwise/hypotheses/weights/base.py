@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from trailwise.core.arrays import Codes, Csr, Floats, Index, Offsets, as_codes, ranges, sums_by
+from trailwise.core.arrays import Codes, Csr, Floats, Index, Mask, Offsets, as_codes, ranges, sums_by
 from trailwise.core.errors import TrailwiseError
 from trailwise.core.runtime import parallel, spans
 
@@ -51,6 +51,10 @@ class Samples:
     def is_plain(self, nodes: int) -> bool:
         """Whether it is one sample that has each of the nodes once."""
         return len(self.row_offsets) == 2 and len(self.targets) == nodes and bool((self.mass == 1).all())
+
+    def of_rows(self, chosen: Mask) -> Samples:
+        """Some of the rows of a single sample."""
+        return Samples.one(self.rows[chosen], self.excluded[chosen], self.targets, self.mass)
 
     def weighted(self, by_node: Floats) -> Samples:
         return replace(self, mass=self.mass * by_node[self.targets])

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from trailwise.core.arrays import (
     CHUNK,
@@ -21,7 +22,10 @@ from trailwise.core.arrays import (
     offsets_of,
 )
 from trailwise.core.runtime import kernel, parallel, spans, vector_kernel
-from trailwise.hypotheses.weights.base import ROUNDING, Samples, Weights, classes_of, excess_terms
+from trailwise.hypotheses.weights.base import MAX_CELLS, ROUNDING, Samples, Weights, classes_of, excess_terms
+from trailwise.hypotheses.weights.overlap import Overlap, tails
+
+_FEW_PAIRS = 1 << 18  # a sweep over these is quicker than planning how to avoid it
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +115,24 @@ class Factored(Weights):
         arrays = (left.offsets, left.columns, left.values, right.offsets, right.columns, right.values)
         return _factored_totals(*arrays, *right.shape, *vars(samples).values())
 
+    def excess(self, base: Weights, samples: Samples, mean: Floats, mass: Floats) -> Floats:
+        if not (isinstance(base, Grouped) and base.flat and (overlap := self.overlap(samples))):
+            return super().excess(base, samples, mean, mass)
+        sums, cancelled = overlap.sums(samples.weighted(base.value), mean)
+        sums, again = sums[:3], np.asarray(cancelled[:3].any(axis=0))
+        sums[:, again] = super().excess(base, samples.of_rows(again), mean, mass)
+        return sums
+
+    def overlap(self, samples: Samples) -> Overlap | None:
+        """The way around a sweep, if there is one sample and that way is the quicker."""
+        if len(samples.row_offsets) > 2 or len(samples.rows) * len(samples.targets) <= _FEW_PAIRS:
+            return None
+        overlap = Overlap.of(self.left, self.holders, samples.rows)
+        swept = float(len(pd.unique(self.row_classes()[samples.rows]))) * len(
+            pd.unique(self.target_classes())
+        )
+        return overlap if overlap.cost < min(4 * swept, MAX_CELLS) else None
+
 
 @dataclass(frozen=True, eq=False)
 class Grouped(Weights):
@@ -186,8 +208,8 @@ class Grouped(Weights):
             return super().excess(base, samples, mean, mass)
         order, offsets, ascending = self._by_value
         sums, cancelled = np.empty((3, len(samples.rows))), np.empty(len(samples.rows), bool)
-        tails = _tails(offsets, ascending, base.value.take(order))
-        given = offsets, ascending, *tails, self.row_group, self.group, self.value, base.value
+        running = tails(offsets, ascending, base.value.take(order))
+        given = offsets, ascending, *running, self.row_group, self.group, self.value, base.value
 
         def some(s: slice) -> None:
             _excess(*given, samples.rows, samples.excluded, mean, s.start, s.stop, sums, cancelled)
@@ -195,10 +217,7 @@ class Grouped(Weights):
         for _ in parallel(some, spans(len(samples.rows), CHUNK // 4)):
             pass
         if cancelled.any():
-            again = Samples.one(
-                samples.rows[cancelled], samples.excluded[cancelled], samples.targets, samples.mass
-            )
-            sums[:, cancelled] = super().excess(base, again, mean, mass)
+            sums[:, cancelled] = super().excess(base, samples.of_rows(cancelled), mean, mass)
         return sums
 
     @cached_property
@@ -349,21 +368,6 @@ def _all_but_own(value: Floats, excluded: Codes) -> Floats:
 
 
 @kernel
-def _tails(offsets: Offsets, value: Floats, base: Floats) -> tuple[Floats, Floats, Floats]:
-    """Running sums down each group's targets, which come sorted by value, and each group's squares."""
-    mass, first = np.empty(len(value), np.float64), np.empty(len(value), np.float64)
-    second = np.zeros(len(offsets), np.float64)
-    for g in range(len(offsets) - 1):
-        m = f = s = 0.0
-        for p in range(offsets[g + 1] - 1, offsets[g] - 1, -1):
-            scaled = value[p] / value[offsets[g + 1] - 1]  # squares of raw values could overflow
-            m, f, s = m + base[p], f + base[p] * value[p], s + base[p] * scaled * scaled
-            mass[p], first[p] = m, f
-        second[g] = s
-    return mass, first, second
-
-
-@kernel
 def _excess(
     offsets: Offsets,
     ascending: Floats,
@@ -382,7 +386,7 @@ def _excess(
     sums: Floats,
     cancelled: Mask,
 ) -> None:
-    """`Weights.excess` from the `_tails`, less each row's own target."""
+    """`Weights.excess` from the `tails`, less each row's own target."""
     at = 0
     for r in range(start, stop):
         g, mean = row_group[rows[r]], means[rows[r]]
