@@ -48,6 +48,14 @@ def small():
     return toward_degree(networks, 20)
 
 
+@race("compare: scale-free, 240 and 900 nodes", "baseline.py", 80, (240, 900), needs_data=True)
+@race("compare: scale-free, 5,000 nodes twice", "baseline.py", 40, (5000, 5000), needs_data=True)
+def scale_free(sizes):
+    graphs = [tw.simulate.barabasi_albert(nodes, 5, seed=SEED + n) for n, nodes in enumerate(sizes)]
+    walks = [tw.simulate.walk(graph, "toward(degree)", seed=SEED) for graph in graphs]
+    return toward_degree(walks, min(sizes) // 10)
+
+
 @race("compare: Wikispeedia, 460 sampled", "baseline.py", 15, needs_data=True)
 def games():
     halves = {"out": "position <= (length + 1) // 2", "in": "position > (length + 1) // 2"}
