@@ -28,6 +28,7 @@ OLD_DEFAULTS = {
     "compare": ["unit"],
     "explain": ["unit"],
     "find_subgroups": ["unit"],
+    "rank": ["k"],
 }
 
 

@@ -159,7 +159,8 @@ def test_default_grid_summary_and_order(walk):
     assert curves.index[:4].tolist() == [0, 1, 3, 10]
     assert curves["like"].idxmax() == result.summary["best_k"][0] < curves.index[-1]
     mean = np.logaddexp.reduce(curves.iloc[1:].to_numpy()) - np.log(len(curves) - 1)
-    assert_allclose(result.summary["log_bayes_factor"][0], mean[1] - mean[0])
+    given = tw.rank(walk, "same(kind)", k=result.settings["k"])
+    assert_allclose(given.summary["log_bayes_factor"][0], mean[1] - mean[0])
 
 
 def test_crossing_curves_are_not_ordered():

@@ -189,3 +189,20 @@ def test_steps_in_context_keep_to_the_links(text, baseline):
     assert_allclose(first(network, text, k=7, order=2)["log_evidence"], expected)
     shown = tw.parse(text).preview(network, 0, top=n)
     assert links[0, shown["target"]].all() and shown["belief"].sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("mean", [0.5, 0.9])
+@pytest.mark.parametrize("spread", [0.05, 20, 1000])
+def test_sampled_evidence_is_within_its_error_where_memberships_are_alike(monkeypatch, mean, spread):
+    rng = np.random.default_rng(0)
+    targets = rng.choice(30, 1500, p=rng.dirichlet(np.ones(30)))
+    first_group = rng.beta(spread * mean, spread * (1 - mean), 1500)
+    hypothesis = tw.mixed(
+        np.column_stack([first_group, 1 - first_group]), {"a": "toward(label)", "b": "uniform"}
+    )
+    network, ks = tw.read_edges(pd.DataFrame({"source": 0, "target": targets})), [0, 10, 1000, 1e15]
+    exact = tw.rank(network, hypothesis, k=ks).table
+    monkeypatch.setattr(soft, "EXACT_WORK", 0)
+    sampled = tw.rank(network, hypothesis, k=ks).table
+    assert (exact["se"] == 0).all() and sampled["se"].max() < 0.3
+    assert ((sampled["log_evidence"] - exact["log_evidence"]).abs() < 4 * sampled["se"] + 1e-6).all()

@@ -125,7 +125,7 @@ def test_a_notebook_shows_labels_as_text(result):
         (
             "adherence",
             {"baseline": "toward(size)", "loops": True},
-            ["choice by toward(size)", "over trails"],
+            ["choice by toward(size)", "over the values of the column “user”"],
             ["Self-steps", "seed"],
             ["Korn", "Singer"],
         ),

@@ -45,7 +45,7 @@ def numerals(values: Any, name: str = "") -> list[str]:
     finite = np.abs(numbers[np.isfinite(numbers)])
     largest = finite.max(initial=0)
     fixed = name == "p" or name.startswith(("adherence", "share", "score"))
-    if name in ("k", "best_k") or largest >= 1e15:
+    if name in ("k", "best_k", "best_concentration") or largest >= 1e15:
         form = ",.10g"
     elif not fixed and not (finite % 1).any():
         form = "z,.0f"

@@ -14,6 +14,9 @@ TERMS = {
     "log_bayes_factor": "is the lead in log evidence over chance; 3 is strong.",
     "behind": "is the distance in log evidence from the best.",
     "best_k": "is the strength of belief with the highest evidence.",
+    "best_share": "is the share of the steps following the hypothesis that has the highest evidence.",
+    "best_concentration": "is high if all nodes keep to that mixture, and low if each has its own ways.",
+    "beyond_popularity": "is the log Bayes factor once some nodes are allowed to be busier than others.",
     "score": "is the CompTrails score. It also depends on a network's density and volume.",
     "score_sd": "is the score's spread over runs, and no standard error.",
     "adherence": (

@@ -96,7 +96,14 @@ def _rank(settings: Settings, cite: Cite) -> Iterator[str]:
     ks = [text.replace("inf", "infinity") for text in numerals(settings["k"], "k")]
     grid = f"k = {_listed(ks)}" if len(ks) <= 5 else f"{len(ks)} values of k from {ks[0]} to {ks[-1]}"
     yield f"We computed the evidence at {grid}."
-    if sum(k > 0 for k in settings["k"]) > 1:
+    if settings.get("summary") == "mixtures":
+        yield (
+            "The ranking is by the mean evidence under the priors c(sb + (1 - s)u), for the belief b and "
+            "uniform choice u, over a grid of shares s from 0.02 to 1 and concentrations c from 1 to 1e9. It "
+            "used the steps with all the attributes needed, and self-steps only for hypotheses about them. "
+            "We repeated it with b and u weighted by each node's popularity."
+        )
+    elif sum(k > 0 for k in settings["k"]) > 1:
         yield "The ranking is by its mean over the positive values of k."
     yield "Bayes factors are natural logarithms, against the uniform hypothesis."
 

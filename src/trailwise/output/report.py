@@ -94,7 +94,7 @@ def notebook_html(result: Result) -> str:
 def _section(name: str, result: Result, edges: bool) -> dict[str, Any]:
     tables = _tables(result)
     question = QUESTIONS[result.settings["method"]]
-    kinds: list[str | None] = ["evidence", "ranking"] if isinstance(result, Ranking) else [None]
+    kinds: list[str | None] = ["ranking", "evidence"] if isinstance(result, Ranking) else [None]
     paragraph, sources = prose.methods(result)
     settings = plain(result.settings)
     return {
@@ -138,7 +138,7 @@ def _tables(result: Result) -> list[_Table]:
         tables.append(_Table.of(result.table, "The evidence at each k"))
         if result.order:
             order = pd.DataFrame(result.order, columns=["above", "below"])
-            title = "Pairs in which one leads clearly at some k, and trails so at none"
+            title = "Pairs in which one curve leads clearly at some k, and trails so at none"
             tables.append(_Table.of(order, title))
     if isinstance(result, Comparison):
         tables.append(_Table.of(result.pairs, "Differences between networks, as a minus b"))

@@ -7,6 +7,15 @@ WORDING: dict[str, str] = {
     ),
     "final_steps_unscored": "A trail's final step goes to its 'last' by construction, so it has no goal.",
     "groups_by_target": "Its groups are defined by the step's own target, which they give away.",
+    # rank's summary
+    "summary_of_moves": (
+        "{share:percent} of the steps are self-steps. The curves count them, and in the summary they count "
+        "only for a hypothesis with self_loop()."
+    ),
+    "no_common_steps": (
+        "No step has all of {attributes:examples 5}, so the summary is of all steps, and favours the "
+        "hypotheses that lack fewer values."
+    ),
     # find_subgroups
     "useless_column": "{column!r} does not set apart any {min_steps:count step} or more from the rest.",
     "commonest_values": "{column!r} has {values:,} values: the {kept} commonest are searched.",

@@ -17,7 +17,7 @@ from trailwise.hypotheses.complete_cases import CompleteCases
 from trailwise.hypotheses.contexts import Context
 from trailwise.hypotheses.hypothesis import Bound, Hypothesis
 from trailwise.hypotheses.observations import Observations, resolve_structure
-from trailwise.hypotheses.rivals import CHANCE
+from trailwise.hypotheses.rivals import CHANCE, counts_loops
 from trailwise.hypotheses.text import as_hypothesis
 from trailwise.methods import inputs
 from trailwise.methods.adherence.bias import Unseen, sightings
@@ -71,12 +71,10 @@ class Specification:
         return cls(blocks, structure, baseline, check_loops(loops), resolved, notes)
 
     def counts_loops(self, *hypotheses: Hypothesis) -> bool:
-        """Staying is a behaviour of its own, so by default self-steps count only if they are asked about."""
         network = self.blocks.summary
         if self.loops != "auto":
             return self.loops and network.loops
-        asked = any(part.is_about_loops for h in (*hypotheses, self.baseline) for part in h.walk())
-        return network.loops and (asked or network.abstracted)
+        return counts_loops(network, *hypotheses, self.baseline)
 
     def selection(self, *hypotheses: Hypothesis) -> Selection:
         models = [*hypotheses, self.baseline]

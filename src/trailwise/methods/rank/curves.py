@@ -11,9 +11,10 @@ import pandas as pd
 from trailwise.core.arrays import Floats
 from trailwise.core.notes import Note
 from trailwise.hypotheses.hypothesis import Hypothesis
+from trailwise.hypotheses.observations import Observations
 from trailwise.hypotheses.rivals import STAYING, chance_for
 from trailwise.methods import inputs
-from trailwise.methods.blocks import Blocks
+from trailwise.methods.blocks import Blocks, Mapped
 from trailwise.methods.rank.model import Candidate, Evidences, Prior
 from trailwise.methods.rank.standings import GRID, grow_grid
 
@@ -26,6 +27,9 @@ class Curves:
     chance: dict[str, Floats]  # the same of what each hypothesis's Bayes factor is against
     references: set[str]
     notes: list[Note]
+    summary: Observations
+    blocks: Mapped[Observations]
+    candidates: dict[str, Candidate]
 
     @classmethod
     def of(
@@ -56,6 +60,9 @@ class Curves:
             {name: curves[chance[name][0]] for name in named},
             {name for name in named if candidates[name].reference},
             [*summary.notes, *notes],
+            summary,
+            each,
+            candidates,
         )
 
     def table(self) -> pd.DataFrame:

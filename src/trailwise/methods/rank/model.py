@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
@@ -79,7 +79,10 @@ class Candidate:
         soft = context if isinstance(context, Groups) and context.soft else None
         if prior.chips and (soft or any(isinstance(context, Goal) for context in hypothesis.contexts)):
             raise TrailwiseError("Chips cannot be placed by goals or by probabilities: use chips=False.")
-        return cls([part.bind(summary) for part in (hypothesis.parts() if soft else [hypothesis])], soft)
+        parts = [part.bind(summary) for part in (hypothesis.parts() if soft else [hypothesis])]
+        if soft and soft.by_target(summary.network):
+            parts = [replace(part, reference=True, notes=(Note("groups_by_target"),)) for part in parts]
+        return cls(parts, soft)
 
     @property
     def reference(self) -> bool:

@@ -22,9 +22,10 @@ class Ranking(Result):
         `reference`.
     summary : pandas.DataFrame
         `rank`, `hypothesis`, `log_evidence`, `log_bayes_factor`, `behind`, `best_k` and `reference`. The best
-        comes first, and references last, without a rank.
+        comes first, and references last, without a rank. Unless `k` is given, also `best_share`,
+        `best_concentration` and `beyond_popularity`.
     order : list of tuple
-        The pairs (above, below) of the partial order.
+        The pairs (above, below) of the curves' partial order.
 
     Examples
     --------

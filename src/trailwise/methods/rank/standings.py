@@ -60,16 +60,27 @@ class Standing(NamedTuple):
     se: float
     reference: bool
     gain: float  # of the best k over k = 0, if that was asked for
+    # The rest are known only to the default summary.
+    best_share: float = np.nan
+    best_concentration: float = np.nan
+    beyond_popularity: float = np.nan
+    coverage: float = 1.0  # the share of the network's steps that judged it
+    pools: str | None = None  # the mixed hypothesis of which this is the pooled mixture
 
 
 def standings(curves: ByHypothesis, chance: ByHypothesis, references: set[str], ks: Floats) -> list[Standing]:
-    """The best first, and references last."""
+    """By the mean of each curve."""
     found = []
     for name, curve in curves.items():
         mean, error = average(curve, ks)
         factor = mean - average(chance[name], ks)[0]
         gain = curve[0].max() - curve[0, 0] if ks[0] == 0 else np.inf
         found.append(Standing(name, mean, factor, ks[curve[0].argmax()], error, name in references, gain))
+    return best_first(found)
+
+
+def best_first(found: list[Standing]) -> list[Standing]:
+    """And references last."""
     return sorted(found, key=lambda one: (one.reference, -one.log_evidence))
 
 
@@ -77,7 +88,10 @@ def summary(found: list[Standing]) -> pd.DataFrame:
     columns: dict[str, Any] = dict(
         zip(Standing._fields, map(np.array, zip(*found, strict=True)), strict=True)
     )
-    del columns["gain"]
+    unshown = ["gain", "coverage", "pools"]
+    if np.isnan(found[0].best_share):
+        unshown += ["best_share", "best_concentration", "beyond_popularity"]
+    columns = {name: column for name, column in columns.items() if name not in unshown}
     values, unranked = columns["log_evidence"], columns["reference"]
     rank = 1 + ((values > values[:, None] + 1e-9) & ~unranked).sum(axis=1)
     gaps = np.array([np.nan if one.reference else behind(one, found[0]) for one in found])

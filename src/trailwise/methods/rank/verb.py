@@ -19,6 +19,7 @@ from trailwise.methods.rank import standings
 from trailwise.methods.rank.curves import Curves
 from trailwise.methods.rank.model import Prior, Scale
 from trailwise.methods.rank.result import Ranking
+from trailwise.methods.rank.summary import Summary
 from trailwise.methods.rank.verdict import verdict
 from trailwise.methods.residuals import worst_residuals
 
@@ -54,7 +55,8 @@ def rank(
         One or several, or their text. A dict names them.
     k : float or list of float, optional
         The strengths of belief. By default 0, 1, 3, 10, ... until the curves have turned or flattened. `inf`
-        gives the likelihood.
+        gives the likelihood. With `k` given, the summary is the mean of each curve. Without, it lets any
+        share of the steps follow a hypothesis, and allows for popularity.
     scale : {"row", "cell", "matrix"}
         What k counts: pseudo-counts a row, a cell of each row, or a cell shared over the matrix.
     smoothing : float
@@ -96,18 +98,26 @@ def rank(
     targets = resolve_structure(structure, {"": blocks.summary})
     with working(threads, progress):
         curves = Curves.of(blocks, named, prior, targets == "links", ks)
+        if mixtures := ks is None and prior.by_row and not prior.chips:
+            summary = Summary.of(curves, prior, blocks.in_cluster)
+        else:
+            summary = Summary(
+                standings.standings(curves.evidence, curves.chance, curves.references, curves.ks), []
+            )
 
-    found = standings.standings(curves.evidence, curves.chance, curves.references, curves.ks)
-    ranked = {one.hypothesis: curves.evidence[one.hypothesis] for one in found if not one.reference}
+    found = summary.standings
+    names = [one.hypothesis for one in found if not one.reference and not one.pools]
+    ranked = {name: curves.evidence[name] for name in names}
     options = {"k": curves.ks.tolist(), "scale": scale, "smoothing": prior.smoothing, "chips": prior.chips}
     options |= {"structure": targets, "loops": blocks.summary.loops, "model": model}
+    options["summary"] = "mixtures" if mixtures else "curves"
     return Ranking(
         verdict=verdict(found),
         table=curves.table(),
         summary=standings.summary(found),
         order=standings.partial_order(ranked),
         settings=inputs.settings_of("rank", curves.hypotheses, **options, order=prior.order, seed=prior.seed),
-        notes=(*blocks.summary.notes, *curves.notes),
+        notes=(*blocks.summary.notes, *curves.notes, *summary.notes),
         files=inputs.files_of([blocks.summary], named.values()),
         worst_residuals=partial(worst_residuals, {"": network}, curves.hypotheses, targets == "links"),
     )

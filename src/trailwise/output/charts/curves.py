@@ -37,12 +37,18 @@ def against_k(result: Ranking, width: int, column: str) -> Figure:
     name, title = _WORDS[column]
     if result.table["k"].nunique() == 1:
         return _at_one_k(result, width, column, name, title)
-    series = _series(result.summary.head(MAX_CURVES))
+    drawn = result.summary[result.summary["hypothesis"].isin(result.table["hypothesis"])]
+    series = _series(drawn.head(MAX_CURVES))
     table = result.table[result.table["hypothesis"].isin(list(series))].sort_values("k", kind="stable")
     table = table.assign(value=table[column])
     caption = "Compare the curves at the same k. Numbers are ranks, by the evidence averaged over k."
-    if len(result.summary) > MAX_CURVES:
-        caption += f" These are the best {MAX_CURVES} of {len(result.summary):,}."
+    if "best_share" in drawn:
+        caption = (
+            "A curve has every step follow its hypothesis. Numbers are the summary's ranks, which let any "
+            "share of the steps follow it, so a low curve can rank high."
+        )
+    if len(drawn) > MAX_CURVES:
+        caption += f" These are the best {MAX_CURVES} of {len(drawn):,}."
     if not np.isfinite(table["value"]).all():
         caption += " A curve that ends on the lower edge falls to a likelihood of 0."
     leaders = {hypothesis: one for hypothesis, one in series.items() if one.color in PALETTE}
@@ -51,7 +57,7 @@ def against_k(result: Ranking, width: int, column: str) -> Figure:
         return Figure(title, caption, _curves(table, series, name, width, 330))
     panels = [
         _curves(table, series, name, width, 240) | _heading("All values of k"),
-        _curves(peaks, leaders, name, width, 200) | _heading("Close-up, where the ranks are decided"),
+        _curves(peaks, leaders, name, width, 200) | _heading("Close-up of the peaks"),
     ]
     return Figure(title, caption, {"vconcat": panels, "spacing": 24})
 

@@ -24,16 +24,26 @@ _SCORES = "Scores are the mean and standard deviation over runs."
 _RANKING = (
     "The evidence for each hypothesis, averaged over k, against that for chance. A lead of 3 is strong."
 )
+_RANKING_AT_ANY_SHARE = (
+    "The evidence that some share of the steps follows each hypothesis, against that for chance, and the "
+    "same once busy nodes are allowed for. A lead of 3 is strong."
+)
 _PALE = "#7db7d8"  # light enough for an interval to show on it
 
 
 def ranking(result: Ranking, width: int) -> Figure:
     table, omitted = first_rows(result.summary)
-    value = table["log_bayes_factor"]
-    marks = table.assign(value=value, color=np.where(value < 0, RED, BLUE), hollow=table["reference"])
-    measure = Measure("Log Bayes factor", "better →", marks, guides={0: "chance"}, bars=True)
-    view = rows_view(names_of(table), [measure], width)
-    return Figure("The hypotheses, best first", _RANKING + omitted, view)
+    columns, caption = {"log_bayes_factor": "Log Bayes factor"}, _RANKING
+    if "beyond_popularity" in table:
+        columns, caption = columns | {"beyond_popularity": "Beyond popularity"}, _RANKING_AT_ANY_SHARE
+    measures = []
+    for column, name in columns.items():
+        value = table[column]
+        marks = table.assign(value=value, color=np.where(value < 0, RED, BLUE), hollow=table["reference"])
+        measures.append(Measure(name, "better →", marks, guides={0: "chance"}, bars=True))
+    return Figure(
+        "The hypotheses, best first", caption + omitted, rows_view(names_of(table), measures, width)
+    )
 
 
 def adherence(result: Adherence, width: int) -> Figure:
