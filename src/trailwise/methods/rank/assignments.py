@@ -118,45 +118,49 @@ def sampled(
 ) -> float:
     """The log of an unbiased estimate, by sequential Monte Carlo that looks ahead.
 
-    Particles draw and are resampled as if the steps to come fell as guessed, and their weights undo that.
-    Without it they settle on what suits the early steps, and the estimate of a long row is far too low.
+    Particles draw and are resampled as if the steps to come fell about as guessed, and their weights undo
+    that. Without it they settle on what suits the early steps. But where memberships are alike, the guess
+    says little: the steps to come follow those drawn, and later edges can make up for a lopsided one. So the
+    guess counts only by its `information`, and the pull to the row's expected totals is divided by `slack`.
     """
     groups, size = g.shape[1], _PARTICLES
     held, spare = (
         np.zeros((size, 2, groups), np.float64),
         np.empty((size, 2, groups), np.float64),
     )  # edge, row
-    logs, ahead, odds = np.zeros(size, np.float64), np.empty(size, np.float64), np.empty(size, np.float64)
-    coming, probabilities = np.zeros((2, groups), np.float64), np.empty(groups, np.float64)
-    for t in range(len(g)):
-        for c in range(groups):
-            coming[1, c] += guess[t, c]
-    t, odds[:] = 0, 1.0
+    logs, ahead, odds = np.zeros(size, np.float64), np.empty(size, np.float64), np.ones(size, np.float64)
+    pseudo, centre = np.empty(groups, np.float64), np.empty(groups, np.float64)
+    factors, due = np.empty(groups, np.float64), np.zeros(groups, np.float64)  # due: the guesses so far
+    guessed, information, noise, variances = _edge_guesses(guess, counts, priors)
+    expected = total + guessed.sum(axis=0)
+    row_variance = max((expected * (1 - expected / expected.sum())).sum(), 1e-9)
+    t, later_variance = 0, variances.sum()
     for e in range(len(counts)):
-        held[:, 0, :], coming[0, :] = 0.0, 0.0
-        for later in range(t, t + counts[e]):
+        held[:, 0, :], coming = 0.0, guessed[e]
+        later_variance = max(later_variance - variances[e], 0.0)
+        centre[:] = (priors[e] + coming) / (priors[e].sum() + counts[e])
+        for done in range(counts[e]):
+            left = counts[e] - done - 1
+            following, strength = (1 - information[e]) * left, float(done)
             for c in range(groups):
-                coming[0, c] += guess[later, c]
-        for _ in range(counts[e]):
-            for c in range(groups):
-                coming[0, c], coming[1, c] = (
-                    max(coming[0, c] - guess[t, c], 0.0),
-                    max(coming[1, c] - guess[t, c], 0.0),
-                )
+                due[c] += guess[t, c]
+                coming[c] -= guess[t, c]
+                pseudo[c] = max(coming[c] - following * centre[c], -priors[e, c] / 2)
+                strength += priors[e, c] + pseudo[c]
+            lever = 1 + following / (strength + 1)  # how many steps one draw decides
+            slack = 1 + (later_variance + noise[e] * left * lever) / row_variance
             for p in range(size):
                 whole = 0.0
                 for c in range(groups):
-                    whole += (
-                        g[t, c]
-                        * (priors[e, c] + held[p, 0, c] + coming[0, c])
-                        / (total + held[p, 1, c] + coming[1, c])
-                    )
-                    probabilities[c] = whole
-                drawn, c = rng.random() * whole, 0
-                for earlier in range(groups - 1):
-                    c += probabilities[earlier] <= drawn
-                cell, row = priors[e, c] + held[p, 0, c], total + held[p, 1, c]
-                odds[p] *= whole * (cell / (cell + coming[0, c])) * ((row + coming[1, c]) / row)
+                    cell = priors[e, c] + held[p, 0, c] + pseudo[c]
+                    excess = held[p, 1, c] - due[c] + following * (cell / strength - centre[c])
+                    factors[c] = cell / max(expected[c] + excess * lever / slack, expected[c] / 4)
+                    whole += g[t, c] * factors[c]
+                drawn, c = rng.random() * whole - g[t, 0] * factors[0], 0
+                while drawn >= 0 and c < groups - 1:
+                    c += 1
+                    drawn -= g[t, c] * factors[c]
+                odds[p] *= whole / factors[c] * (priors[e, c] + held[p, 0, c]) / (total + held[p, 1, c])
                 held[p, 0, c] += 1
                 held[p, 1, c] += 1
                 if not 1e-150 < odds[p] < 1e150:
@@ -164,31 +168,63 @@ def sampled(
             t += 1
             if t % _STRIDE and t < len(g):
                 continue
-            peak, mass, squares = -inf, 0.0, 0.0
             for p in range(size):
-                logs[p], ahead[p] = logs[p] + log(odds[p]), 0.0
+                logs[p], ahead[p], odds[p] = logs[p] + log(odds[p]), 0.0, 1.0
                 for c in range(groups if t < len(g) else 0):
-                    ahead[p] += _rough_rising(priors[e, c] + held[p, 0, c], coming[0, c])
-                    ahead[p] -= _rough_rising(total + held[p, 1, c], coming[1, c])
-                peak = max(peak, logs[p] + ahead[p])
-            for p in range(size):
-                odds[p] = exp(logs[p] + ahead[p] - peak)
-                mass, squares = mass + odds[p], squares + odds[p] ** 2
-            mean = peak + log(mass / size)
+                    cell, surplus = priors[e, c] + held[p, 0, c], held[p, 1, c] - due[c]
+                    excess = surplus + following * ((cell + pseudo[c]) / (strength + 1) - centre[c])
+                    ahead[p] += _rough_rising(cell, pseudo[c]) + _rough_rising(total, held[p, 1, c])
+                    ahead[p] -= surplus * log(expected[c]) + excess**2 / (2 * slack * expected[c])
+            mean, resampled = _resample(logs, ahead, held, spare, rng)
             if t == len(g):
                 return mean
-            if mass * mass < 0.7 * size * squares:  # too few are effective: resample, systematically
-                parent, reached, start = 0, odds[0], rng.random()
-                for p in range(size):
-                    while reached < (p + start) * mass / size and parent < size - 1:
-                        parent += 1
-                        reached += odds[parent]
-                    logs[p] = mean - ahead[parent]
-                    for c in range(groups):
-                        spare[p, 0, c], spare[p, 1, c] = held[parent, 0, c], held[parent, 1, c]
+            if resampled:
                 held, spare = spare, held
-            odds[:] = 1.0
     return 0.0
+
+
+@kernel
+def _edge_guesses(guess: Floats, counts: Offsets, priors: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """For each edge: the steps guessed for each group; the information that memberships have on that split,
+    as a share of what known groups would have; the variance of one step's group; and that of the split."""
+    guessed = np.zeros(priors.shape, np.float64)
+    information, noise, variances = np.ones(len(counts)), np.zeros(len(counts)), np.zeros(len(counts))
+    t = 0
+    for e, n in enumerate(counts):
+        between = 0.0
+        for c in range(guess.shape[1]):
+            for step in range(t, t + n):
+                guessed[e, c] += guess[step, c]
+                noise[e] += guess[step, c] * (1 - guess[step, c]) / n
+            between += guessed[e, c] / n * (1 - guessed[e, c] / n)
+        if between > 1e-9:
+            information[e] = max(1 - noise[e] / between, 0.0)
+        strength = priors[e].sum() + information[e] * n
+        variances[e] = noise[e] * n * (1 + (1 - information[e]) * (n - 1) / (strength + 1))  # beta-binomial
+        t += n
+    return guessed, information, noise, variances
+
+
+@kernel
+def _resample(
+    logs: Floats, ahead: Floats, held: Floats, into: Floats, rng: np.random.Generator
+) -> tuple[float, bool]:
+    """The log mean weight, and whether too few particles were effective: then they are drawn `into` anew."""
+    size, peak = len(logs), (logs + ahead).max()
+    weights = np.exp(logs + ahead - peak)
+    mass = weights.sum()
+    mean = peak + log(mass / size)
+    if mass * mass >= 0.7 * size * (weights * weights).sum():
+        return mean, False
+    parent, reached, start = 0, weights[0], rng.random()
+    for p in range(size):  # systematically
+        while reached < (p + start) * mass / size and parent < size - 1:
+            parent += 1
+            reached += weights[parent]
+        logs[p] = mean - ahead[parent]
+        for c in range(held.shape[2]):
+            into[p, 0, c], into[p, 1, c] = held[parent, 0, c], held[parent, 1, c]
+    return mean, True
 
 
 @kernel
