@@ -10,6 +10,7 @@ import numpy as np
 
 from trailwise.core.arrays import CHUNK, Floats, Offsets, as_floats
 from trailwise.core.runtime import kernel, parallel, spans, vector_kernel
+from trailwise.stats.logarithm import FRACTION_BITS, log_ratio
 
 _LANES, _DEPTH = 32, 8  # running products side by side, and the factors each takes between rescalings
 _ROUND = _LANES * _DEPTH
@@ -17,7 +18,7 @@ _BLOCK = 2048  # items that are sorted by kind at a time, in the cache
 _SMALL_COUNT = 8
 _TALLIED = 2048  # whole counts below this are tallied, where items differ in nothing else
 _RANGE = 1e35  # no product of _DEPTH factors within this of 1 overflows
-_FRACTION_BITS, _ONE = 52, 1023 << 52  # the layout of a float64
+_ONE = 1023 << FRACTION_BITS  # the bits of 1.0
 
 
 def log_rising(base: Floats | float, scale: Floats, counts: Floats, ks: Floats) -> Floats:
@@ -64,10 +65,10 @@ def _one(a: float, t: float) -> float:
 
 
 @kernel
-def _stirling(a: float, t: float, log_ratio: float, log_end: float) -> float:
+def _stirling(a: float, t: float, log_growth: float, log_end: float) -> float:
     """For a >= 8, from log((a + t) / a) and log(a + t), with the large terms cancelled by hand."""
     both = 1 / (a * (a + t))
-    return (a - 0.5) * log_ratio - t + t * log_end + (_tail(a * both) - _tail((a + t) * both))
+    return (a - 0.5) * log_growth - t + t * log_end + (_tail(a * both) - _tail((a + t) * both))
 
 
 @kernel
@@ -137,8 +138,8 @@ def _series(listed: Floats, start: int, stop: int, k: float, scratch: Floats) ->
     terms = scratch[: stop - start]
     for i in range(len(terms)):
         a, t = bases[i] + k * scales[i], counts[i]
-        shift = _log_ratio(_rising_8(a), _rising_8(a + t), 0.0)
-        terms[i] = shift + _stirling(a + 8, t, _log_ratio(a + 8, a + 8, t), _log_ratio(a + 8, 1.0, t))
+        shift = log_ratio(_rising_8(a), _rising_8(a + t), 0.0)
+        terms[i] = shift + _stirling(a + 8, t, log_ratio(a + 8, a + 8, t), log_ratio(a + 8, 1.0, t))
     return _total(terms)
 
 
@@ -146,22 +147,6 @@ def _series(listed: Floats, start: int, stop: int, k: float, scratch: Floats) ->
 def _rising_8(a: float) -> float:
     x = a * (a + 7)  # the factors in pairs, from the outside in
     return x * (x + 6) * (x + 10) * (x + 12)
-
-
-@kernel
-def _log_ratio(a: float, b: float, more: float) -> float:
-    """log((a + more) / b), precise even near 0. A loop that calls the C library's log is not vectorised.
-
-    With 2^e the power of two nearest the ratio, it is e log 2 + 2 atanh(s), where |s| < 0.21.
-    """
-    above, below = np.float64(a + more).view(np.int64), np.float64(b).view(np.int64)
-    e = (above - below + (1 << (_FRACTION_BITS - 1))) >> _FRACTION_BITS
-    b = np.int64(below + (e << _FRACTION_BITS)).view(np.float64)
-    s = ((a - b) + more) / (a + b + more)
-    y = s * s
-    high = 1 / 11 + y * (1 / 13 + y * (1 / 15 + y * (1 / 17 + y * (1 / 19))))
-    atanh = s + s * y * (1 / 3 + y * (1 / 5 + y * (1 / 7 + y * (1 / 9 + y * high))))
-    return float(e * log(2.0) + 2 * atanh)
 
 
 @vector_kernel
@@ -184,5 +169,5 @@ def _multiply(starts: Floats, slopes: Floats, ks: Floats, products: Floats, expo
             lanes[lane] = product
     bits = products.view(np.int64)
     for p in range(len(bits)):
-        exponents[p] += (bits[p] - _ONE) >> _FRACTION_BITS
-        bits[p] = bits[p] & ((1 << _FRACTION_BITS) - 1) | _ONE
+        exponents[p] += (bits[p] - _ONE) >> FRACTION_BITS
+        bits[p] = bits[p] & ((1 << FRACTION_BITS) - 1) | _ONE

@@ -3,13 +3,17 @@
 The inner loops index with unsigned numbers, which spares Numba a test for a negative index at every access.
 """
 
+from math import log
+
 import numpy as np
 from numpy import uint64
 
 from trailwise.core.arrays import Codes, Floats, Offsets
 from trailwise.core.runtime import kernel
 from trailwise.stats.draws import binomial, hypergeometric
+from trailwise.stats.logarithm import log_ratio
 
+_ROWS = 256  # that are scored at a time, in the cache
 _URN = 4096  # the most steps of a row that are ever laid out one by one
 
 
@@ -150,17 +154,30 @@ def draw_steps(
 
 
 @kernel
-def shares(
+def divergences(
     offsets: Offsets, edges: Offsets, drawn: Floats, quotas: Floats, beliefs: Floats, mass: Floats
-) -> tuple[Offsets, Floats]:
-    """The share p of the draws and the belief q, for the cells with both. Returns row offsets and [p, q]."""
-    kept, pairs = np.zeros(len(offsets), np.int64), np.empty((2, len(edges) + 1), np.float64)
-    end = 0
-    for r in range(len(quotas)):
-        per_step, per_mass = 1 / quotas[r], 1 / mass[r] if mass[r] > 1e-300 else 0.0
-        for cell in range(uint64(offsets[r]), uint64(offsets[r + 1])):
-            p, q = drawn[cell] * per_step, beliefs[uint64(edges[cell])] * per_mass
-            pairs[0, uint64(end)], pairs[1, uint64(end)] = p, q
-            end += (p > 0) & (q > 1e-300)
-        kept[r + 1] = end
-    return kept, pairs
+) -> Floats:
+    """Each row's Jensen-Shannon divergence in bits, between the shares p of its draws and its belief q.
+
+    That is 1 - sum(p log2((p + q) / p) + q log2((p + q) / q)) / 2, over the cells with both p and q.
+    """
+    found, ends = np.empty(len(quotas), np.float64), np.zeros(_ROWS + 1, np.uint64)
+    ps, qs = np.empty(len(edges) + 1, np.float64), np.empty(len(edges) + 1, np.float64)
+    for first in range(0, len(quotas), _ROWS):
+        end, height = uint64(0), min(_ROWS, len(quotas) - first)
+        for r in range(first, first + height):
+            per_step, per_mass = 1 / quotas[r], 1 / mass[r] if mass[r] > 1e-300 else 0.0
+            for cell in range(uint64(offsets[r]), uint64(offsets[r + 1])):
+                p, q = drawn[cell] * per_step, beliefs[uint64(edges[cell])] * per_mass
+                ps[end], qs[end] = p, q
+                end += uint64((p > 0) & (q > 1e-300))
+            ends[r - first + 1] = end
+        for cell in range(end):  # a loop of its own, in vector instructions
+            p, q = ps[cell], qs[cell]
+            ps[cell] = p * log_ratio(p, p, q) + q * log_ratio(q, q, p)
+        for r in range(height):
+            common = 0.0
+            for cell in range(ends[r], ends[r + 1]):
+                common += ps[cell]
+            found[first + r] = min(max(1 - common / log(4.0), 0.0), 1.0)
+    return found

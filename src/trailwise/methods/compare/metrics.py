@@ -8,7 +8,7 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trailwise.core.arrays import Csr, Floats, ratio, sums_by
+from trailwise.core.arrays import Csr, Floats, as_floats, ratio, sums_by
 from trailwise.core.errors import TrailwiseError
 from trailwise.methods.compare import kernels
 from trailwise.methods.compare.prepared import PreparedBelief
@@ -19,13 +19,8 @@ MAX_DENSE = 50_000_000  # cells handed to a callable
 
 
 def jensen_shannon(draws: Draws, belief: PreparedBelief, *, weight_rows: bool) -> Floats:
-    """1 - sum(p log2((p + q) / p) + q log2((p + q) / q)) / 2 bits, over the cells with both p and q."""
     mass, (probabilities, places) = belief.probabilities.totals(draws.samples), draws.probabilities(belief)
-    offsets, pairs = kernels.shares(draws.offsets, places, draws.drawn, draws.quotas, probabilities, mass)
-    p, q = pairs[:, : offsets[-1]]
-    both = p + q
-    common = p * np.log2(both / p) + q * np.log2(both / q)
-    rows = np.clip(1 - Csr(offsets, np.zeros(0, np.int32), common, 0).row_sums() / 2, 0, 1)
+    rows = kernels.divergences(draws.offsets, places, draws.drawn, draws.quotas, probabilities, mass)
     weights = ~belief.unscored[draws.rows] * (draws.quotas if weight_rows else 1.0)
     total = _by_run(draws, weights)
     return np.where(total > 0, ratio(_by_run(draws, rows * weights), total), np.nan)
@@ -68,4 +63,4 @@ def custom(draws: Draws, belief: PreparedBelief, *, function: Callable[[Floats, 
 
 
 def _by_run(draws: Draws, values: ArrayLike) -> Floats:
-    return sums_by(draws.run, values, len(draws.chosen))
+    return Csr(draws.samples.row_offsets, draws.rows, as_floats(values), draws.network.size).row_sums()
