@@ -169,7 +169,7 @@ def test_help_shows_an_example_that_runs(command, here, name):
         ("node=['a b', '7']", """--node 'a b,"7"'"""),
         ("without_loops()", "--no-loops"),
         ("with_nodes(complete=True)", "--node-table and --complete"),
-        ("directed=True", "directed=True"),
+        ("directed=True", "--directed"),
         ("km=2", "km=2"),
     ],
 )

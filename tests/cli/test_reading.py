@@ -137,7 +137,7 @@ def test_only_inspect_guesses_the_columns_of_a_log(command, clicks):
         ("id,time,event\n1,0,a\n1,1,b\n2,0,a\n2,3,c\n", "--trail id --node event --time time"),
         ("uts,utc_time,artist,track\n61,0:01,A,x\n62,0:01,B,x\n", "--node artist,track --time uts"),
         ("id,male,jan,feb,mar,apr\n1,no,a,b,c,a\n2,yes,b,c,a,b\n3,no,c,a,b,c\n", "--columns jan:apr"),
-        ("who,2,3,4,5,6,7,8\nann,a,b,a,b,a,b,a\nbo,b,a,b,a,b,a,b\n", """--columns '"2":"8"'"""),
+        ("who,2,3,4,5,6,7,8\nann,a,b,a,b,a,b,a\nbo,b,a,b,a,b,a,b\n", r'--columns "\"2\":\"8\""'),
     ],
 )
 def test_inspect_suggests_flags_that_work(command, here, rows, flags):
@@ -171,3 +171,69 @@ def test_a_node_table_on_the_wrong_sheet(command, here):
         )
         pd.DataFrame({"name": ["a", "b"], "docks": [3, 4]}).to_excel(book, sheet_name="Stations")
     assert "--node-sheet" in command("inspect x.xlsx --node-table x.xlsx", 2).err
+
+
+MIXED = "user,event,page\n" + "u,view,a\nu,scroll,a\nu,view,b\nu,click,b\nu,view,c\n"
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ("--where \"event = 'view'\"", {("a", "b"): 1, ("b", "c"): 1}),
+        ("--where \"position between 2 and 5 and event = 'view'\"", {("b", "c"): 1}),
+        ("--where-steps \"event = 'view'\"", {("a", "a"): 1, ("b", "b"): 1}),
+        ("--where \"event = 'view'\" --where-nodes \"label > 'a'\"", {("b", "c"): 1}),
+    ],
+)
+def test_where_chooses_rows_first(command, here, flags, expected):
+    (here / "x.csv").write_text(MIXED)
+    assert edges(command(f"inspect x.csv --trail user --node page {flags} --json")) == expected
+
+
+def rows(header, line):
+    return header + "\n" + "".join(line(n) + "\n" for n in range(24))
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        (
+            rows("user,trip_id,place", lambda n: f"u{n // 12},t{n // 4},{n % 3}"),
+            "--trail trip_id --node place",
+        ),
+        (rows("user,trip_no,place", lambda n: f"u{n // 12},{n // 4 % 3},{n % 3}"), "--trail user,trip_no"),
+        (rows("session,user,page,url", lambda n: f",u{n // 12},,/{n % 3}"), "--trail user --node url"),
+        (rows("user,time,lat,lon", lambda n: f"u,{n},47.{n % 3},9"), '--node "grid(lat, lon, km=1)"'),
+        (rows("user,page,role", lambda n: f"u{n // 12},p{n % 4},r{n % 2}"), '-H "same(role)"'),
+        (
+            rows("user,event,url", lambda n: f"u,{'page_view' if n % 2 else 'x'},/{n % 3}?a={n}"),
+            "url_path(url)",
+        ),
+        (rows("from,to,from_role,to_role", lambda n: f"{n % 4},{n % 3},r{n % 2},r{n % 3 % 2}"), "same(role)"),
+        (
+            rows(
+                "start,end,start_lat,end_lat,start_lng,end_lng",
+                lambda n: f"{n % 4},{n % 3},47.{n % 4},47.{n % 3},9.{n % 4},9.{n % 3}",
+            ),
+            "near(lat, lng, km=10)",
+        ),
+        (rows("from,to,num_riders,year", lambda n: f"{n % 5},{n // 5},{n},2020"), "--count num_riders"),
+        ("a\tb\tlink\t12\nb\tc\tlink\t30\nc\ta\tlink\t7\n", "--count 3"),
+        ("a b x 1400000000\nb c x 1400000009\nc a x 1400000011\n", "--target 1 -H"),
+        ("from,to\n,a,b,Exits\na,0,1,1\nb,2,0,2\n", "--as matrix"),
+        ("% bip\n1 1\n2 1\n", "--group 1 --node 0"),
+    ],
+)
+def test_what_inspect_sees(command, here, text, wanted):
+    (here / "my log.csv").write_text(text)
+    done = command("inspect 'my log.csv'")
+    assert wanted in done.out and "would take the counts" not in done.out
+    for line in next_commands(done):
+        assert "'" not in re.sub(r'"[^"]*"', "", line) and "\\" not in line  # as cmd.exe takes it
+        command(line)
+
+
+def test_inspect_shows_the_columns_when_there_are_no_steps(command, here):
+    (here / "x.csv").write_text("user,page,colour\nu,a,red\nv,b,blue\n")
+    done = command("inspect x.csv", 2)
+    assert "colour" in done.out and "no steps" in done.err

@@ -140,7 +140,7 @@ def test_a_study_as_windows_saves_it(here, encoding):
         ("trail =", "trial =", "Did you mean 'trail'?"),
         ("runs = 10", "rnus = 10", "Did you mean 'runs'?"),
         ("runs = 10", 'runs = "10"', "must be a whole number"),
-        ("runs = 10", 'where = "age > 3"', "It belongs in [networks]"),
+        ("runs = 10", 'where_nodes = "age > 3"', "It belongs in [networks]"),
         ("runs = 10", "runs = ", "line 27"),
         ('"compare"', '"compar"', "Did you mean 'compare'?"),
         ('method = "rank"', "", "lacks the key 'method'"),

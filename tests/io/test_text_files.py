@@ -220,7 +220,7 @@ def test_a_named_encoding_and_delimiter(write):
         (CLEAN, {"source": "sourse", "target": "target"}, "Did you mean 'source'"),
         (CLEAN, {"source": 0, "target": 7}, "no column 7"),
         (CLEAN, {"heder": True}, "Did you mean 'header'"),
-        (CLEAN, {"delimiter": "ab"}, "one character"),
+        (CLEAN, {"delimiter": "\n"}, "delimiter must be"),
         (CLEAN, {"decimal": "x"}, "decimal"),
         (CLEAN, {"encoding": "klingon"}, "encoding 'klingon'"),
         (CLEAN, {"encoding": "ascii"}, "one encoding"),

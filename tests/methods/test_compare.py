@@ -159,6 +159,14 @@ def test_runs_without_a_row_are_counted():
     assert 0 < left_out < 100 and any(f"Left out {left_out} runs" in note for note in result.notes)
 
 
+def test_fractional_counts_are_scored_without_drawing_steps():
+    _, counts, _ = pair()
+    networks = [tw.read_matrix(one / 3) for one in counts]
+    result = tw.compare(networks, "uniform", runs=20)
+    assert result.table.equals(tw.compare(networks, "uniform", runs=20, sync_edges=False).table)
+    assert any("sync_edges=False" in note for note in result.notes)
+
+
 def test_bad_input():
     (a, b), counts, _ = pair()
     plain = tw.read_matrix(counts[0] / 3)
@@ -172,7 +180,6 @@ def test_bad_input():
         ([a, b], {"metric": lambda t, b: np.nan}, "finite number"),
         ([a, plain], {}, "not 'network 2'"),
         ([a, plain], {"structure": "none"}, "Network 'network 2'.*'size'"),
-        ([plain.with_nodes(a.nodes.reset_index()), a], {"structure": "none"}, "replace=True"),
     ]:
         with pytest.raises(tw.TrailwiseError, match=message):
             tw.compare(networks, "toward(size)", **options)

@@ -174,3 +174,65 @@ def test_an_expression_cannot_touch_files(clicks, write, tmp_path):
 def test_bad_input(clicks, call, message):
     with refused(message):
         call(clicks)
+
+
+def test_a_split_by_several_columns():
+    log = random_log(3).assign(cheap=lambda rows: rows["price"] < 50)
+    network = tw.read_events(log, **LOG)
+    parts = network.split(["cheap", "length(user)"])
+    expected = network.steps.groupby(["cheap", network.steps["user"].str.len()]).size()
+    assert {name: part.total for name, part in parts.items()} == expected.to_dict()
+    assert list(tw.read_paths([list("abc")]).split(["x", "y"])) == ["x", "y"]  # one value a step
+
+
+def test_overlapping_parts_that_leave_steps_out():
+    parts = tw.read_paths([list("abcd")]).split({"a": "position <= 2", "b": "position = 2"})
+    assert noted(parts["a"], "1 row of steps in no part")
+
+
+@pytest.mark.parametrize(
+    "condition", ["size < 9", "label <> 'c'", ["a", "b", "d"], [True, True, False, True]]
+)
+def test_keeping_some_nodes(condition):
+    network = tw.read_paths([list("abcda"), list("cba")]).with_links([("a", "b"), ("b", "c")])
+    kept = network.with_nodes({"id": list("abcd"), "size": [1, 2, 9, 4]}).where_nodes(condition)
+    assert edges(kept) == steps("ab", "da", "ba") and noted(kept, "1 node, and 3 steps")
+    assert kept.nodes["size"].to_dict() == {"a": 1, "b": 2, "d": 4}
+    assert kept.links.size == 1 and kept.steps["position"].tolist() == [1, 4, 2]
+
+
+def test_a_station_that_moved_has_one_latitude():
+    trips = {"from": list("aab"), "to": list("bba"), "y": [47.0, 47.0002, 48.0], "n1": [15, 19, 3]}
+    network = tw.read_edges(trips, attributes={"lat": ("y", None), "docks": ("n1", None)})
+    assert network.where("source_lat < target_lat").total == network.where("source_docks = 17").total == 2
+    assert network.where("list_contains(source_docks, 19)").total == 2
+    north = tw.from_function(lambda source, target: target["lat"] - 47).preview(network, "b")
+    assert north.set_index("target")["belief"]["a"] == pytest.approx(0.0001 / 1.0001)
+
+
+@pytest.mark.parametrize(
+    "by", ["year(t)", "date_trunc('day', t)", "t > '2020-01-01'", "t::date", "dayname(t)"]
+)
+def test_a_function_of_time_on_bare_numbers(by):
+    with refused("time_unit"):
+        tw.read_events(
+            {"page": list("ab"), "t": [1_600_000_000, 1_600_000_009]}, node="page", time="t"
+        ).split(by)
+
+
+@pytest.mark.parametrize(
+    "built",
+    [
+        "range(position * 10000)",
+        '"RANGE" /* */ (1e9::int)',
+        "repeat(repeat('a', 999), 999)",
+        "source.lpad(999999999, 'a')",
+        "printf('%999999999d', 1)",
+        "(select list(n) from generate_series(1, 10000000000) as t(n))",
+    ],
+)
+def test_an_expression_may_not_build_large_values(built):
+    network = tw.read_paths([list("abc")])
+    with refused("may build"):
+        network.where(f"len({built}) > 0")
+    assert network.where("position in range(2, 9) and lpad(source, 3, '0') <> 'range(x)'").total == 1

@@ -2,22 +2,30 @@
 
 from __future__ import annotations
 
+import os
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 from rich.console import RenderableType
 
 from trailwise.cli import usage
 from trailwise.cli.flags import groups_of, words_of
 from trailwise.core.arrays import is_whole
-from trailwise.core.errors import counted
+from trailwise.core.errors import TrailwiseError, counted
 from trailwise.hypotheses.hypothesis import shown
-from trailwise.io.sources import read_table
-from trailwise.io.table import Request
+from trailwise.io.readers.places import EARTH_KM
+from trailwise.io.roles import best_named
+from trailwise.io.sniff import coordinates
+from trailwise.io.sources import read_batches
+from trailwise.io.table import Request, Table, stack
 from trailwise.io.typed import typed
+from trailwise.io.words import TRAILS
 from trailwise.methods.result import Result
+from trailwise.network.network import Network
 from trailwise.network.steps import TRAIL_COLUMNS
 from trailwise.output.cells import printable
 from trailwise.output.text import table_view
@@ -26,7 +34,6 @@ from trailwise.study.networks import sources_of
 from trailwise.study.reading import NoNetwork, reading_of, table_options
 from trailwise.study.study import Study
 
-_LINE_WIDTH = 96
 _MAX_PARTS = 8
 
 
@@ -42,12 +49,40 @@ def completed(study: Study) -> Study | None:
     return replace(study, data=[{"files": data["files"], "as": reader, **options, **data}])
 
 
-def about_table(study: Study) -> Iterator[RenderableType]:
+def quoted(word: str) -> str:
+    """For sh and cmd.exe alike, which share only double quotes. Where they part, for this system's."""
+    if re.fullmatch(r"[\w@+=:,./-]+", word):
+        return word
+    if os.name != "nt" and re.search(r"[$`\\]|![^=]", word):
+        return shlex.quote(word)
+    return '"' + re.sub(r'(\\*)("|$)', lambda end: 2 * end[1] + (end[2] and '\\"'), word) + '"'
+
+
+def columns_of(study: Study) -> Iterator[RenderableType]:
+    """What can be shown of a table that could not be read as steps."""
+    try:
+        table = _table(study, head_only=True)
+    except TrailwiseError:
+        return
+    yield f"The columns of {printable(table.title)}, from its first {counted(table.size, 'row')}:\n"
+    yield _described(table)
+
+
+def _table(study: Study, head_only: bool = False) -> Table:
     source = sources_of(study)[0]
-    table = read_table(source.files, Request.of(table_options(source.entries)))
+    batches = read_batches(source.files, Request.of(table_options(source.entries), head_only=head_only))
+    return next(batches) if head_only else stack(list(batches))
+
+
+def _described(table: Table) -> RenderableType:
     rows = [(name, *described(typed(table[name], table))) for name in table.names]
+    return table_view(pd.DataFrame(rows, columns=["column", *DESCRIPTION]))
+
+
+def about_table(study: Study) -> Iterator[RenderableType]:
+    table = _table(study)
     yield f"A table of {counted(table.size, 'row')}, with no columns that look like steps.\n"
-    yield table_view(pd.DataFrame(rows, columns=["column", *DESCRIPTION]))
+    yield _described(table)
     yield "".join(f"\n- {printable(note)}" for note in table.notes)
     yield _as_node_table(study)
     yield (
@@ -60,20 +95,22 @@ def next_steps(study: Study, results: Sequence[Result]) -> str:
     found = [result for result in results if isinstance(result, Inspection)]
     first = found[0]
     suggested = _attribute_hypotheses(found)
-    hypotheses = [f"-H {shlex.quote(text)}" for text in suggested or _basic_hypotheses(first)]
+    hypotheses = [f"-H {quoted(text)}" for text in suggested or _basic_hypotheses(first)]
     commands = {"rank": hypotheses}
-    if all(is_whole(one.network.counts.values) for one in found):
-        if len(found) > 1:
-            commands["compare"] = hypotheses[:2]
-        elif by := _split_column(first):
-            commands["compare"] = [f"--by {shlex.quote(by)}", *hypotheses[:2]]
+    if len(found) > 1:
+        commands["compare"] = hypotheses[-2:]
+    elif by := _split_column(first):
+        commands["compare"] = [f"--by {quoted(by)}", *hypotheses[-2:]]
+    if not suggested and first.facts.get("trails") and is_whole(first.network.counts.values):
+        commands["select-order"] = []
     lines = ["", f"Read as {study.data[0]['as']}. If these flags fit the data, go on with:"]
-    for name, words in commands.items():
-        lines.append(usage.command_line(name, _wrapped([*_words(study, name), *words])))
+    for name, words in commands.items():  # on one line, since no two shells continue one alike
+        lines.append(usage.QUESTIONS[name])
+        lines.append(usage.command_line(name, [" ".join([*_words(study, name), *words])]))
     if not suggested:
         lines.append(
-            "For more to test, add --node-table FILE with -H 'same(COLUMN)', "
-            "or --links FILE with -H 'toward(degree)'."
+            'For more to test, add --node-table FILE with -H "same(COLUMN)", '
+            'or --links FILE with -H "toward(degree)".'
         )
     counts = first.network.counts
     if study.data[0]["as"] == "edges" and not counts.lengths[counts.columns].any():
@@ -82,7 +119,7 @@ def next_steps(study: Study, results: Sequence[Result]) -> str:
 
 
 def _as_node_table(study: Study) -> str:
-    file = shlex.quote(study.data[0]["files"][0])
+    file = quoted(study.data[0]["files"][0])
     return f"If it describes nodes, add it to a command with --node-table {file}"
 
 
@@ -92,11 +129,27 @@ def _attribute_hypotheses(found: list[Inspection]) -> list[str]:
     def own(one: Inspection) -> list[str]:
         kinds = one.columns.query("of == 'nodes' and distinct > 1")
         kinds = kinds.sort_values("type", ascending=False, kind="stable")
-        names = kinds["column"][kinds["distinct"] <= one.network.size / 2]
-        return [f"same({shown(name)})" for name in names]
+        names = kinds["column"][kinds["distinct"] <= max(one.network.size / 2, 2)]
+        return [f"same({shown(name)})" for name in names if name not in (place or ())]
+
+    place = coordinates(list(found[0].network.attributes))
 
     shared = [text for text in own(found[0]) if all(text in own(one) for one in found[1:20])]
-    return shared[:2] if found[0].network.links is None else [*shared[:2], "hubs=toward(degree)"]
+    texts = shared[:2]
+    if place and all(set(place) <= set(one.network.attributes) for one in found):
+        km = _usual_step(found[0].network, *place)
+        if km:
+            texts.append(f"nearby=near({shown(place[0])}, {shown(place[1])}, km={km:g})")
+    return texts if found[0].network.links is None else [*texts, "hubs=toward(degree)"]
+
+
+def _usual_step(network: Network, lat: str, lon: str) -> float:
+    """The median length of an edge in km, to one digit, on a flat map. 0 if these are no degrees."""
+    north, east = (np.radians(network.attribute(name).numbers) for name in (lat, lon))
+    a, b = network.counts.rows, network.counts.columns
+    km = EARTH_KM * np.hypot(north[a] - north[b], (east[a] - east[b]) * np.cos(north[a]))
+    valid = (km > 0).any() and np.nanmax(abs(north)) <= np.pi / 2 and np.nanmax(abs(east)) <= np.pi
+    return float(f"{np.median(km[km > 0]):.1g}") if valid else 0
 
 
 def _basic_hypotheses(found: Inspection) -> list[str]:
@@ -107,12 +160,15 @@ def _basic_hypotheses(found: Inspection) -> list[str]:
 def _split_column(found: Inspection) -> str | None:
     """A step column that splits the network into a few parts."""
     columns = found.columns.query(f"of == 'steps' and type == 'text' and 1 < distinct <= {_MAX_PARTS}")
-    return next((name for name in columns["column"] if name not in TRAIL_COLUMNS and "," not in name), None)
+    steps = found.network.stored_steps
+    ids = (*TRAIL_COLUMNS, steps.unit, steps.uncut_trail)
+    names = (name for name in columns["column"] if name not in ids and not re.search(r"(?i)[,(']|id$", name))
+    return next((name for name in names if not best_named([name], TRAILS)), None)
 
 
 def _words(study: Study, command: str) -> Iterator[str]:
     (data,) = study.data
-    yield from map(shlex.quote, data["files"])
+    yield from map(quoted, data["files"])
     if data.keys() & {"node", "source", "column", "columns"}:  # these choose the reader
         data = {key: value for key, value in data.items() if key != "as"}
     if command == "compare" and len(data["files"]) > 1:
@@ -120,15 +176,4 @@ def _words(study: Study, command: str) -> Iterator[str]:
     sections = {"data": [data], "nodes": study.nodes, "links": [study.links], "networks": [study.networks]}
     for group in groups_of(command):
         for entries in sections.get(group.section, ()):
-            yield from words_of(group, entries)
-
-
-def _wrapped(words: list[str]) -> list[str]:
-    lines = [words[0]]
-    for word in words[1:]:
-        command_width = 14 if len(lines) == 1 else 0
-        if command_width + len(lines[-1]) + len(word) < _LINE_WIDTH:
-            lines[-1] += f" {word}"
-        else:
-            lines.append(word)
-    return lines
+            yield from words_of(group, entries, quoted)

@@ -127,6 +127,8 @@ def _analyse(command: str, study: Study, flags: Entries) -> None:
         if command == "inspect" and STDOUT not in study.output.values():
             terminal.write(advice.next_steps(study, list(results.values())))
     except TrailwiseError as error:
+        if command == "inspect" and STDOUT not in study.output.values():
+            terminal.show(*advice.columns_of(study))
         raise TrailwiseError(error_text(error, command)) from None
 
 

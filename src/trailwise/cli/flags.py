@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import csv
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import partial
@@ -44,7 +44,7 @@ class Group:
             if name:
                 yield f"--{name}", key, option
             if name and option.no:
-                yield f"--no-{name}", key, Option(values.OFF, option.no)
+                yield f"--{option.no_flag or 'no-' + name}", key, Option(values.OFF, option.no)
 
 
 def groups_of(command: str) -> list[Group]:
@@ -166,7 +166,7 @@ class _Store(argparse.Action):
             raise TrailwiseError(f"{flag}: {error}{hint}") from None
 
 
-def words_of(group: Group, entries: Entries) -> Iterator[str]:
+def words_of(group: Group, entries: Entries, quote: Callable[[str], str] = shlex.quote) -> Iterator[str]:
     """The flags that give these entries."""
     for key, value in entries.items():
         flags = [(flag, option.kind) for flag, own, option in group.flags() if own == key]
@@ -180,7 +180,7 @@ def words_of(group: Group, entries: Entries) -> Iterator[str]:
                 repeated = kind in (values.CONDITIONS, values.EXPRESSIONS)
                 texts = [_spelled(one, kind) for one in (listed(value) if repeated else [value])]
             for text in texts:
-                yield f"{flag}{'=' if text.startswith('-') else ' '}{shlex.quote(text)}"
+                yield f"{flag}{'=' if text.startswith('-') else ' '}{quote(text)}"
 
 
 def _spelled(value: Any, kind: values.Kind) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,6 +20,8 @@ from trailwise.core.runtime import parallel, spans
 T = TypeVar("T")
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 
+_UUID = pa.binary(16)  # as Parquet stores one
+
 
 def text_of(value: Any) -> str | None:
     """The text that one Python value matches by: 7, 7.0 and "7" share one. None if it is missing."""
@@ -28,23 +31,86 @@ def text_of(value: Any) -> str | None:
         return str(int(value))
     if isinstance(value, bool | np.bool_):
         return str(value).lower()
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace") or None
     return str(value) or None
 
 
 def as_column(values: Any) -> Column:
     """Any column as Arrow, in chunks if it comes so. Mixed Python values become their text."""
     if type(values).__module__.startswith("polars"):
-        values = values.to_arrow()
+        foreign = re.search(r"Int128|Object", str(values.dtype))  # Arrow has no such types
+        values = values.to_list() if foreign else values.to_arrow()
+    if isinstance(getattr(values, "dtype", None), pd.SparseDtype):
+        values = np.asarray(values)
     if isinstance(values, pd.DataFrame):
         raise TrailwiseError("One column of values is needed, not a whole table. Choose one of its columns.")
     if not isinstance(values, pa.Array | pa.ChunkedArray):
         try:
             values = pa.array(values, from_pandas=True)
-        except (pa.ArrowException, OverflowError, TypeError):
-            values = pa.array([text_of(value) for value in values], pa.large_string())
-    if pa.types.is_dictionary(values.type) and pa.types.is_string_view(values.type.value_type):
-        return values.cast(pa.dictionary(pa.int32(), pa.large_string()))
-    return values.cast(pa.large_string()) if pa.types.is_string_view(values.type) else values
+        except (pa.ArrowException, OverflowError, TypeError, ValueError):
+            values = _texts(values)
+    if values.type == pa.time64("ns"):
+        with suppress(pa.ArrowInvalid):
+            return values.cast(pa.time64("us"))
+        return values.cast(pa.int64()).cast(pa.duration("ns"))  # Python's time of day has no nanoseconds
+    return values if _usual(values.type) == values.type else _in_usual_type(values)
+
+
+def _texts(values: Any) -> pa.Array:
+    return pa.array([text_of(value) for value in values], pa.large_string())
+
+
+def _usual(kind: pa.DataType) -> pa.DataType:
+    """The type for these values that Arrow's kernels and DuckDB both take."""
+    types = pa.types
+    if isinstance(kind, pa.BaseExtensionType):
+        named = kind.extension_name in ("arrow.uuid", "pandas.period", "pandas.interval")
+        return pa.large_string() if named else _usual(kind.storage_type)
+    if types.is_dictionary(kind):
+        return kind if (inner := _usual(kind.value_type)) == kind.value_type else inner
+    if types.is_run_end_encoded(kind):
+        return _usual(kind.value_type)
+    if types.is_struct(kind):
+        return pa.struct([field.with_type(_usual(field.type)) for field in kind])
+    if types.is_map(kind):
+        inner = _usual(kind.key_type), _usual(kind.item_type)
+        return kind if inner == (kind.key_type, kind.item_type) else pa.map_(*inner)
+    if hasattr(kind, "value_type"):  # a list
+        view = types.is_list_view(kind) or types.is_large_list_view(kind)
+        same = (inner := _usual(kind.value_type)) == kind.value_type
+        return kind if same and not view else pa.large_list(inner)
+    if types.is_decimal(kind):
+        return pa.decimal128(kind.precision, kind.scale) if kind.precision <= 38 else pa.large_string()
+    if types.is_string_view(kind) or types.is_union(kind) or kind == _UUID:
+        return pa.large_string()
+    return (
+        pa.large_binary() if types.is_binary_view(kind) else pa.float32() if types.is_float16(kind) else kind
+    )
+
+
+def _in_usual_type(values: Column) -> Column:
+    kind, usual = values.type, _usual(values.type)
+    if isinstance(values, pa.ChunkedArray):
+        return pa.chunked_array([_in_usual_type(chunk) for chunk in values.chunks], usual)
+    if pa.types.is_dictionary(kind):
+        return as_column(values.dictionary).take(values.indices)
+    if isinstance(kind, pa.BaseExtensionType):
+        if not kind.extension_name.startswith("pandas."):
+            return as_column(values.storage)
+        codes, found = pd.factorize(kind.to_pandas_dtype().__from_arrow__(values))
+        return _texts(found).take(pa.array(codes, mask=codes < 0))
+    if kind == _UUID:
+        raw = values.buffers()[1][16 * values.offset : 16 * (values.offset + len(values))]
+        digits = np.frombuffer(raw.hex().lower(), np.uint8).reshape(-1, 32)
+        text = np.insert(digits, [8, 12, 16, 20], ord("-"), axis=1).ravel().view("S36")
+        return pa.array(text, mask=as_mask(values.is_null())).cast(usual)
+    if not (pa.types.is_list_view(kind) or pa.types.is_large_list_view(kind)):  # whose casts are unsound
+        with suppress(pa.ArrowException):
+            return values.cast(usual)
+    with suppress(pa.ArrowException, TypeError):
+        return pa.array(values.to_pylist(), usual)
+    return _texts(values.to_pylist())
 
 
 def as_arrow(values: Any) -> pa.Array:
@@ -80,10 +146,10 @@ def as_text(values: Column) -> Column:
     values = decoded(values)
     if pa.types.is_float32(values.type):  # 1.1, not 1.100000023841858
         values = values.cast(pa.string()).cast(pa.float64())
-    if not pa.types.is_floating(values.type):
+    if not (pa.types.is_floating(values.type) or pa.types.is_nested(values.type)):
         with suppress(pa.ArrowException):
             return values.cast(pa.large_string())
-    return pa.array([text_of(value) for value in values.to_pylist()], pa.large_string())
+    return _texts(values.to_pylist())
 
 
 def as_mask(values: Column) -> Mask:

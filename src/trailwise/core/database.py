@@ -1,4 +1,4 @@
-"""DuckDB connections that fetch nothing and read every time as UTC."""
+"""DuckDB connections that fetch nothing and take no time zone from the machine."""
 
 from __future__ import annotations
 
@@ -27,8 +27,13 @@ def seeded(*seed: int) -> Iterator[None]:
         _seeds.reset(token)
 
 
-def connect(*, files: bool, **config: str) -> DuckDBPyConnection:
-    """A fresh in-memory database. Anything that runs a user's SQL must pass `files=False`."""
+def connect(
+    *, files: bool, zone: str = "UTC", attach: str | None = None, **config: str
+) -> DuckDBPyConnection:
+    """A fresh in-memory database. Anything that runs a user's SQL must pass `files=False`.
+
+    `attach` is a database file, whose tables can then be read.
+    """
     import duckdb
 
     database = duckdb.connect(
@@ -41,9 +46,15 @@ def connect(*, files: bool, **config: str) -> DuckDBPyConnection:
             **config,
         }
     )
-    database.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+    database.execute(f"SET TimeZone = {_literal(zone)}; SET enable_progress_bar = false")
+    if attach is not None:
+        database.execute(f"ATTACH {_literal(attach)} AS stored (TYPE duckdb, READ_ONLY); USE stored")
     if seeds := _seeds.get():  # threads would share out the draws differently each time
         database.execute("SET threads = 1; SELECT setseed(?)", [seeds.uniform(-1, 1)]).fetchall()
     if not files:
         database.execute("SET enable_external_access = false; SET lock_configuration = true")
     return database
+
+
+def _literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"

@@ -17,7 +17,7 @@ from trailwise.core.notes import Note
 from trailwise.io.files import find_files, format_of, names_files
 from trailwise.io.formats.graphs import graph_tables, is_graph
 from trailwise.io.formats.matrices import holds_matrix, read_bare_matrix
-from trailwise.io.roles import data_columns, find_ends
+from trailwise.io.roles import data_columns, declared_undirected, find_ends
 from trailwise.io.sources import read_table
 from trailwise.io.table import Name, Request, Table, listed, name_key
 from trailwise.io.typed import attribute_name, attribute_values, labels_in, with_common_labels
@@ -125,7 +125,7 @@ def with_links(
     network: Network,
     data: Any,
     *,
-    directed: bool,
+    directed: bool | None,
     source: Name | None = None,
     target: Name | None = None,
     **options: Any,
@@ -143,10 +143,12 @@ def with_links(
     else:
         if is_graph(data) or (names_files(data) and format_of(find_files(data)[0]) == "graph"):
             _, table, one_way = graph_tables(data)
-            directed = directed and one_way
+            directed = directed is not False and one_way
         else:
             known = _names_one_of(network.labels, slice(0, 2), otherwise=None)
             table = read_table(data, Request.of(options, [source, target], is_data=known))
+            if directed is None and declared_undirected(table).all():
+                directed = False
         (sources, targets), labels, notes = _link_rows(table, source, target)
         title, files = table.title, table.files
 
@@ -159,12 +161,12 @@ def with_links(
         notes.append(Note("links_add_nodes", nodes=added))
     network, codes = network.with_labels(labels)
     sources, targets = recoded(sources, codes), recoded(targets, codes)
-    if not directed:
+    if directed is False:
         sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
     links = Csr.from_pairs(sources, targets, None, network.counts.shape)
     if repeats := len(sources) - links.size:
         notes.append(Note("links_repeated", links=repeats, title=title))
-    links = links if directed else links + links.transpose()
+    links = links + links.transpose() if directed is False else links
     notes += unlinked_notes(network, links)
     links = links.with_values(np.ones(links.size))
     return replace(network, links=links).with_files(*files).with_notes(*notes)

@@ -15,9 +15,10 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from difflib import get_close_matches
 from importlib import import_module
-from itertools import chain
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import IO, Any
+from urllib.parse import unquote
 
 from trailwise.core.errors import TrailwiseError, examples, unknown
 from trailwise.core.notes import Note
@@ -37,6 +38,21 @@ _FORMATS = {
     "graph": (".graphml", ".gml", ".gexf", ".net", ".pajek", ".paj"),
     "matrix": (".npz", ".npy", ".mtx"),
 }
+_SIGNATURES = {rb"PAR1\x15": "parquet", b"SQLite format 3\0": "sqlite", rb"(?s).{8}DUCK..\0\0": "duckdb"}
+_UNSUPPORTED = {
+    rb"FN (Clarivate|Thomson|ISI)|PT [JBSPC]\r?\nAU ": "a tagged Web of Science export",
+    rb"TY  - ": "a RIS export",
+    rb"PMID- ": "a PubMed export",
+    rb"@\w+\{.*,\s+\w+\s*=": "BibTeX",
+    rb"%PDF-\d": "a PDF",
+    rb"RD[XA]\d\n|X\n\0\0": "a file of R's",
+    rb"\x1f\x8b": "packed with gzip, as R's files are, but not named .gz",
+    rb"\$FL[23]@": "an SPSS file",
+    rb"<stata_dta>": "a Stata file",
+    rb"\x89HDF": "HDF5",
+    rb"Obj\x01": "Avro",
+    rb"\x80[\x02-\x05]": "a Python pickle",
+}
 _watched: ContextVar[list[Path]] = ContextVar("watched")
 
 
@@ -47,15 +63,19 @@ def names_files(data: Any) -> bool:
 
 def find_files(data: Any) -> list[Path]:
     """The files behind a path, a folder, a glob or a list of these, each once."""
+    return files_and_notes(data)[0]
+
+
+def files_and_notes(data: Any) -> tuple[list[Path], list[Note]]:
+    """`find_files`, with notes on the empty files and the subfolders that it passes over."""
     if not names_files(data):
         raise TrailwiseError(f"Give the path of a file, not this {type(data).__name__}.")
     found: list[Path] = []
+    skipped: list[Path] = []
     for given in data if isinstance(data, list | tuple) else [data]:
         name = os.path.expanduser(os.fspath(given))
-        if os.path.isdir(name):  # as Spark writes a table, with marker files beside the parts
-            matches = [str(p) for p in Path(name).iterdir() if p.is_file() and p.name[0] not in "._"]
-        else:
-            matches = [name] if os.path.exists(name) else glob.glob(name, recursive=True)
+        matches = [name] if os.path.exists(name) else glob.glob(name, recursive=True)
+        matches = [str(path) for match in matches for path in _files_in(Path(match), skipped)]
         if not matches:
             folder = os.path.dirname(name)
             beside = os.listdir(folder or ".") if os.path.isdir(folder or ".") else []
@@ -63,9 +83,39 @@ def find_files(data: Any) -> list[Path]:
             nearest = get_close_matches(os.path.basename(name).lower()[:200], by_lower, n=1)
             fix = f"Did you mean {by_lower[nearest[0]]!r}?" if nearest else "Check the path."
             raise TrailwiseError(f"No file matches {name[:300]!r}. {fix}")
-        found += [Path(os.path.abspath(match)) for match in sorted(matches, key=_natural_order)]
+        found += [Path(os.path.abspath(match)) for match in sorted(matches, key=natural_order)]
     _watched.get([]).extend(found)
-    return list(dict.fromkeys(found))
+    found = list(dict.fromkeys(found))
+    empty = dict.fromkeys(path for path in found if path.is_file() and not path.stat().st_size)
+    notes = [Note("folders_skipped", folders=[path.name for path in skipped])] if skipped else []
+    if 0 < len(empty) < len(found):
+        return [path for path in found if path not in empty], [*notes, empty_note(list(empty))]
+    return found, notes
+
+
+def empty_note(paths: list[Path]) -> Note:
+    return Note("files_empty", files=len(paths), names=[path.name for path in paths])
+
+
+def _files_in(path: Path, skipped: list[Path]) -> list[Path]:
+    """Marker files such as _SUCCESS are no data. Nor are subfolders beside files, unless named key=value."""
+    if not path.is_dir():
+        return [path]
+    entries = [entry for entry in sorted(path.iterdir()) if entry.name[0] not in "._" or _is_partition(entry)]
+    has_data = any(entry.is_file() or _is_partition(entry) for entry in entries)
+    others = [e for e in entries if e.is_dir() and not _is_partition(e) and (has_data or e.is_symlink())]
+    skipped += others
+    return [file for entry in entries if entry not in others for file in _files_in(entry, skipped)]
+
+
+def _is_partition(folder: Path) -> bool:
+    return bool(re.match(r"\w[^=]*=", folder.name)) and folder.is_dir()
+
+
+def partition_of(path: Path) -> dict[str, str | None]:
+    """The values in the names of the folders around a file, as in device=mobile/day=2/."""
+    pairs = (folder.name.split("=", 1) for folder in reversed([*takewhile(_is_partition, path.parents)]))
+    return {unquote(k): None if v in ("", "__HIVE_DEFAULT_PARTITION__") else unquote(v) for k, v in pairs}
 
 
 @contextmanager
@@ -85,7 +135,7 @@ def one_file(data: Any, what: str) -> Path:
     return paths[0]
 
 
-def _natural_order(name: str) -> list[Any]:
+def natural_order(name: str) -> list[Any]:
     """log-2 sorts before log-10, since file order may be time order."""
     return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"([0-9]+)", name))]
 
@@ -96,7 +146,18 @@ def suffix_of(path: Path) -> str:
 
 
 def format_of(path: Path) -> str:
-    return next((name for name, suffixes in _FORMATS.items() if suffix_of(path) in suffixes), "text")
+    """By the extension, or else by the first bytes."""
+    known = next((name for name, suffixes in _FORMATS.items() if suffix_of(path) in suffixes), None)
+    if known or not path.is_file():
+        return known or "text"
+    with opened(path) as file:
+        start = file.read(200).removeprefix(codecs.BOM_UTF8)
+    for signature, name in _UNSUPPORTED.items():
+        if re.match(signature, start.lstrip()):
+            raise TrailwiseError(
+                f"{path.name!r} is {name}: that format is not supported. Export it as CSV or TSV."
+            )
+    return next((name for signature, name in _SIGNATURES.items() if re.match(signature, start)), "text")
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from trailwise.core import sql
 from trailwise.core.errors import TrailwiseError
 from trailwise.core.notes import Note
 from trailwise.io.files import TextFile, suffix_of
@@ -19,6 +20,7 @@ from trailwise.io.table import Request, name_key, no_rows
 from trailwise.io.words import PATHS
 
 NO_DELIMITER = "\x1f"  # splits nothing, for a file with one column
+LONG_DELIMITER = "\x1e"  # stands in for one of several bytes, such as "::"
 SEPARATORS = ("\t", "->", "\u2192", ";", "|", " > ", ",", ">")  # between the nodes of a path
 COMMENT = re.compile(r"#+(\s|$)|##|%(?![0-9A-Fa-f]{2})|```")  # "%C3%81" starts an escaped name
 _TOP = 60  # rows, comments aside, within which the data starts
@@ -36,6 +38,7 @@ class Layout:
     notes: tuple[Note, ...]
     evident_decimal: str | None
     cornerless: bool  # the first row lacks its first cell, as R writes it
+    preamble: tuple[str, ...]
 
 
 class Head:
@@ -64,7 +67,10 @@ class Head:
         """The delimiter, the layout, and the number of lines above the data."""
         given = request.delimiter or self.declared
         delimiter = given or _find_delimiter(self.data[:200], request, suffix_of(self.file.path))
-        starts, rows = _sample(self.lines, delimiter)
+        lines, mark = self.lines, delimiter
+        if len(delimiter.encode()) > 1:
+            lines, mark = [line.replace(delimiter, LONG_DELIMITER) for line in lines], LONG_DELIMITER
+        starts, rows = _sample(lines, mark)
         layout = find_layout(rows, request, self.file.title)
         return delimiter, layout, [*starts, len(self.lines)][layout.start]
 
@@ -106,10 +112,28 @@ def _find_delimiter(data: Sequence[str], request: Request, suffix: str) -> str:
             return named, common and (request.ragged or even >= 0.8 * len(rows) - 2), False, even
         return named, common, common, even
 
+    def in_every_line(mark: str) -> bool:
+        return len({line.count(mark) for line in data}) == 1 and mark in data[0]
+
+    rivals = ",\t;" if data and re.match(r"\d+::", data[-1]) else ",\t;| "  # std::a,std::b has a comma
+    if not request.lists and in_every_line("::") and not any(map(in_every_line, rivals)):
+        return "::"
+    if not request.lists and _mixes_tabs_and_spaces(data):
+        return " "
     order = ",\t;| " if suffix == ".csv" and not any(re.search(r"\d,\d+(;|$)", x) for x in data) else "\t;,| "
     if all(re.fullmatch(r"([^\s,;]+ +){2,}-?\d+(,\d+)?\s*", line) for line in data):  # decimal commas
         order = " "
     return max([*(mark for mark in order if any(mark in line for line in data)), NO_DELIMITER], key=score)
+
+
+def _mixes_tabs_and_spaces(data: Sequence[str]) -> bool:
+    """Whether both part the numbers. Past the second field, a space may mark thousands instead."""
+    if len({len(line.split()) for line in data}) != 1 or not all(
+        re.fullmatch(r"[-+\d.eE\s]+", x) for x in data
+    ):
+        return False
+    fields = [line.strip().split("\t") for line in data]
+    return any(" " in field.strip() and not re.search(r"\d-\d", field) for row in fields for field in row[:2])
 
 
 def _sample(lines: Sequence[str], delimiter: str) -> tuple[list[int], list[Row]]:
@@ -165,13 +189,21 @@ def header_row(rows: Sequence[Row], request: Request) -> int | None:
     asked = {name_key(name) for name in request.needed if isinstance(name, str)} - given or given
     if not asked or request.header is False:
         return None
-    return next((r for r, row in enumerate(rows[: 4 * _TOP]) if asked <= set(map(name_key, row))), None)
+    expressions = {name_key(text): text for text in request.expressions}
+
+    def has_names(row: Row) -> bool:
+        lacking = asked - set(map(name_key, row))
+        return all(
+            key in expressions and sql.columns_in(expressions[key], filter(None, row)) for key in lacking
+        )
+
+    return next((r for r, row in enumerate(rows[: 4 * _TOP]) if has_names(row)), None)
 
 
 def find_layout(rows: Sequence[Row], request: Request, title: str) -> Layout:
     """`rows` are trimmed cells, one list for every row of the file, blank ones too."""
     named = request.header if type(request.header) is int else header_row(rows, request)
-    first = _first_row(rows) if named is None else named
+    first = _first_row(rows, request.ragged) if named is None else named
     if first >= len(rows):
         raise no_rows(title)
     top, body = rows[first], _data_rows(rows[first + 1 :])
@@ -201,14 +233,17 @@ def find_layout(rows: Sequence[Row], request: Request, title: str) -> Layout:
         top = [""] * (max(widths) if request.ragged else _mode(widths))
     header = rows[first] if headed else None
     decimal = _evident_decimal(body)
-    return Layout(first + headed, request.named(top), header, (*notes,), decimal, cornerless and request.raw)
+    preamble = tuple(" ".join(filter(None, row)) for row in rows[:first] if any(row))
+    return Layout(
+        first + headed, request.named(top), header, (*notes,), decimal, cornerless and request.raw, preamble
+    )
 
 
 def _mode(widths: Sequence[int]) -> int:
     return Counter(widths).most_common(1)[0][0]
 
 
-def _first_row(rows: Sequence[Row]) -> int:
+def _first_row(rows: Sequence[Row], ragged: bool) -> int:
     """The first row with usual names, or that is set apart from a title, or else that has several cells."""
     hashtags = any(re.match(r"#\w", cell) for row in rows if row and row[0][:1] != "#" for cell in row)
     hashtags = hashtags or all(row[0][:1] == "#" for row in rows if any(row))  # hashtags are data
@@ -223,19 +258,31 @@ def _first_row(rows: Sequence[Row]) -> int:
     filled = {r: sum(map(bool, rows[r])) for r in places}
     usual = _mode([filled[r] for r in reversed(places)])
     length = _mode([len(rows[r]) for r in reversed(places)])
+    for order, r in enumerate(places[1:6], 1):  # a matrix, below the titles of its axes
+        above = [rows[e] for e in places[:order]]
+        titled = all(sum(map(is_numeric, row)) <= 1 and sum(map(bool, row)) < filled[r] + (not rows[r][0]) for row in above)
+        if titled and is_cross_table(rows[r], [*filter(any, rows[r + 1 :])]):
+            return r
     for order, r in enumerate(places[:_TOP]):
         earlier = places[:order]
         apart = order > 0 and r > earlier[-1] + 1
         if has_usual_names(rows[r]) and all(filled[e] < filled[r] for e in earlier):
-            below = rows[r + 1 : r + 20]  # "from" and "to" may stand above a matrix
-            axes = _spans_columns(rows[r], below) and is_cross_table(below[0], [*filter(any, below[1:])])
-            return r + 1 if axes else r
+            return r
         if apart and filled[r] >= usual - 1 and len(places) >= 2 * order:
             unlike = all(filled[e] < min(usual, filled[r]) or len(rows[e]) > length for e in earlier)
             if unlike and not any(is_numeric(rows[e][0]) for e in earlier):
                 return r
+    lengths = [len(rows[r]) for r in places]
+    run = next((n for n in range(len(places), 0, -1) if lengths[n - 1] != lengths[-1]), 0)
+    if not ragged and 1 < run < min(_TOP, len(places) - 1) and _is_free_text(lengths[:run], lengths[-1]):
+        return places[run]
     first = next((r for r in places[:_TOP] if filled[r] > 1 or usual == 1), places[0])
     return first + _spans_columns(rows[first], rows[first + 1 : first + 20])
+
+
+def _is_free_text(lengths: Sequence[int], width: int) -> bool:
+    """Whether lines with so many fields are a device's preamble, above rows of this width."""
+    return lengths[0] == lengths[-1] == 1 and width not in lengths and 2 * lengths.count(1) > len(lengths)
 
 
 def _spans_columns(top: Row, below: Sequence[Row]) -> bool:

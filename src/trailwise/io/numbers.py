@@ -14,8 +14,9 @@ from trailwise.core.errors import TrailwiseError
 from trailwise.core.integers import plain_integers
 from trailwise.io.table import Name, Table
 
-_SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!")
-MISSING = ("na", "n/a", "nan", "null", "none", "nat", "\\n", "-", ".", "?", *_SPREADSHEET_ERRORS)
+SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!")
+GAPS = ("NA", "N/A", "NaN", "nan", "NULL", "null", "None", "<NA>", "\\N")  # as programs write them
+MISSING = (*dict.fromkeys(map(str.lower, GAPS + SPREADSHEET_ERRORS)), "nat", "-", ".", "?")
 
 _NUMERIC = re.compile(r"[-+\u2212]?[.,]?\d[\d\s.,:/+\-TZeE]*([AP]M)?")
 _SPACERS = " \xa0\u202f'\u2019"  # between thousands

@@ -12,19 +12,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trailwise.core.arrays import Codes
-from trailwise.core.columns import Column, as_text, is_list, is_number, is_text
+from trailwise.core.arrays import Codes, Mask
+from trailwise.core.columns import Column, as_mask, as_text, is_list, is_number, is_text
 from trailwise.core.errors import TrailwiseError, examples
 from trailwise.core.notes import Note
 from trailwise.io.header import NUMBERED, is_cross_table
 from trailwise.io.numbers import is_numeric, numbers_in
 from trailwise.io.table import Table, name_key
 from trailwise.io.typed import typed
-from trailwise.io.words import COUNTS, ENDS, FLOWS, PATHS, TIMES, TRAILS, WEIGHTS
+from trailwise.io.words import COUNTS, ENDS, FLOWS, PATHS, TIMES, TRIPS, USERS, WEIGHTS
 from trailwise.network.labels import encode, locate
 
 _SAMPLE = 5000
+_DIRECTIONS = ("directed", "undirected", "mutual")
 _NO_NODE = r"time|date|day|year|lat$|latitude|lon$|lng$|longitude|edat$"  # "edat" as in started_at
+_NO_COUNT = r"(?<!pa)id$|^(t|ts)$|month|week|hour|minute|second|duration|stamp|epoch"
 _TIME = r"^\d+[-./]\d+[-./]\d+([ T]|$)|^\d\d?:\d\d(:|$| [AP])"
 
 
@@ -40,7 +42,7 @@ def data_columns(table: Table) -> list[str]:
 
 def named_ends(table: Table) -> tuple[str, str] | None:
     """Columns called source and target, from_id and to_id, "start station" and "end station" or the like."""
-    names = {name_key(name): name for name in table.names}
+    names = {name_key(name): name for name in table.names if table[name].null_count < table.size}
     pairs = [
         (key.replace(start, "", 1), name, names[key.replace(start, end, 1)])
         for start, end in ENDS
@@ -51,6 +53,22 @@ def named_ends(table: Table) -> tuple[str, str] | None:
     # The bare words come first, then those that go on with "id".
     best = min(pairs, key=lambda pair: (pair[0] != "", not pair[0].endswith("id")), default=None)
     return best and best[1:]
+
+
+def paired_columns(names: Sequence[str]) -> list[tuple[str, str, str]]:
+    """What two columns such as start_lat and end_lat, or role_i and role_j, are about, and the two."""
+    by_key = {name_key(name): name for name in names}
+    found = {}
+    for start, end in (*ENDS, ("1", "2"), ("i", "j"), ("a", "b")):
+        for key, name in by_key.items():
+            for about, other in ((key[len(start) :], "{1}{0}"), (key[: -len(start)], "{0}{1}")):
+                if key == other.format(about, start) and other.format(about, end) in by_key:
+                    found[name] = (
+                        about.removeprefix("station") or about,
+                        name,
+                        by_key[other.format(about, end)],
+                    )
+    return list(found.values())
 
 
 def _holds_times(column: Column) -> bool:
@@ -71,6 +89,11 @@ def find_ends(table: Table, source: Any, target: Any) -> tuple[Any, Any, list[No
     """The source and the target, as given or found, and a note where that was a choice."""
     if (source is None) != (target is None):
         raise TrailwiseError("Give both source= and target=, or neither.")
+    if is_bipartite(table) and all(isinstance(end, int | None) for end in (source, target)):
+        raise TrailwiseError(
+            f"{table.title} declares two kinds of node, each with its own ids. Read it with "
+            "read_memberships, with group=1 and node=0 or the other way round."
+        )
     if source is not None:
         return source, target, []
     names = data_columns(table)
@@ -98,6 +121,21 @@ def find_ends(table: Table, source: Any, target: Any) -> tuple[Any, Any, list[No
     return *found, [] if plain else [Note("ends_chosen", source=found[0], target=found[1])]
 
 
+def declared_undirected(table: Table) -> Mask:
+    """The rows that Gephi's column Type, or a comment such as KONECT's or SNAP's, calls undirected."""
+    if any(re.match(r"%\s*sym\b|[#%]\s*undirected\b", line, re.I) for line in table.preamble):
+        return np.ones(table.size, bool)
+    for name in table.called(("type", "edgetype", "direction")):
+        if (first := as_text(table[name][:100]).drop_null()) and first[0].as_py().lower() in _DIRECTIONS:
+            return as_mask(pc.is_in(pc.utf8_lower(as_text(table[name])), pa.array(_DIRECTIONS[1:])))
+    return np.zeros(table.size, bool)
+
+
+def is_bipartite(table: Table) -> bool:
+    """Whether KONECT's comment says that each column numbers its own kind of node."""
+    return any(re.match(r"%\s*bip\b", line) for line in table.preamble)
+
+
 def overlaps(table: Table, names: Sequence[str]) -> list[float]:
     """The share of their values that each column has in common with the next."""
     rows = np.unique(np.linspace(0, table.size - 1, _SAMPLE).astype(int))
@@ -117,12 +155,12 @@ def likelier_ends(table: Table, names: Sequence[str]) -> tuple[str, str] | None:
 def find_count(table: Table, used: list[str], ends: list[Codes]) -> tuple[str | None, list[Note]]:
     """The column of counts when the user names none, and a note on the choice."""
     others = [name for name in data_columns(table) if name not in used and name not in table.index]
-    numeric = [name for name in others if is_number(typed(table[name][:1000], table))]
+    numeric = [name for name in others if is_number(typed(table[name][:1000], table, measured=True))]
     named = [n for n in others if name_key(n) in COUNTS] or [n for n in numeric if name_key(n) in FLOWS]
     if len(named) > 1:
         raise TrailwiseError(f"Choose the counts among {examples(named)} with count=, or give count=False.")
     if named:
-        some = typed(table[named[0]][:1000], table)
+        some = typed(table[named[0]][:1000], table, measured=True)
         fractional = pa.types.is_floating(some.type) and pc.any(pc.not_equal(some, pc.floor(some))).as_py()
         plain = name_key(named[0]) in ("count", "weight") and not fractional  # as survey weights are
         return named[0], [] if plain else [Note("counts_chosen", column=named[0], row="row")]
@@ -132,7 +170,17 @@ def find_count(table: Table, used: list[str], ends: list[Codes]) -> tuple[str | 
         numbers = sum(is_numeric(cell) and not re.search(r"\d[-/:]\d", cell) for cell in cells)
         if numbers > len(cells) / 2 and _holds_counts(table, third[0], ends):
             return third[0], [Note("third_column_counts")]
+    numeric = [name for name in numeric if may_count(table, name)]
     return None, [Note("counts_unused", columns=numeric)] if numeric else []
+
+
+def may_count(table: Table, name: str) -> bool:
+    """Whether a column has numbers that are no times, ids or coordinates, by its name and its values."""
+    values = typed(table[name][:1000], table, measured=True).drop_null()
+    if not (is_number(values) and len(values)) or re.search(f"{_NO_NODE}|{_NO_COUNT}", name_key(name)):
+        return False
+    low, high = (float(end.as_py()) for end in pc.min_max(values).values())
+    return 0 <= low < 1e7 and not 1800 <= low <= high <= 2100  # not epoch times, 20240131 or years
 
 
 def _holds_counts(table: Table, name: str, ends: list[Codes]) -> bool:
@@ -153,10 +201,14 @@ def _holds_counts(table: Table, name: str, ends: list[Codes]) -> bool:
     return True
 
 
+def lists_nodes(column: Column) -> bool:
+    return is_list(column) and not pa.types.is_nested(column.type.value_type)
+
+
 def path_columns(table: Table, others: Sequence[str]) -> list[str]:
     """The column of whole paths, or the columns of a wide table, when the user names none."""
     names = [name for name in table.filled if name not in others and name not in table.index]
-    whole = [name for name in names if is_list(table[name])]
+    whole = [name for name in names if lists_nodes(table[name])]
     whole = whole or [name for name in names if name_key(name) in PATHS and is_text(table[name])]
     if len(whole) == 1 or len(names) == 1:
         return whole or names
@@ -174,8 +226,8 @@ def path_columns(table: Table, others: Sequence[str]) -> list[str]:
 
 
 def likely_trail(table: Table, names: list[str]) -> str | None:
-    """The one of these columns that is named like a user, a session or an id, if its values repeat."""
-    for name in filter(None, (best_named(names, TRAILS), best_named(names, ("id",)))):
+    """The one of these columns that is named like a trip, else a user, else an id, if its values repeat."""
+    for name in filter(None, (best_named(names, known) for known in (TRIPS, USERS, ("id",)))):
         ids = as_text(table[name][:50_000]).drop_null()
         if 1 < pc.count_distinct(ids).as_py() < len(ids):
             return name
@@ -186,7 +238,7 @@ def best_named(names: list[str], known: tuple[str, ...]) -> str | None:
     """The column named by the earliest of these words, alone or as in session_id and event_time."""
     keys = {name: name_key(name) for name in names[:100]}
     long = [word for word in known if len(word) > 2]  # "ts" and "id" are part of too many words
-    patterns = [f"{word}(id|name)?" for word in known] + [f".+{word}" for word in long]
+    patterns = [f"{word}(id|name|no|nr|number|key)?" for word in known] + [f".+{word}(id)?" for word in long]
     if known is TIMES:
         patterns += [f"{word}.+" for word in long]
     return next((name for p in patterns for name, key in keys.items() if re.fullmatch(p, key)), None)

@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
+from trailwise.core import sql
 from trailwise.core.errors import TrailwiseError
 from trailwise.core.input_file import InputFile
-from trailwise.io.files import find_files, format_of, names_files
+from trailwise.core.notes import Note
+from trailwise.io.expressions import meeting, with_expressions, without_values
+from trailwise.io.files import empty_note, files_and_notes, format_of, names_files, partition_of
 from trailwise.io.formats.columnar import read_arrow, read_parquet
+from trailwise.io.formats.databases import is_connection, read_connection, read_duckdb, read_sqlite
 from trailwise.io.formats.delimited import read_delimited
 from trailwise.io.formats.frames import read_frame
 from trailwise.io.formats.records import read_json
 from trailwise.io.formats.workbook import read_workbook
 from trailwise.io.formats.xes import read_xes
-from trailwise.io.table import Request, Table, find_name, no_rows, stack
+from trailwise.io.nested import with_fields
+from trailwise.io.table import NoRows, Request, Table, find_name, listed, no_rows, stack
 
 _READERS = {
     "text": read_delimited,
@@ -25,6 +33,8 @@ _READERS = {
     "workbook": read_workbook,
     "json": read_json,
     "xes": read_xes,
+    "sqlite": read_sqlite,
+    "duckdb": read_duckdb,
 }
 
 
@@ -33,37 +43,98 @@ def read_table(data: Any, request: Request | None = None) -> Table:
 
 
 def read_batches(data: Any, request: Request) -> Iterator[Table]:
-    """The rows in order, a bounded number at a time where the format allows. At least one batch has rows.
+    """The rows in order, a bounded number at a time where the format allows. The first batch has rows.
 
     Every reader gets its tables here, so an option that applies to all rows belongs here too.
     """
-    if isinstance(data, Table):
-        tables: Any = [data]
-    elif names_files(data):
-        tables = _from_files(find_files(data), request)
-    else:
-        tables = [read_frame(data, request)]
-    rows = 0
+    read, kept = 0, 0
     title = "the table"
-    for table in tables:
-        rows += table.size
-        title = table.title
-        yield replace(table, keep=request.keep, decimal=request.decimal)
-    if not rows:
+    seen: dict[str, None] = {}
+    empty: list[Table] = []  # they wait for the next, so that the first batch has rows
+    for table in _tables(data, request):
+        read, title = read + table.size, table.title
+        table = replace(table, keep=request.keep, decimal=request.decimal, finds_gaps=request.missing != [])
+        seen |= dict.fromkeys(table.names)
+        table = _as_asked(table, request, list(seen)) if table.size else table
+        kept += table.size
+        if table.size:
+            yield stack([table, *empty])
+            last, empty = table.without_rows(), []
+        else:
+            empty.append(replace(table, columns=pa.table({})))
+    if not read:
         raise no_rows(title)
+    if not kept:
+        raise TrailwiseError(
+            f"No row of {title} meets the condition {' AND '.join(request.where)!r}. Check it."
+        )
+    if request.where or empty:
+        notes = [Note("rows_chosen", kept=kept, rows=read)] if request.where else []
+        yield stack([replace(last, origins=()), *empty]).with_notes(*notes)
 
 
-def _from_files(paths: list[Path], request: Request) -> Iterator[Table]:
+def _as_asked(table: Table, request: Request, seen: list[str]) -> Table:
+    """`seen` are the columns so far. A batch of JSON lacks the keys that none of its rows has."""
+    if request.missing:
+        table = without_values(table, request.missing)
+    for name in {name for text in request.expressions for name in sql.columns_in(text, seen)} - {
+        *table.names
+    }:
+        table = replace(table, columns=table.columns.append_column(name, pa.nulls(table.size)))
+    for condition in request.where:
+        table = replace(meeting(table, condition), numbered=False)
+    return with_expressions(table, request.needed) if table.size else table
+
+
+def _tables(data: Any, request: Request) -> Iterator[Table]:
+    if isinstance(data, Table):
+        return iter([data])
+    if names_files(data):
+        return _from_files(data, request)
+    if is_connection(data):
+        return map(_with_fields, read_connection(data, request))
+    request.check_no_database("a table in memory")
+    return iter([_with_fields(read_frame(data, request))])
+
+
+def _with_fields(table: Table) -> Table:
+    return replace(table, columns=with_fields(table.columns))
+
+
+def _from_files(data: Any, request: Request) -> Iterator[Table]:
+    paths, notes = files_and_notes(data)
+    named = len(paths) == 1 and Path(listed(data)[0]).is_file()  # then its folder's name is no data
     first: Table | None = None
+    empty = []
     for path in paths:
         kind = format_of(path)
         if kind not in _READERS:
             raise TrailwiseError(f"{path.name!r} holds a {kind}, not a table. Read it with read_{kind}.")
+        if kind not in ("sqlite", "duckdb"):
+            request.check_no_database(repr(path.name))
         files = (InputFile(path),)
-        for table in _READERS[kind](path, request):
-            table = replace(table, origins=((path.name, table.size),), files=files)
-            first = first or table.without_rows()
-            yield table if first.files == table.files else _named_like(first, table, request)
+        partition = {} if named or request.raw else partition_of(path)
+        try:
+            if path.is_file() and not path.stat().st_size:
+                raise no_rows(repr(path.name))
+            for table in _READERS[kind](path, request):
+                table = replace(_with_fields(table), origins=((path.name, table.size),), files=files)
+                table = _with_partition(table, partition).with_notes(*notes)
+                if first is None and table.size:
+                    first = table.without_rows()
+                yield table if first is None or first.files == files else _named_like(first, table, request)
+        except NoRows:
+            empty.append(path)
+    if empty:
+        yield Table(pa.table({}), ((empty[0].name, 0),), notes=(empty_note(empty),))
+
+
+def _with_partition(table: Table, partition: dict[str, str | None]) -> Table:
+    for name, text in partition.items():
+        if find_name(name, table.names) is None:
+            value = int(text) if text and re.fullmatch("0|[1-9][0-9]{0,17}", text) else text
+            table = replace(table, columns=table.columns.append_column(name, pa.repeat(value, table.size)))
+    return table
 
 
 def _named_like(first: Table, table: Table, request: Request) -> Table:
@@ -73,7 +144,9 @@ def _named_like(first: Table, table: Table, request: Request) -> Table:
     names = [find_name(name, first.names) or name for name in table.names]
     names = names if len(set(names)) == len(names) else table.names
     needed = [find_name(name, first.names) for name in request.needed] or first.names[:2]
-    if table.size and (lacking := [name for name in needed if name and name not in names]):
+    if table.size and (
+        lacking := [name for name in needed if name and name not in names and "." not in name]
+    ):
         raise TrailwiseError(
             f"{table.title} lacks the column {lacking[0]!r} that {first.title} has. "
             "Files that are read as one need the same columns."

@@ -13,6 +13,7 @@ from typing import Any, Literal, TypedDict
 
 import pyarrow as pa
 
+from trailwise.core import sql
 from trailwise.core.arguments import check_type
 from trailwise.core.columns import as_text
 from trailwise.core.errors import TrailwiseError, check_choice, check_whole, counted, examples, unknown
@@ -31,6 +32,10 @@ class TableOptions(TypedDict, total=False):
     delimiter: str | None
     decimal: Literal[".", ","] | None
     encoding: str | None
+    where: Sequence[str] | str | None  # the rows to keep, as DuckDB SQL
+    missing: Any  # a value, or a list of them, that stands for none
+    table: str | None  # of a database
+    query: str | None
 
 
 @dataclass(frozen=True)
@@ -44,11 +49,17 @@ class Request:
     delimiter: str | None = None
     decimal: str | None = None
     encoding: str | None = None
+    where: Sequence[str] = ()
+    missing: Sequence[Any] | None = None
+    table: str | None = None
+    query: str | None = None
     needed: Sequence[Name] = ()
+    useful: Sequence[str] = ()  # columns to read if they are there
     only_needed: bool = False  # columns that are neither needed nor kept may be left empty
     is_data: Callable[[list[str]], bool | None] | None = None  # a hint on whether the first row is data
     raw: bool = False  # the header stays a row, and so do totals
     ragged: bool = False  # rows may differ in length
+    lists: bool = False  # a cell may list several nodes
     head_only: bool = False  # of a text file, only the first lines
 
     @classmethod
@@ -59,18 +70,35 @@ class Request:
             if option not in TableOptions.__annotations__:
                 own = keywords(reader) if reader else []
                 raise unknown("option", option, [*own, *TableOptions.__annotations__])
-        for option in options.keys() & {"sheet", "delimiter", "encoding"}:
+        for option in options.keys() & {"sheet", "delimiter", "encoding", "table", "query"}:
             check_type(option, options[option], cls.__annotations__[option])
         given = {key: value for key, value in options.items() if value is not None}
-        given |= {key: listed(given[key]) for key in ("names", "keep") if key in given}
+        given |= {key: listed(given[key]) for key in ("names", "keep", "where", "missing") if key in given}
+        if not all(isinstance(text, str) for text in given.get("where", ())):
+            raise TrailwiseError(f"where must be a condition as text, not {str(given['where'])[:60]}.")
+        if "table" in given and "query" in given:
+            raise TrailwiseError("Give table= or query=, not both.")
         if not isinstance(given.get("header", True), bool):
             check_whole("header", given["header"])
         check_choice("decimal", given.get("decimal", "."), [".", ","])
         if "delimiter" in given:
             mark = given["delimiter"] = {"\\t": "\t", "tab": "\t"}.get(given["delimiter"], given["delimiter"])
-            if not isinstance(mark, str) or len(mark.encode()) != 1 or mark in '"\r\n':
-                raise TrailwiseError(f"delimiter must be one character, such as ';', not {mark!r}.")
+            if not isinstance(mark, str) or not mark or set(mark) & set('"\r\n'):
+                raise TrailwiseError(f"delimiter must be text such as ';' or '::', not {mark!r}.")
         return cls(**given, needed=[n for n in needed if n is not None and n is not False], **hints)
+
+    @property
+    def expressions(self) -> list[str]:
+        return [*self.where, *(str(text) for text in self.needed if sql.is_expression(text))]
+
+    def check_no_database(self, what: str) -> None:
+        if self.table or self.query:
+            raise TrailwiseError(f"table= and query= are for a database, not for {what}. Leave them out.")
+
+    def check_no_table_options(self, what: str) -> None:
+        self.check_no_database(what)
+        if self.where or self.missing:
+            raise TrailwiseError(f"where= and missing= are for a table, not for {what}. Leave them out.")
 
     def named(self, found: Sequence[str]) -> list[str]:
         """Distinct names for columns whose header cells are `found`."""
@@ -93,7 +121,9 @@ class Request:
         """The columns that have to be read."""
         if self.keep is None or not self.only_needed:
             return list(names)
-        found = {find_name(name, names) for name in (*self.needed, *self.keep)}
+        asked = (*self.needed, *self.keep, *self.useful)
+        found = {find_name(name, names) for name in asked}
+        found.update(name for text in (*asked, *self.where) for name in sql.columns_in(str(text), names))
         return [name for name in names if name in found] or list(names)
 
 
@@ -101,8 +131,12 @@ def keywords(reader: Callable[..., Any]) -> list[str]:
     return [p.name for p in inspect.signature(reader).parameters.values() if p.kind is p.KEYWORD_ONLY]
 
 
-def no_rows(title: str) -> TrailwiseError:
-    return TrailwiseError(f"There are no rows of data in {title}. Check that it is complete.")
+class NoRows(TrailwiseError):
+    """Among several files, such a one is passed over."""
+
+
+def no_rows(title: str) -> NoRows:
+    return NoRows(f"There are no rows of data in {title}. Check that it is complete.")
 
 
 def listed(names: Any) -> list[Any]:
@@ -138,6 +172,9 @@ class Table:
     delimiter: str | None = None
     decimal: str | None = None  # the mark that the user named
     evident_decimal: str | None = None  # the mark that the first rows show; it settles "1.500"
+    finds_gaps: bool = True  # whether NA among numbered nodes is none
+    numbered: bool = True  # whether the rows are still those of `origins`
+    preamble: tuple[str, ...] = ()  # the titles and comments above it
     notes: tuple[Note, ...] = ()
     files: tuple[str, ...] = ()
 
@@ -225,6 +262,8 @@ class Table:
 
     def where(self, row: int) -> str:
         """A row's place, for a message."""
+        if not self.numbered:
+            return f"a chosen row of {self.title}"
         for name, size in self.origins:
             if row < size:
                 return f"data row {row + 1:,} of {name!r}"
@@ -255,7 +294,8 @@ def common_schema(schemas: Iterable[pa.Schema]) -> pa.Schema:
         if all(map(pa.types.is_signed_integer, kinds)):
             return pa.int64()
         if all(map(pa.types.is_timestamp, kinds)):
-            return pa.timestamp("us")
+            zones = {kind.tz for kind in kinds}
+            return pa.timestamp("us", zones.pop() if len(zones) == 1 else None)
         if all(map(pa.types.is_list, kinds)):
             return pa.list_(common({kind.value_type for kind in kinds}))
         return pa.large_string()
@@ -288,11 +328,12 @@ def stack(tables: Sequence[Table]) -> Table:
     for name, size in (origin for table in tables for origin in table.origins):
         before = origins.pop()[1] if origins and origins[-1][0] == name else 0
         origins.append((name, before + size))
+    filled = [table for table in tables if table.names]
     return replace(
         tables[0],
         columns=columns,
         origins=tuple(origins),
-        untyped=any(table.untyped or table.columns.schema != columns.schema for table in tables),
+        untyped=any(table.untyped or table.columns.schema != columns.schema for table in filled),
         notes=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
         files=tuple(dict.fromkeys(file for table in tables for file in table.files)),
     )

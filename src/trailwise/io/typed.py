@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -21,20 +23,24 @@ from trailwise.core.columns import (
     text_of,
 )
 from trailwise.core.integers import plain_integers
-from trailwise.io.numbers import to_numbers, without_missing, written_with
-from trailwise.io.table import Name, Table
-from trailwise.io.times import INSTANT, TimeText, iso_instants
+from trailwise.io.numbers import GAPS, SPREADSHEET_ERRORS, to_numbers, without_missing, written_with
+from trailwise.io.table import Name, Table, name_key
+from trailwise.io.times import TimeText, iso_instants
+from trailwise.io.words import COORDINATE
 from trailwise.network.labels import encode, recoded, unite, without_points
+
+# As numbers, these would lose digits or marks: 007, a long id, 1534818265.1736640063, 1- and (1).
+_CODES = r"^[-+]?(0\d|\d{16,}$)|^\d{7,}\.\d{10,}$|^\d{10,}\.\d{8,}$|^\d+-$|^\(\d+\)$"
 
 Parser = Callable[[pa.Array], pa.Array | None]  # None if some cell is not of its type
 
 
-def typed(values: Column, table: Table) -> pa.Array:
+def typed(values: Column, table: Table, measured: bool = False) -> pa.Array:
     """Values of this table, parsed as integers, numbers, truth values or times if all of them are."""
     values = as_arrow(values)
     if not (table.untyped and is_text(values)):
         return values
-    return convert(values, find_parser(lambda: [values], decimal_marks(table)))
+    return convert(values, find_parser(lambda: [values], decimal_marks(table), measured))
 
 
 def attribute_values(values: Column, table: Table, name: str, missing: Sequence[Any] = ()) -> pa.Array:
@@ -45,9 +51,9 @@ def attribute_values(values: Column, table: Table, name: str, missing: Sequence[
     if is_text(values):
         values = normalized(values)
     if not pa.types.is_nested(values.type) and (missing or is_text(values)):
-        tokens = pa.array(["", *map(text_of, missing)], pa.large_string())
+        tokens = pa.array(["", *SPREADSHEET_ERRORS, *map(text_of, missing)], pa.large_string())
         values = null_where(pc.is_in(as_text(values), tokens), values)
-    found = typed(values, table)
+    found = typed(values, table, measured=bool(re.search(COORDINATE, name_key(name))))
     if is_text(values) and pa.types.is_floating(found.type):  # refuses a "1.500" that is in doubt
         return pa.array(to_numbers(values, table, f"The column {name!r}", amounts=True), from_pandas=True)
     return found
@@ -64,8 +70,10 @@ def convert(text: pa.Array, parse: Parser | None) -> pa.Array:
     return text if parse is None else parse(without_missing(text))
 
 
-def find_parser(columns: Callable[[], Iterable[pa.Array]], marks: str) -> Parser | None:
-    """The first parser that fits all these parts of one column."""
+def find_parser(
+    columns: Callable[[], Iterable[pa.Array]], marks: str, measured: bool = False
+) -> Parser | None:
+    """The first parser that fits all parts of a column. 3.1 and 3.10 are two codes, unless `measured`."""
 
     def fits(parse: Parser) -> bool:
         seen = False
@@ -75,8 +83,18 @@ def find_parser(columns: Callable[[], Iterable[pa.Array]], marks: str) -> Parser
             seen = seen or cells.null_count < len(cells)
         return seen
 
-    parsers: list[Parser] = [plain_integers, *(partial(_decimals, mark) for mark in marks), _truths, _iso]
-    for parse in parsers:
+    def merges(parse: Parser) -> bool:
+        texts = pc.unique(pa.chunked_array([pc.unique(column) for column in columns()]))
+        texts = pc.unique(without_missing(texts)).drop_null()
+        return bool(pc.count_distinct(parse(texts)).as_py() < len(texts))
+
+    if fits(plain_integers):
+        return plain_integers
+    parse: Parser
+    for mark in marks:
+        if fits(parse := partial(_decimals, mark)):
+            return parse if measured or not merges(parse) else None
+    for parse in (_truths, partial(_iso, "us"), partial(_iso, "ns")):
         if fits(parse):
             return parse
     dates = [parse for parse in (partial(_dates, True), partial(_dates, False)) if fits(parse)]
@@ -93,7 +111,7 @@ def is_months(text: pa.Array) -> bool:
 
 def _decimals(mark: str, text: pa.Array) -> pa.Array | None:
     """The mark "p" is a point, in a column without commas."""
-    codes = r"^[-+]?(0\d|\d{16,}$)" + ("|," if mark == "p" else "")  # as numbers, these would lose digits
+    codes = _CODES + ("|," if mark == "p" else "")
     numbers = written_with("," if mark == "," else ".", text)
     if numbers.null_count > text.null_count or pc.any(pc.match_substring_regex(text, codes)).as_py():
         return None
@@ -105,9 +123,11 @@ def _truths(text: pa.Array) -> pa.Array | None:
     return places.cast(pa.bool_()) if places.null_count == text.null_count else None
 
 
-def _iso(text: pa.Array) -> pa.Array | None:
-    instants = iso_instants(text)
-    return None if instants is None else as_arrow(instants).cast(INSTANT, safe=False)
+def _iso(unit: str, text: pa.Array) -> pa.Array | None:
+    with suppress(pa.ArrowInvalid):  # it has digits past the unit
+        instants = iso_instants(text)
+        return None if instants is None else as_arrow(instants).cast(pa.timestamp(unit))
+    return None
 
 
 def _dates(day_first: bool, text: pa.Array) -> pa.Array | None:
@@ -125,11 +145,24 @@ def with_common_labels(
 ) -> tuple[list[Codes], pa.Array]:
     """Several encoded columns of a table, in one set of labels."""
     sets = [labels for _, labels in encoded]
-    saved = without_points(sets) if table.untyped else sets
+    saved = without_points(_without_gaps(sets) if table.finds_gaps else sets) if table.untyped else sets
     if len(sets) == 1 and saved[0] is sets[0]:
         return [encoded[0][0]], sets[0]
     mapping, labels = unite(saved)
     return [recoded(codes, move) for (codes, _), move in zip(encoded, mapping, strict=True)], labels
+
+
+def _without_gaps(sets: list[pa.Array]) -> list[pa.Array]:
+    """Null for a spreadsheet's errors and, among numbers, for NA and the like. Among words it is Namibia."""
+    number = r"^-?\d+(\.\d+)?$"
+    pattern = f"{number}|^({'|'.join(map(re.escape, GAPS + SPREADSHEET_ERRORS))})$"
+    texts = [labels for labels in sets if is_text(labels)]
+    numbered = all(pc.all(pc.match_substring_regex(x, pattern)).as_py() for t in texts for x in (t[-20:], t))
+    if numbered and len(texts) == len(sets):
+        numbered = any(pc.any(pc.match_substring_regex(labels, number)).as_py() for labels in texts)
+    gaps = pa.array(SPREADSHEET_ERRORS + (GAPS if numbered else ()))
+    masks = [pc.is_in(labels, gaps) if is_text(labels) else None for labels in sets]
+    return [null_where(m, x) if m and m.true_count else x for m, x in zip(masks, sets, strict=True)]
 
 
 def labels_in(table: Table, column: Name) -> tuple[Codes, pa.Array]:

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trailwise.core.arrays import Codes, Csr, Floats, Index, Mask
-from trailwise.network.labels import as_arrow
+from trailwise.core.columns import as_arrow, as_text, is_list, is_number
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class Attribute:
         A cell may hold a list: numbers, all lists of one length, are a vector, and anything else is a set.
         """
         values = as_arrow(values)
-        if pa.types.is_nested(values.type) and not pa.types.is_struct(values.type):
+        if is_list(values):
             lengths = pc.unique(pc.list_value_length(values)).drop_null()
             if len(lengths) == 1 and pa.types.is_floating(values.type.value_type):
                 rows = np.flatnonzero(values.is_valid().to_numpy(zero_copy_only=False) & (nodes >= 0))
@@ -39,8 +39,12 @@ class Attribute:
             nodes, values = np.repeat(nodes, lengths), values.flatten()
         if pa.types.is_dictionary(values.type):
             values = values.dictionary_decode()
-        if pa.types.is_null(values.type) or pa.types.is_string_view(values.type):
-            values = values.cast(pa.large_string())
+        if (
+            pa.types.is_null(values.type)
+            or pa.types.is_nested(values.type)
+            or pa.types.is_interval(values.type)
+        ):
+            values = as_text(values)
         known = (nodes >= 0) & ~values.is_null(nan_is_null=True).to_numpy(zero_copy_only=False)
         encoded = values.filter(known).dictionary_encode()
         order = pc.sort_indices(encoded.dictionary).to_numpy()
@@ -102,6 +106,14 @@ class Attribute:
         if self.is_set and not self.is_vector:
             return pa.LargeListArray.from_arrays(self.members.offsets, self.levels.take(self.members.columns))
         return self.levels.take(pa.array(self.codes, mask=self.codes < 0))
+
+    def measured(self, whole: bool = False) -> Attribute:
+        """With its median for each set of floats, such as a moved station's latitudes, or of any numbers."""
+        if not (
+            self.is_set and (is_number(self.levels) if whole else pa.types.is_floating(self.levels.type))
+        ):
+            return self
+        return Attribute.from_rows(np.arange(self.members.height), self.numbers, self.members.height)
 
     def to_series(self) -> pd.Series[Any]:
         """One cell a node: a value, a tuple for a set, or an array for a vector."""

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from trailwise.core.arrays import Codes, Csr
+from trailwise.core.arrays import Codes, Csr, Mask
 from trailwise.core.errors import TrailwiseError, check_choice, counted, examples, unknown
 from trailwise.core.interface import Public
 from trailwise.core.notes import Note
@@ -29,7 +29,7 @@ class Attacher(Protocol):
         self, network: Network, data: Any, *, id: str | int | None, on: str, complete: bool, missing: Any
     ) -> Network: ...
 
-    def with_links(self, network: Network, data: Any, *, directed: bool) -> Network: ...
+    def with_links(self, network: Network, data: Any, *, directed: bool | None) -> Network: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,7 +54,7 @@ class Network(Public):
 
     _interface = (
         *("nodes", "edges", "steps", "step_table", "size", "total", "notes", "plot", "save_plot"),
-        *("with_nodes", "with_links", "without_loops", "where", "split", "abstract"),
+        *("with_nodes", "with_links", "without_loops", "where", "where_nodes", "split", "abstract"),
     )
     attacher: ClassVar[Attacher]
 
@@ -251,15 +251,15 @@ class Network(Public):
         """
         return self.attacher.with_nodes(self, data, id=id, on=on, complete=complete, missing=missing, **table)
 
-    def with_links(self, data: Any, *, directed: bool = True, **table: Any) -> Network:
+    def with_links(self, data: Any, *, directed: bool | None = None, **table: Any) -> Network:
         """Attach the links: the edges that steps could have taken.
 
         Parameters
         ----------
         data : table, file name, NetworkX graph, matrix or Network
             A table has one row a link. A matrix is labelled from 0. The ends of links become nodes.
-        directed : bool, default True
-            With False, each link runs both ways.
+        directed : bool, optional
+            With False, each link runs both ways. True by default, unless the file declares otherwise.
         **table
             `source` and `target`, and how to read the table, as in `read_edges`.
 
@@ -311,22 +311,51 @@ class Network(Public):
         singletons = self._split_singletons({"kept": condition}).get("kept")
         chosen = query.mask(self, condition)
         counts = self.stored_steps.count_each([chosen], self.size)[0]
-        return self._with_steps(self.stored_steps.take(chosen), counts, singletons).chosen(condition)
+        network = self._with_steps(self.stored_steps.take(chosen), counts, singletons).chosen(condition)
+        columns = query.cuts_trails(self, condition, chosen)
+        return network.with_notes(Note("steps_by_source_row", columns=columns)) if columns else network
+
+    def where_nodes(self, condition: Any) -> Network:
+        """Keep some nodes, with the steps and links among them. No step is made across a dropped node.
+
+        Parameters
+        ----------
+        condition : str, list of labels or array of bool
+            A DuckDB SQL expression over `label` and the node attributes, the nodes themselves, or one value
+            for each row of `nodes`.
+
+        Returns
+        -------
+        Network
+
+        Examples
+        --------
+        >>> tw.read_paths([["a", "b", "c"], ["a", "b"]]).where_nodes("label <> 'c'")
+        <Network: 2 nodes, 1 edge, 2 steps>
+        """
+        kept = query.node_mask(self, condition)
+        if not kept.any():
+            raise TrailwiseError(f"No node meets the condition {str(condition)[:200]!r}. Check `nodes`.")
+        steps, singletons = self.stored_steps.among(kept), self.singletons and self.singletons.among(kept)
+        network = replace(self, stored_steps=steps, singletons=singletons)._only_nodes(kept)
+        note = Note("nodes_dropped", nodes=self.size - network.size, steps=self.total - network.total)
+        return network if kept.all() else network.with_notes(note)
 
     def split(self, by: Any, *, nodes: Literal["all", "own"] = "all") -> dict[Any, Network]:
         """Divide the steps into several networks.
 
         Parameters
         ----------
-        by : str, array or dict
-            A column, a DuckDB SQL expression, one value for each row of `steps`, or `{name: condition}`.
+        by : str, list of str, array or dict
+            A column or a DuckDB SQL expression, a list of them, one value for each row of `steps`, or
+            `{name: condition}`.
         nodes : {"all", "own"}, default "all"
             Whether each part keeps all nodes or, for separate populations, only those in its rows.
 
         Returns
         -------
         dict of Network
-            One for each value or name.
+            One for each value or name, or for each tuple of values.
 
         Examples
         --------
@@ -335,6 +364,7 @@ class Network(Public):
         {1: 1, 2: 2}
         """
         check_choice("nodes", nodes, ["all", "own"])
+        by = query.as_keys(self, by)
         members = query.members(self, by)
         if not members:
             raise TrailwiseError(f"No step has a value of {str(by)[:60]!r} to split by. Choose another.")
@@ -344,6 +374,7 @@ class Network(Public):
                 f"the limit on their product is {MAX_SPLIT:,}. Split into fewer parts."
             )
         steps = {name: self.stored_steps.take(rows) for name, rows in members.items()}
+        left = query.left_out(members, self.stored_steps.size)
         if len(members) <= 4 and len(self.stored_steps.parts) > 1:
             members.clear()  # the steps are many: free the masks, and hold one sum at a time
             counts = [one.count(self.size) for one in steps.values()]
@@ -354,8 +385,7 @@ class Network(Public):
             name: self._with_steps(one, own, singletons.get(name)).chosen(by, name)
             for (name, one), own in zip(steps.items(), counts, strict=True)
         }
-        left = self.stored_steps.size - sum(part.stored_steps.size for part in parts.values())
-        if left > 0:
+        if left:
             note = Note("steps_in_no_part", rows=left)
             parts = {name: part.with_notes(note) for name, part in parts.items()}
         return parts if nodes == "all" else {name: part._own_nodes() for name, part in parts.items()}
@@ -460,7 +490,7 @@ class Network(Public):
 
     def _split_singletons(self, by: Any) -> dict[Any, Steps]:
         """The singletons of each part. An array has one value a step, and so says nothing of them."""
-        conditions = by.values() if isinstance(by, Mapping) else [by]
+        conditions = by.values() if isinstance(by, Mapping) else by if isinstance(by, query.Keys) else [by]
         if not (self.singletons and self.singletons.size and all(isinstance(c, str) for c in conditions)):
             return {}
         members = query.members(replace(self, stored_steps=self.singletons), by)
@@ -471,10 +501,12 @@ class Network(Public):
         own[self.counts.columns] = True
         for part in self.singletons.parts if self.singletons else ():
             own[codes_in(part, "source")] = True
-        codes = np.where(own, np.cumsum(own, dtype=np.int32) - 1, -1)
-        (order,), labels = unite([self.labels.filter(own)])  # the rest may be all integers, and sort as such
-        network = self._recoded(recoded(codes, order), labels)
-        return replace(network, complete=self.complete and bool(own.all()))
+        return replace(self._only_nodes(own), complete=self.complete and bool(own.all()))
+
+    def _only_nodes(self, kept: Mask) -> Network:
+        codes = np.where(kept, np.cumsum(kept, dtype=np.int32) - 1, -1)
+        (order,), labels = unite([self.labels.filter(kept)])  # the rest may be all integers, and sort as such
+        return self._recoded(recoded(codes, order), labels)
 
     def _recoded(self, codes: Codes, labels: pa.Array) -> Network:
         origin = np.full(len(labels), -1)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -10,23 +9,28 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from trailwise.core import sql
 from trailwise.core.arrays import Codes, Mask, as_codes
-from trailwise.core.database import connect
+from trailwise.core.columns import as_arrow, as_mask, as_text
 from trailwise.core.distinct import distinct, move
-from trailwise.core.errors import TrailwiseError, counted, examples, unknown
+from trailwise.core.errors import TrailwiseError, counted, unknown
 from trailwise.core.ordering import group_rows
 from trailwise.network.graph import distances
-from trailwise.network.labels import as_arrow
-from trailwise.network.steps import Part, codes_in
+from trailwise.network.labels import locate
+from trailwise.network.steps import EDGE_COLUMNS, TRAIL_COLUMNS, Part, codes_in
 
 if TYPE_CHECKING:
     from trailwise.network.network import Network
 
-MAX_EXPRESSION = 100_000
 MAX_GROUPS = 10_000
+_MAX_KEYS = 20
 _ROW = "__step"
 
 Outcome = Literal["target", "ending"]
+
+
+class Keys(tuple[str, ...]):
+    """Several columns or expressions to group by, as opposed to one value for each step."""
 
 
 def column_names(network: Network, ends: bool = False) -> tuple[str, ...]:
@@ -64,15 +68,15 @@ def need_column(network: Network, name: str, ends: bool = False) -> str:
     return found
 
 
-def column(network: Network, part: Part, name: str) -> pa.Array:
-    """One column of one part, with labels in place of node codes."""
+def column(network: Network, part: Part, name: str, medians: bool = False) -> pa.Array:
+    """One column of one part, with labels for node codes. With `medians`, no set of numbers is a list."""
     if name in network.stored_steps.node_columns:
         return network.labels.take(part.column(name))
     if name in network.stored_steps.columns:
         return part.column(name)
     if name != "shortest":
         end, attribute = _end_columns(network)[name]
-        return network.attributes[attribute].to_arrow().take(part.column(end))
+        return network.attributes[attribute].measured(medians).to_arrow().take(part.column(end))
     if network.links is None:
         raise TrailwiseError(
             "The column 'shortest' counts links from first to last: attach them with with_links."
@@ -112,10 +116,7 @@ def columns_read(network: Network, by: Any) -> set[str]:
         return set()
     if name := find_column(network, by, ends=True):
         return {name}
-    # Text in 'single quotes' is no column, nor is a function such as length(title).
-    words = re.findall(r"""'(?:[^']|'')*'|"((?:[^"]|"")*)"|\b(\w+)\b(?!\s*\()""", by)
-    found = (find_column(network, quoted.replace('""', '"') or bare, ends=True) for quoted, bare in words)
-    return set(filter(None, found))
+    return set(sql.columns_in(by, column_names(network, ends=True)))
 
 
 def outcome_read(network: Network, by: Any) -> Outcome | None:
@@ -128,11 +129,39 @@ def outcome_read(network: Network, by: Any) -> Outcome | None:
 
 def mask(network: Network, condition: Any) -> Mask:
     """Which steps meet a condition. One for which it is unknown does not."""
-    values = evaluate(network, condition)
-    if len(values) and not pa.types.is_boolean(values.type):
-        shown = f"The condition {condition!r}" if isinstance(condition, str) else "The condition"
-        raise TrailwiseError(f"{shown} gives {values.type}, not true or false. Compare it: position <= 3.")
-    return np.asarray(values.cast(pa.bool_()).fill_null(False).to_numpy(zero_copy_only=False))
+    return as_mask(sql.as_condition(evaluate(network, condition), condition, "position <= 3"))
+
+
+def node_mask(network: Network, condition: Any) -> Mask:
+    """Which nodes meet a condition on their label and attributes."""
+    if not isinstance(condition, str):
+        values = as_arrow(condition if hasattr(condition, "__len__") else [condition])
+        if values.type != pa.bool_():
+            return np.isin(np.arange(network.size), locate(values, network.labels))
+        if len(values) != network.size:
+            raise TrailwiseError(f"Give one true or false for each of the {counted(network.size, 'node')}.")
+        return as_mask(values)
+    known = ["label", *network.attributes]
+    named = {name: network.attribute(name) for name in sql.columns_in(condition, known)}
+    versions = (
+        {name: one.measured().to_arrow() for name, one in named.items()},
+        {name: sql.as_numbers(one.measured(whole=True).to_arrow()) for name, one in named.items()},
+    )
+    try:
+        values = sql.evaluate(condition, versions, network.size, known)
+    except sql.UnknownColumn as error:
+        raise unknown("node attribute", error, known, sql.QUOTING) from None
+    return as_mask(sql.as_condition(values, condition, "topic = 'art'"))
+
+
+def as_keys(network: Network, by: Any) -> Any:
+    """`Keys` for a list of columns and expressions. A list as long as the steps may hold their values."""
+    if not isinstance(by, list | tuple) or not by or not all(isinstance(key, str) for key in by):
+        return by
+    known = column_names(network, ends=True)
+    named = (key in known or bool(sql.is_expression(key) and sql.columns_in(key, known)) for key in by)
+    listed = len(by) <= _MAX_KEYS and (all if len(by) == network.stored_steps.size else any)(named)
+    return Keys(by) if listed else by
 
 
 def groups(network: Network, by: Any) -> tuple[Codes, list[Any]]:
@@ -147,10 +176,8 @@ def _groups(network: Network, by: Any) -> tuple[Any, pa.Array]:
     codes: Any = np.empty(network.stored_steps.size, np.int16)  # enough for MAX_GROUPS
     found, start = [], 0
     for values in _in_parts(network, by):
-        if pa.types.is_nested(values.type):
-            raise TrailwiseError(
-                "Cannot group by lists. Choose a column or an expression with single values."
-            )
+        if pa.types.is_nested(values.type) or pa.types.is_interval(values.type):
+            values = as_text(values)
         place = slice(start, start := start + len(values))
         codes[place], own = distinct(values.cast(pa.string()) if pa.types.is_null(values.type) else values)
         found.append((place, _limited(own)))
@@ -158,6 +185,20 @@ def _groups(network: Network, by: Any) -> tuple[Any, pa.Array]:
     names = _limited(names.filter(pc.invert(names.is_null(nan_is_null=True))).sort())
     for place, own in found:
         move(codes[place], pc.index_in(own, value_set=names).fill_null(-1).to_numpy())
+    return codes, names
+
+
+def _combinations(network: Network, keys: Keys) -> tuple[Codes, list[Any]]:
+    """Groups named by a tuple of values. A step that lacks one of them is in none."""
+    codes = np.zeros(network.stored_steps.size, np.int32)
+    names: list[Any] = [()]
+    for key in keys:
+        own, found = _groups(network, key)
+        values, width = found.to_pylist(), len(found)
+        pairs = pa.array(codes * width + own, mask=(codes < 0) | (own < 0))
+        used = _limited(pc.unique(pairs).drop_null().sort())
+        codes = as_codes(pc.index_in(pairs, value_set=used).fill_null(-1).to_numpy())
+        names = [(*names[pair // width], values[pair % width]) for pair in used.to_pylist()]
     return codes, names
 
 
@@ -174,48 +215,70 @@ def members(network: Network, by: Any) -> dict[Any, Any]:
     """The steps of each group, as a mask or as positions. Groups given as conditions may overlap."""
     if isinstance(by, Mapping):
         return {name: mask(network, condition) for name, condition in by.items()}
-    codes, found = _groups(network, by)
-    names = found.to_pylist()
+    if isinstance(by, Keys):
+        codes, names = _combinations(network, by)
+    else:
+        codes, found = _groups(network, by)
+        names = found.to_pylist()
     if len(names) <= 4:
         return {name: codes == code for code, name in enumerate(names)}
     rows, offsets = group_rows(as_codes(codes), len(names))
     return {name: rows[offsets[code] : offsets[code + 1]] for code, name in enumerate(names)}
 
 
+def left_out(members: Mapping[Any, Any], size: int) -> int:
+    """How many rows of steps are in no group."""
+    covered = np.zeros(size, bool)
+    for rows in members.values():
+        covered[rows] = True
+    return size - int(np.count_nonzero(covered))
+
+
 def _expression(network: Network, text: str) -> Iterator[pa.Array]:
     """Evaluated part by part, unless it has a window function, which needs all the steps at once."""
-    import duckdb
+    known, parts = column_names(network, ends=True), network.stored_steps.parts
+    named = sql.columns_in(text, known)
 
-    if len(text) > MAX_EXPRESSION:
-        raise TrailwiseError(f"The expression has {len(text):,} characters; the limit is {MAX_EXPRESSION:,}.")
-    lower = text.casefold()
-    bare = re.sub(r"""("(?:[^"]|"")*")|'(?:[^']|'')*'""", r"\1 ", lower)  # 'shortest' in quotes is no column
-    named = [name for name in column_names(network, ends=True) if name.casefold().replace('"', '""') in bare]
-    stream = batches(network, named)
+    def versions(parts: Sequence[Part]) -> Iterator[dict[str, pa.Array]]:
+        for numbers in (False, True):
+            pieces = {name: [column(network, part, name, numbers) for part in parts] for name in named}
+            whole = {name: as_arrow(pa.chunked_array(own)) for name, own in pieces.items()}
+            yield {name: sql.as_numbers(values) for name, values in whole.items()} if numbers else whole
+
     try:
-        with connect(files=False) as database:
-            value = duckdb.SQLExpression(text).alias("value")
-            for steps in [pa.Table.from_batches(stream)] if re.search(r"\bover\b", bare) else stream:
-                source = database.from_arrow(pa.table(steps))
-                table = source.select(duckdb.ColumnExpression(_ROW), value).to_arrow_table()
-                values = _one_per_step(as_arrow(table.column(1)), len(steps), repr(text))
-                rows = table.column(0).to_numpy()
-                yield values if (rows[1:] > rows[:-1]).all() else values.take(np.argsort(rows))
-    except duckdb.Error as error:
+        for some in [parts] if "over" in sql.tokens(text) else [[part] for part in parts]:
+            yield sql.evaluate(text, versions(some), sum(part.size for part in some), known)
+    except TrailwiseError as error:
         if text.isidentifier():
             raise _no_column(network, text) from None
-        reason = str(error).splitlines()[0].rstrip(".!")
-        if "Referenced column" in reason:
-            raise _no_column(network, reason.split('"')[1], _QUOTING) from None
-        if dotted := re.search(r"\b(source|target)\.(\w+)\b(?!\s*\()", bare):
-            raise TrailwiseError(
-                f"Write {dotted[0]!r} as '{dotted[1]}_{dotted[2]}', for a node attribute of the {dotted[1]}."
-            ) from None
-        known = examples(column_names(network, ends=True), 25)
-        raise TrailwiseError(f"Cannot evaluate {text[:200]!r}: {reason}. The columns are {known}.") from None
+        for end, _, attribute in (name.partition(".") for name in sorted(sql.names_in(text))):
+            if end in ("source", "target") and attribute:
+                raise TrailwiseError(
+                    f"Write '{end}.{attribute}' as '{end}_{attribute}', for a node attribute of the {end}."
+                ) from None
+        if isinstance(error, sql.UnknownColumn):
+            raise _no_column(network, str(error), sql.QUOTING) from None
+        raise
 
 
-_QUOTING = "Write text in 'single quotes', and a column with spaces in \"double quotes\"."
+def cuts_trails(network: Network, condition: Any, chosen: Mask) -> list[str]:
+    """The input's columns in a condition that takes some steps of a trail and leaves others."""
+    steps = network.stored_steps
+    own = [name for name in steps.columns if name not in (*EDGE_COLUMNS, *TRAIL_COLUMNS)]
+    named = sql.columns_in(condition, own) if steps.trails and isinstance(condition, str) else []
+    for part, place in steps.placed() if named else ():
+        changes = np.flatnonzero(np.diff(chosen[place])) + 1
+        if (part.column("position").to_numpy()[changes] > 1).any():
+            return [name for name in named if _varies(part, name)]
+    return []
+
+
+def _varies(part: Part, name: str) -> bool:
+    """Whether a column other than a time changes within a trail."""
+    values = part.column(name)
+    if pa.types.is_nested(values.type) or pa.types.is_temporal(values.type):
+        return False
+    return bool((np.diff(distinct(values)[0]) != 0)[part.column("position").to_numpy()[1:] > 1].any())
 
 
 def _one_per_step(values: pa.Array, steps: int, shown: str) -> pa.Array:

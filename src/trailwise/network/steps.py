@@ -189,6 +189,11 @@ class Steps:
         parts = (Taken(p, pa.array(codes_in(p, "source") != codes_in(p, "target"))) for p in self.parts)
         return replace(self, parts=tuple(map(Moves, parts)))
 
+    def among(self, nodes: Mask) -> Steps:
+        """The steps with both ends among these nodes."""
+        inside = [nodes[codes_in(part, "source")] & nodes[codes_in(part, "target")] for part in self.parts]
+        return self.take(np.concatenate(inside))
+
     def recode(self, codes: Codes) -> Steps:
         return replace(self, parts=tuple(Recoded(part, codes, self.node_columns) for part in self.parts))
 

@@ -141,6 +141,8 @@ class SparkNetwork(Distributed):
         check_choice("nodes", nodes, ["all", "own"])
         if nodes == "own":
             raise refusal("nodes='own'", "Filter the DataFrame for each population, and read each by itself")
+        if isinstance(by, list | tuple) and by and all(isinstance(key, str) for key in by):
+            by = query.Keys(by)
         check_expression("split", by)
         parts, left = self._parts(by)
         if not parts:
@@ -161,7 +163,7 @@ class SparkNetwork(Distributed):
             )
             for name in (by if isinstance(by, Mapping) else sorted(found.rows))
         }
-        return parts, found.size - found.rows.total()
+        return parts, found.left
 
     def __repr__(self) -> str:
         return f"<Network on Spark: {counted(self.size, 'node')}, {counted(self.total, 'step')}>"
@@ -169,7 +171,7 @@ class SparkNetwork(Distributed):
 
 @dataclass(frozen=True)
 class _Groups:
-    size: int
+    left: int  # rows in no group
     rows: Counter[Any]
     asymmetric: set[Any]  # those that are undirected no more
 
@@ -178,14 +180,15 @@ class _Groups:
         rows = Counter({name: shard.steps.take(own).size for name, own in members.items()})
         each = [] if directed else shard.steps.count_each(list(members.values()), len(shard.labels))
         even = (np.array_equal(c.at(c.columns, c.rows), c.values) for c in each)
-        return cls(shard.steps.size, rows, {name for name, ok in zip(members, even, strict=False) if not ok})
+        left = query.left_out(members, shard.steps.size)
+        return cls(left, rows, {name for name, ok in zip(members, even, strict=False) if not ok})
 
     @classmethod
     def merged(cls, some: list[_Groups]) -> _Groups:
         rows = sum((one.rows for one in some), Counter[Any]())
         if len(rows) > query.MAX_GROUPS:
             raise TrailwiseError(f"That makes over {query.MAX_GROUPS:,} groups. Choose a column with fewer.")
-        return cls(sum(one.size for one in some), rows, set().union(*(one.asymmetric for one in some)))
+        return cls(sum(one.left for one in some), rows, set().union(*(one.asymmetric for one in some)))
 
 
 def _taken(name: Any, chosen: tuple[Shard, dict[Any, Index | Mask]]) -> Shard:

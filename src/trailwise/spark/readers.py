@@ -30,7 +30,7 @@ from trailwise.io.readers.nodes import (
 )
 from trailwise.io.readers.time_column import TimeColumn
 from trailwise.io.readers.trails import check_steps
-from trailwise.io.roles import find_count, find_ends
+from trailwise.io.roles import declared_undirected, find_count, find_ends
 from trailwise.io.table import Name, Request, Table, listed
 from trailwise.network.attribute import Attribute
 from trailwise.network.labels import recoded, unite
@@ -164,13 +164,20 @@ def read_edges(
     source: Any,
     target: Any,
     count: Name | None,
-    directed: bool,
+    directed: bool | None,
     attributes: Mapping[str, Sequence[Name | None]] | None,
     table: Mapping[str, Any],
 ) -> SparkNetwork:
     rows = _rows(data, table)
     sample = rows.sample
     source, target, notes = find_ends(sample, source, target)
+    if directed is None:
+        both_ways = declared_undirected(sample)
+        if both_ways.any() and not both_ways.all():
+            raise refusal(
+                "A mix of directed and undirected edges", "Give directed=, after adding the reverse rows"
+            )
+        directed = not both_ways.any()
     rules = _by_name(source, "source", sample), _by_name(target, "target", sample)
     ends = [sample.name(column) for rule in rules for column in rule.columns]
     chosen: list[Note] = []
@@ -245,6 +252,11 @@ def _rows(data: DataFrame, options: Mapping[str, Any]) -> Rows:
     for option in ("header", "sheet", "delimiter", "encoding"):
         if getattr(request, option) is not None:
             raise refusal(f"{option}=", "It describes a file: tell spark.read instead")
+    for option in ("where", "missing", "table", "query"):
+        if getattr(request, option):
+            raise refusal(
+                f"{option}=", "Choose the rows and values in the DataFrame, as with frame.where(...)"
+            )
     return Rows.of(data, request)
 
 

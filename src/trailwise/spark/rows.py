@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
+from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
@@ -18,8 +19,9 @@ from trailwise.core.arrays import Codes, Offsets, as_codes
 from trailwise.core.columns import as_mask, as_text
 from trailwise.core.errors import TrailwiseError
 from trailwise.core.ordering import group_rows
-from trailwise.io.sources import read_table
-from trailwise.io.table import Request, Table
+from trailwise.io.files import natural_order
+from trailwise.io.formats.frames import read_frame
+from trailwise.io.table import Request, Table, no_rows
 from trailwise.spark.partitions import Batches, Partitions
 from trailwise.stats.units import keys_of
 
@@ -44,7 +46,11 @@ class Rows:
                 "spark-submit starts."
             )
         frame = frame.toDF(*names) if (names := request.named(frame.columns)) != frame.columns else frame
-        sample = replace(read_table(frame.limit(_SAMPLE).toArrow(), request), origins=_TITLE)
+        sample = read_frame(frame.limit(_SAMPLE).toArrow(), request)
+        if not sample.size:
+            raise no_rows("the Spark DataFrame")
+        columns = _in_zone(sample.columns, frame.sparkSession.conf.get("spark.sql.session.timeZone") or "UTC")
+        sample = replace(sample, columns=columns, origins=_TITLE, keep=request.keep, decimal=request.decimal)
         plan = frame._jdf.queryExecution().executedPlan().toString()
         return cls(frame, sample, not _REORDERING.search(plan))
 
@@ -101,7 +107,20 @@ def _pieces(names: list[str], batches: Batches) -> Iterator[_Piece]:
         yield place, pa.Table.from_batches(held)
 
 
+def _in_zone(rows: pa.Table, zone: str) -> pa.Table:
+    """Spark shows its instants in the session's zone, so expressions on the steps use that too."""
+    zone = re.sub(r"^(GMT|UTC)(?=[-+]\d\d:)", "", zone)
+    fields = [
+        f.with_type(pa.timestamp(f.type.unit, zone)) if getattr(f.type, "tz", None) else f
+        for f in rows.schema
+    ]
+    return rows.cast(pa.schema(fields))
+
+
 def _joined(empty: Table, ordered: bool, pieces: list[_Piece]) -> Table:
-    rows = pa.concat_tables(rows for _, rows in sorted(pieces, key=lambda piece: piece[0]))
+    pieces = sorted(pieces, key=lambda piece: (natural_order(unquote(piece[0][0])), piece[0][1]))
+    rows = pa.concat_tables(rows for _, rows in pieces)
+    if zones := [kind.tz for kind in empty.columns.schema.types if getattr(kind, "tz", None)]:
+        rows = _in_zone(rows, zones[0])
     plain = [(field.name, "ascending") for field in rows.schema if not pa.types.is_nested(field.type)]
     return replace(empty, columns=rows if ordered else rows.sort_by(plain))

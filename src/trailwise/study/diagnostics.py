@@ -123,6 +123,8 @@ def _type(kind: pa.DataType) -> str:
         return "number"
     if pa.types.is_temporal(kind):
         return "time"
+    if pa.types.is_struct(kind):
+        return "fields"
     return "true/false" if pa.types.is_boolean(kind) else "list" if pa.types.is_nested(kind) else "text"
 
 

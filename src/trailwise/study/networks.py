@@ -17,7 +17,7 @@ from trailwise.study import patterns
 from trailwise.study.errors import in_section
 from trailwise.study.options import READERS
 from trailwise.study.places import Call
-from trailwise.study.reading import reading_of
+from trailwise.study.reading import reading_of, rows_and_steps
 from trailwise.study.study import Entries, Study
 from trailwise.study.values import column_range, is_call
 
@@ -64,13 +64,13 @@ def networks_of(study: Study, sources: list[Source], tell: Callable[[str], None]
     networks: dict[str, Network] = {}
     for source in sources:
         with in_section("data", subject_of(source.name)):
-            reader, network = _read(source, study)
+            reader, network, conditions = _read(source, study)
             facts = f"{counted(network.size, 'node')}, {counted(network.total, 'step')}"
             files = find_files(source.files)
             what = files[0].name if len(files) == 1 else f"{len(files)} files together"
             shape = f"a {reader}" if reader in ("matrix", "graph") else reader
             tell(f"Read {what} as {shape}: {facts}.")
-            for name, part in _parts(network, study.networks).items():
+            for name, part in _parts(network, study.networks, conditions).items():
                 networks[_joined(source.name, name)] = part
     return networks
 
@@ -117,8 +117,12 @@ def _stem(file: str) -> str:
     return path.name[:end] or path.name
 
 
-def _read(source: Source, study: Study) -> tuple[str, Network]:
+def _read(source: Source, study: Study) -> tuple[str, Network, list[str]]:
+    """The reader, the network, and the conditions that are left for its steps."""
     reader, options = reading_of(source.files, source.entries)
+    on_rows, on_steps = rows_and_steps(source.files, reader, options, source.entries.get("where"))
+    if on_rows:
+        options = options | {"where": on_rows}
     network = READERS[reader](source.files, **{key: _argument(key, v, source) for key, v in options.items()})
     if study.links:  # first, so that the nodes which they add get their attributes too
         files, options = source.table_of(study.links)
@@ -128,7 +132,7 @@ def _read(source: Source, study: Study) -> tuple[str, Network]:
         files, options = source.table_of(table)
         with in_section("nodes", "Node table"):
             network = network.with_nodes(files, **options)
-    return reader, network
+    return reader, network, on_steps
 
 
 def _argument(key: str, value: Any, source: Source) -> Any:
@@ -142,8 +146,10 @@ def _argument(key: str, value: Any, source: Source) -> Any:
     return listed(value) if key == "labels" else value
 
 
-def _parts(network: Network, entries: Entries) -> dict[str, Network]:
-    for condition in listed(entries.get("where")):
+def _parts(network: Network, entries: Entries, conditions: list[str]) -> dict[str, Network]:
+    for condition in listed(entries.get("where_nodes")):
+        network = network.where_nodes(condition)
+    for condition in (*conditions, *listed(entries.get("where"))):
         network = network.where(condition)
         if not network.counts.size:
             raise TrailwiseError(

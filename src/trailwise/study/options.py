@@ -28,6 +28,7 @@ class Option:
     help: str
     flag: str | None = None  # by default the key with hyphens, after its section's prefix; "" for none
     no: str | None = None  # the help of a second flag, --no-FLAG, that stands for false
+    no_flag: str | None = None  # another name for that one
 
 
 Options = Mapping[str, Option]
@@ -56,9 +57,13 @@ TABLE: Options = {
     "names": Option(v.NAMES, "names for the columns, from the left"),
     "sheet": Option(v.COLUMN, "the sheet of a workbook"),
     "keep": Option(v.COLUMNS, "the other columns to carry along; all by default"),
-    "delimiter": Option(v.TEXT, "the character between fields; found by default"),
+    "delimiter": Option(v.TEXT, "the text between fields; found by default"),
     "decimal": Option(_choices(TableOptions, "decimal"), "the decimal mark; found by default"),
     "encoding": Option(v.NAME, "the text encoding, if not UTF-8, UTF-16 or Windows-1252"),
+    "where": Option(v.CONDITIONS, "keep the rows that meet a DuckDB SQL condition"),
+    "missing": Option(v.LABELS, "values that stand for none, such as Unknown"),
+    "table": Option(v.NAME, "the table or view of a SQLite or DuckDB file"),
+    "query": Option(replace(v.TEXT, metavar="SQL"), "a SELECT on such a file"),
 }
 
 DATA: Options = {
@@ -71,7 +76,8 @@ DATA: Options = {
         no="the files are one log (the default elsewhere)",
     ),
     "node": Option(
-        v.NODE, "events, memberships: the node's columns, 'nearest(FILE, LAT, LON)' or 'grid(LAT, LON, KM)'"
+        v.NODE,
+        "events, memberships: the node's columns, SQL, 'nearest(FILE, LAT, LON)' or 'grid(LAT, LON, KM)'",
     ),
     "trail": Option(v.COLUMNS, "events: whose visit it is, such as a user or session"),
     "time": Option(v.COLUMNS, "events: when; file order by default"),
@@ -87,11 +93,22 @@ DATA: Options = {
     "source": Option(v.NODE, "edges: where a step starts, given as for --node"),
     "target": Option(v.NODE, "edges: where it ends"),
     "count": Option(v.COUNT, "edges, paths, graph: how often; found by default", no="each row counts once"),
-    "directed": Option(v.OFF, "edges, matrix: a row is a step each way", "undirected"),
+    "directed": Option(
+        v.ON,
+        "edges, matrix: a row is one step, whatever the file declares",
+        no="edges, matrix: a row is a step each way",
+        no_flag="undirected",
+    ),
     "group": Option(v.COLUMNS, "memberships: the group, such as a paper"),
     "labels": Option(v.LABELS, "matrix: the nodes of a matrix without labels"),
+    "transpose": Option(v.ON, "matrix: the columns are the sources"),
+    "graph": Option(v.COLUMN, "graph: which one, of several in the file"),
     "attributes": Option(v.ATTRIBUTES, "columns that describe the node; for edges NAME=OF_SOURCE,OF_TARGET"),
     **TABLE,
+    "where": Option(
+        v.CONDITIONS,
+        "keep the rows that meet a DuckDB SQL condition; one on position or the like keeps steps",
+    ),
 }
 
 NODES: Options = {
@@ -101,20 +118,28 @@ NODES: Options = {
     "id": Option(v.COLUMN, "its column of ids; the first by default"),
     "on": Option(v.NAME, "the attribute that the ids match; the node's label by default"),
     "complete": Option(v.ON, "every row is a node, visited or not", "complete"),
-    "missing": Option(v.LABELS, "values that stand for none, such as Unknown"),
     **TABLE,
+    "table": replace(TABLE["table"], flag="node-database-table"),
 }
 
 LINKS: Options = {
     "file": Option(v.FILES, "the edges that steps could have taken", "links"),
     "source": Option(v.COLUMN, "its column of sources"),
     "target": Option(v.COLUMN, "its column of targets"),
-    "directed": Option(v.OFF, "a link goes both ways", "links-undirected"),
+    "directed": Option(
+        v.ON,
+        "a link goes one way, whatever the file declares",
+        no="a link goes both ways",
+        no_flag="links-undirected",
+    ),
     **{key: option for key, option in TABLE.items() if key != "keep"},
 }
 
 NETWORKS: Options = {
-    "where": Option(v.CONDITIONS, "keep the steps that meet a DuckDB SQL condition"),
+    "where": Option(
+        v.CONDITIONS, "keep the steps that meet a condition, on any of their columns", "where-steps"
+    ),
+    "where_nodes": Option(v.CONDITIONS, "keep the nodes whose label and attributes meet a condition"),
     "by": Option(v.EXPRESSIONS, "one network for each value of columns or expressions"),
     "parts": Option(v.PARTS, "one network for each named condition", "part"),
     "nodes": Option(_choices(Network.split, "nodes"), "each part keeps all nodes, or only its own"),

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import inspect
+from contextlib import suppress
+from typing import Any
 
+from trailwise.core import sql
 from trailwise.core.errors import TrailwiseError, examples
 from trailwise.io.formats import xes
+from trailwise.io.readers.trails import RESERVED
 from trailwise.io.sniff import sniff
-from trailwise.io.table import keywords, listed
+from trailwise.io.sources import read_batches
+from trailwise.io.table import Request, keywords, listed
+from trailwise.network.steps import EDGE_COLUMNS
 from trailwise.study.options import READERS, TABLE
 from trailwise.study.study import Entries
-from trailwise.study.values import spelled_range
+from trailwise.study.values import is_call, spelled_range
 
-_STUDY_KEYS = ("files", "name", "as", "separate")  # of [[data]], which no reader takes
+_STUDY_KEYS = ("files", "name", "as", "separate", "where")  # of [[data]], which say nothing of the reader
 
 
 def _keywords(reader: str) -> list[str]:
@@ -44,6 +50,8 @@ def reading_of(files: list[str], entries: Entries, *, guess: bool = False) -> tu
         )
     found = sniffed.options if sniffed.reader == reader else {}
     found = {key: spelled_range(one) if isinstance(one, slice) else one for key, one in found.items()}
+    if "node" in options and listed(options["node"]) != listed(found.get("node")):
+        found = {key: one for key, one in found.items() if key not in ("attributes", "where")}  # of that node
     if guess or (reader == "paths" and not sniffed.guessed):
         taken = [one for value in options.values() for one in listed(value)]
         return reader, _checked(reader, {k: v for k, v in found.items() if v not in taken} | options)
@@ -54,7 +62,42 @@ def reading_of(files: list[str], entries: Entries, *, guess: bool = False) -> tu
 
 
 def table_options(entries: Entries) -> Entries:
-    return {key: value for key, value in entries.items() if key in TABLE}
+    return {key: value for key, value in entries.items() if key in TABLE and key != "where"}
+
+
+def rows_and_steps(
+    files: list[str], reader: str, options: Entries, where: Any
+) -> tuple[list[str], list[str]]:
+    """The parts of a condition that are about the file's rows, and those that only steps can answer."""
+    terms = [term for condition in listed(where) for term in sql.conjuncts(condition)]
+    names: list[str] = []
+    if terms and reader not in ("matrix", "graph"):
+        roles = (
+            one for key in ("node", "trail", "source", "group", "column") for one in listed(options.get(key))
+        )
+        request = Request.of(
+            table_options(options), [one for one in roles if not is_call(one)], head_only=True
+        )
+        with suppress(
+            TrailwiseError
+        ):  # lines of paths have no columns; any other fault is the reader's to tell
+            head = next(read_batches(files, request))
+            names = (
+                head.names
+                if head.headed or reader != "paths" or "column" in options or "columns" in options
+                else []
+            )
+    own = {name.casefold() for name in names}
+    reserved = RESERVED if reader in ("events", "paths") else EDGE_COLUMNS
+
+    def is_about_rows(term: str) -> bool:
+        named = sql.names_in(term)
+        derived = any(name.startswith(("source_", "target_", "input_")) for name in named - own)
+        on_steps = derived or named.intersection(reserved) or "over" in sql.tokens(term)
+        return bool(sql.columns_in(term, names)) and not on_steps
+
+    rows = list(filter(is_about_rows, terms))
+    return rows, [term for term in terms if term not in rows]
 
 
 def _readers_taking(options: Entries, chosen: str | None) -> list[str]:

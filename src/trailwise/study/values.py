@@ -77,6 +77,8 @@ def _truth(text: str) -> bool:
 
 
 def _columns(text: str) -> list[str | int]:
+    if re.search(r"\w\(.*,.*\)", text):  # a comma within a call, as in url_param(page, 'q')
+        return [column(cell) for cell in _expressions(text)]
     return [column(cell.strip()) for cell in re.findall(r'\s*"[^"]*"\s*(?=,|$)|[^,]+', text)]
 
 

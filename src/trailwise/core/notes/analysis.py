@@ -65,6 +65,8 @@ WORDING: dict[str, str] = {
     "confounded": "The steps cannot tell apart {hypotheses}.",
     # compare
     "rows_not_scored": "Not scored, as it is silent there: {rows:count row}.",
+    "fractional_counts_unsynchronised": "Fractional counts are no steps to draw from, so the score is that "
+    "of {option:sync_edges=False}.",
     "all_nodes_taken": "Samples of {nodes:,} nodes rarely hold a step of each network, so all nodes are "
     "taken.",
     "score_is_abstracted": "The score is of the network of {attribute!r}; adherence is of the nodes' own "

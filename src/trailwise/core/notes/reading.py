@@ -13,6 +13,10 @@ WORDING: dict[str, str] = {
     "total_row": "Left out the last row, {label!r}.",
     "short_rows": "Filled {rows:count short row} of {title} with empty cells.",
     "sheet_chosen": "Read the sheet {sheet!r} of {title}, not {others:examples}; {option:sheet=} chooses.",
+    "quotes_kept": "The quotes in {title} are part of its values.",
+    "files_empty": "Passed over {files:count empty file}: {names:examples}.",
+    "folders_skipped": "Did not read the subfolders {folders:examples}. A glob with ** would.",
+    "rows_chosen": "Kept {kept:,} of {rows:count row} before making steps.",
     "column_renamed": "The input's column {column!r} is {name!r} on the steps.",
     "nodes_seen_once": "Nearly every node is seen once ({nodes:count node} in {mentions:count mention}). "
     "Is an id or a time given as the node?",
@@ -26,10 +30,14 @@ WORDING: dict[str, str] = {
     "edges_added_up": "Added up {rows:count row} with the same ends as an earlier one.",
     "undirected_edges_added_up": "Added up {rows:count row} with the same ends as an earlier one, "
     "either way round.",
+    "declared_undirected": "{title} declares {rows:count edge} undirected, so each is a step each way; "
+    "{option:directed=True} would make it one.",
     "labels_renamed": "The nodes' own labels are the attribute 'input_label'.",
     # Events
     "one_trail": "The whole log is one trail, so steps cross from one {column!r} to another. "
     "Give {option:trail={column!r}} to keep them apart.",
+    "only_completions": "An activity is one visit, when its {column!r} is complete. "
+    "A {option:where=} on that column chooses other rows.",
     "events_without_trail": "Dropped {events:count event} without a trail id.",
     "events_without_time": "Dropped {events:count event} without a time.",
     "events_near_no_place": "Skipped {events:count event} near no place.",
@@ -60,6 +68,8 @@ WORDING: dict[str, str] = {
     # Matrices
     "empty_cells": "Took {cells:count empty cell} of the matrix for 0.",
     "text_column": "Left out the column {column!r}, which holds text.",
+    "columns_may_be_sources": "Rows were taken for sources, though the axes are titled {axes!r}; "
+    "{option:transpose=True} takes the columns.",
     "margin": "Left out {label!r}, which holds totals.",
     "one_sided_labels": "Only one side of the matrix has {size:count label}: {labels:examples}.",
     # Attributes and links
@@ -82,6 +92,9 @@ WORDING: dict[str, str] = {
     # Networks made from others
     "walks_ended_early": "{walks:count walk} ended early, at a node with no possible target.",
     "self_steps_dropped": "Dropped {steps:count self-step}.",
+    "nodes_dropped": "Dropped {nodes:count node}, and {steps:count step} from or to them.",
+    "steps_by_source_row": "A step has the {columns:examples} of the row that it leaves, so the steps kept "
+    "may end at rows that fail the condition. To drop rows before steps are made, read with {option:where=}.",
     "steps_in_no_part": "The split puts {rows:count row} of steps in no part.",
     "abstraction_dropped": "Abstraction dropped {steps:count step} from or to a node without {attribute!r}.",
     "several_categories": "{nodes:count node} with several values of {attribute!r} count in each.",

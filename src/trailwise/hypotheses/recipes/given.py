@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike, fspath
 from typing import Any
 
@@ -206,7 +206,8 @@ class from_function(Recipe):
             raise TrailwiseError(f"from_function takes a Python function, not {shown(self.f)}.")
 
     def weigh(self, to: Binding) -> Weights:
-        nodes = to.network.nodes
+        measured = {name: one.measured() for name, one in to.network.attributes.items()}
+        nodes = replace(to.network, attributes=measured).nodes
         nodes = nodes.reset_index(drop="label" in nodes)
         for name in ("degree", "in_degree", "out_degree"):
             if to.network.links is not None and name not in nodes:

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 
 from trailwise.core.columns import as_column
@@ -18,9 +19,7 @@ _ROWS = 1 << 20
 
 
 def read_parquet(path: Path, request: Request) -> Iterator[Table]:
-    import pyarrow.parquet as pq
-
-    with parsing(path, pa.ArrowException, OSError), pq.ParquetFile(path) as file:
+    with parsing(path, pa.ArrowException, OSError), _open(path) as file:
         stored, metadata = file.schema_arrow.names, file.metadata
         names = request.named(stored)
         wanted = request.wanted(names)
@@ -37,6 +36,13 @@ def read_parquet(path: Path, request: Request) -> Iterator[Table]:
             yield Table(with_null_columns(pa.table([as_column(c) for c in batch.columns], wanted), names))
 
 
+def _open(path: Path, **options: Any) -> Any:
+    import pyarrow.parquet as pq
+
+    pa.array(pd.PeriodIndex([], freq="D"))  # only now does pandas tell Arrow of its periods and intervals
+    return pq.ParquetFile(path, coerce_int96_timestamp_unit="us", **options)  # nanoseconds end in 2262
+
+
 def _repetitive(file: Any) -> list[str]:
     """The text columns with so few values that they are best left encoded."""
     group, texts = file.metadata.row_group(0), (pa.string(), pa.large_string())
@@ -46,9 +52,7 @@ def _repetitive(file: Any) -> list[str]:
 
 
 def _row_group(path: Path, metadata: Any, columns: list[str], encoded: list[str], group: int) -> pa.Table:
-    import pyarrow.parquet as pq
-
-    with pq.ParquetFile(path, metadata=metadata, read_dictionary=encoded, pre_buffer=False) as file:
+    with _open(path, metadata=metadata, read_dictionary=encoded, pre_buffer=False) as file:
         return file.read_row_group(group, columns, use_threads=False)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
@@ -18,8 +19,9 @@ from trailwise.core.notes import Note
 from trailwise.core.runtime import parallel
 from trailwise.io.files import BATCH, TextFile, last_break
 from trailwise.io.header import Row
-from trailwise.io.layout import COMMENT, NO_DELIMITER, BadLine, Head, Layout, records
-from trailwise.io.numbers import is_numeric
+from trailwise.io.layout import COMMENT, LONG_DELIMITER, NO_DELIMITER, BadLine, Head, Layout, records
+from trailwise.io.numbers import GAPS, is_numeric
+from trailwise.io.quotes import Quoting, quoting_of, with_gaps_emptied
 from trailwise.io.table import Request, Table, with_null_columns
 from trailwise.io.words import TOTAL
 
@@ -37,14 +39,21 @@ def read_delimited(path: Path, request: Request) -> Iterator[Table]:
     corner = f'""{delimiter}'.encode() if layout.cornerless else b""
     stream = chain([corner + text.split(b"\n", above)[-1]], stream)
 
+    if len(written := delimiter.encode()) > 1:
+        delimiter, stream = LONG_DELIMITER, (x.replace(written, LONG_DELIMITER.encode()) for x in stream)
+
+    quoting: Quoting | None = None
     done, short = 0, 0
     batch = list(islice(stream, BATCH))
     while batch:
-        parts = list(parallel(lambda block: _regular(block, delimiter, layout, request), batch, "Reading"))
+        quoting = quoting or next(filter(None, (quoting_of(block, delimiter) for block in batch)), None)
+        quoting = "some" if quoting == "all" and request.missing == [] else quoting
+        how = delimiter, quoting, layout, request
+        parts = list(parallel(partial(_regular, *how), batch, "Reading"))
         for b, block in enumerate(batch):
             if parts[b] is None:
                 try:
-                    parts[b], padded = _irregular(block, delimiter, layout, request)
+                    parts[b], padded = _irregular(*how, block)
                 except BadLine as bad:  # lines are counted only now, since that takes a pass over the text
                     before = (
                         sum(x.count(b"\n") for x in islice(file.blocks(), done + b + 1))
@@ -61,19 +70,24 @@ def read_delimited(path: Path, request: Request) -> Iterator[Table]:
             untyped=True,
             headed=layout.header is not None,
             evident_decimal=layout.evident_decimal,
+            preamble=layout.preamble,
         )
         table = _without_headers(replace(table, delimiter=delimiter), layout.header)
         batch = list(islice(stream, BATCH))
         if not batch:
             table = (table if request.raw else without_total(table)).with_notes(*file.notes, *layout.notes)
+            if quoting == "none":
+                table = table.with_notes(Note("quotes_kept", title=file.title))
             if short and not request.ragged:
                 table = table.with_notes(Note("short_rows", rows=short, title=file.title))
         yield table
 
 
-def _regular(block: bytes, delimiter: str, layout: Layout, request: Request) -> pa.Table | None:
+def _regular(
+    delimiter: str, quoting: Quoting | None, layout: Layout, request: Request, block: bytes
+) -> pa.Table | None:
     """The block's rows, if each is one line with the right number of fields."""
-    quoted = b'"' in block
+    quoted = quoting != "none" and b'"' in block
     if quoted and delimiter != " " and delimiter.encode() + b' "' in block:
         return None
     if delimiter in (" ", NO_DELIMITER) and any(mark in block for mark in b"#%`\t"):
@@ -85,7 +99,8 @@ def _regular(block: bytes, delimiter: str, layout: Layout, request: Request) -> 
             pyarrow.csv.ParseOptions(delimiter=delimiter, quote_char='"' if quoted else False),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(layout.names, pa.string()),
-                null_values=[""],
+                null_values=["", *GAPS] if quoting == "all" else [""],
+                quoted_strings_can_be_null=quoting != "all",
                 strings_can_be_null=True,
                 check_utf8=False,
             ),
@@ -100,12 +115,14 @@ def _regular(block: bytes, delimiter: str, layout: Layout, request: Request) -> 
     return tidy(columns, layout, request)
 
 
-def _irregular(block: bytes, delimiter: str, layout: Layout, request: Request) -> tuple[pa.Table, int]:
+def _irregular(
+    delimiter: str, quoting: Quoting | None, layout: Layout, request: Request, block: bytes
+) -> tuple[pa.Table, int]:
     """The block's rows, and how many of them were short."""
     width = len(layout.names)
     rows = []
     short = 0
-    for line, row in records(list(io.StringIO(block.decode(), newline="\n")), delimiter):
+    for line, row in rows_of(block.decode(), delimiter, quoting):
         if not "".join(row).strip():
             continue
         if (len(row) != width or delimiter in (" ", NO_DELIMITER)) and COMMENT.match(row[0]):
@@ -122,6 +139,16 @@ def _irregular(block: bytes, delimiter: str, layout: Layout, request: Request) -
         rows.append(row if len(row) == width else (row + [""] * width)[:width])
     columns = zip(*rows, strict=True) if rows else [()] * width
     return tidy([pa.array(cells, pa.string()) for cells in columns], layout, request), short
+
+
+def rows_of(
+    text: str, delimiter: str, quoting: Quoting | None, forgiving: bool = False
+) -> Iterator[tuple[int, Row]]:
+    """Each row with the line that it starts on."""
+    if quoting == "none":
+        return enumerate(line.split(delimiter) for line in text.split("\n"))
+    text = with_gaps_emptied(text, delimiter) if quoting == "all" else text
+    return records(list(io.StringIO(text, newline="\n")), delimiter, forgiving)
 
 
 def tidy(columns: Sequence[pa.Array], layout: Layout, request: Request) -> pa.Table:

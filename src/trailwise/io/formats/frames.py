@@ -23,6 +23,8 @@ def read_frame(data: Any, request: Request) -> Table:
         return _from_pandas(data, request)
     if type(data).__name__ == "LazyFrame":
         data = data.collect()
+    if hasattr(data, "get_columns"):  # Polars, some of whose types Arrow cannot take as a stream
+        return _table(data.columns, data.get_columns(), request)
     if hasattr(data, "__arrow_c_stream__"):
         data = pa.table(data)
         return _table(data.column_names, data.columns, request)

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import io
 import re
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import pyarrow as pa
 
 from trailwise.core.columns import text_of
-from trailwise.core.errors import TrailwiseError, examples
+from trailwise.core.errors import TrailwiseError, examples, unknown
 from trailwise.core.input_file import InputFile
 from trailwise.core.notes import Note
 from trailwise.io.files import (
@@ -22,21 +22,23 @@ from trailwise.io.files import (
     parsing,
     suffix_of,
 )
+from trailwise.io.formats.gexf import parse_gexf
 from trailwise.io.formats.records import from_records
-from trailwise.io.table import Request, Table
+from trailwise.io.nested import without_structs
+from trailwise.io.table import Name, Request, Table, find_name
 
-_XML = (".graphml", ".gexf")
+_BARE_VERTICES = 100_000  # that a Pajek file may declare, beyond ten for each number in it
 
 
 def is_graph(data: Any) -> bool:
     return hasattr(data, "is_directed") and hasattr(data, "is_multigraph")
 
 
-def graph_tables(data: Any) -> tuple[Table, Table, bool]:
+def graph_tables(data: Any, which: Name | None = None) -> tuple[Table, Table, bool]:
     """The nodes with their label first, the edges with their ends first, and whether these are directed."""
     path = one_file(data, "A graph") if names_files(data) else None
     files = (InputFile(path),) if path else ()
-    graph, notes = (data, ()) if path is None else _read(path)
+    graph, notes = (data, ()) if path is None else _read(path, which)
     if not is_graph(graph):
         raise TrailwiseError(f"Give a NetworkX graph or a graph file, not this {type(data).__name__}.")
     texts = {node: text_of(node) for node in graph}
@@ -46,7 +48,7 @@ def graph_tables(data: Any) -> tuple[Table, Table, bool]:
         )
 
     def table(ends: dict[str, list[Any]], records: list[Any]) -> Table:
-        rest = from_records(records)
+        rest = without_structs(from_records(records))
         columns = [*(pa.array(labels, pa.string()) for labels in ends.values()), *rest.columns]
         named = pa.table(columns, Request().named([*ends, *rest.column_names]))
         if path is None:
@@ -62,65 +64,115 @@ def graph_tables(data: Any) -> tuple[Table, Table, bool]:
     )
 
 
-def _read(path: Path) -> tuple[Any, tuple[Note, ...]]:
-    import networkx as nx
-
+def _read(path: Path, which: Name | None) -> tuple[Any, tuple[Note, ...]]:
     if format_of(path) != "graph":
         kinds = examples([".graphml", ".gml", ".gexf", ".net"], 4)
         raise TrailwiseError(f"{path.name!r} is none of {kinds}. Read a list of edges with read_edges.")
     suffix = suffix_of(path)
     with parsing(path, Exception):  # on a bad file these parsers raise nearly anything
-        if suffix in _XML:
+        if suffix in (".graphml", ".gexf"):
             with opened(path) as file:
-                graph = (nx.read_graphml if suffix == ".graphml" else nx.read_gexf)(io.BytesIO(file.read()))
-            for name, value in graph.graph.get("edge_default", {}).items():
-                for *_, values in graph.edges(data=True):
-                    values.setdefault(name, value)
-            for _, values in graph.nodes(data=True):
-                values.update(graph.graph.get("node_default", {}) | values)
-            return graph, ()
+                root = ElementTree.parse(file).getroot()
+            return _graphml(root, which) if suffix == ".graphml" else _joined(*parse_gexf(root)), ()
         text = TextFile(path)
-        return (_gml if suffix == ".gml" else _pajek)(text.read()), text.notes
+        return _gml(text.read()) if suffix == ".gml" else _pajek(text.read(), which), text.notes
+
+
+def _chosen(names: list[str], which: Name | None) -> int:
+    """The place of a graph among those in one file."""
+    if which is None and len(names) > 1:
+        raise TrailwiseError(
+            f"The file holds {len(names)} graphs: {examples(names, 25)}. "
+            "Choose one with graph=, by name or by position from 0."
+        )
+    found = find_name(which or 0, names)
+    if found is None:
+        raise unknown("graph", which, names)
+    return which if isinstance(which, int) and abs(which) < len(names) else names.index(found)
+
+
+def _joined(nodes: list[Any], one_way: list[Any], both_ways: list[Any]) -> Any:
+    """Beside directed edges, an undirected one is an edge each way."""
+    import networkx as nx
+
+    graph: Any = nx.MultiDiGraph() if one_way else nx.MultiGraph()
+    graph.add_nodes_from(nodes)
+    back = [(b, a, values) for a, b, values in both_ways] if one_way else []
+    graph.add_edges_from((a, b, None, values) for a, b, values in (*one_way, *both_ways, *back))
+    return graph
+
+
+def _graphml(root: ElementTree.Element, which: Name | None) -> Any:
+    import networkx as nx
+
+    graphs = root.findall("{*}graph")
+    if not graphs:
+        raise ValueError("it has no <graph>")
+    chosen = graphs[_chosen([one.get("id", str(place)) for place, one in enumerate(graphs)], which)]
+    root[:] = [child for child in root if child is chosen or child not in graphs]
+    for key in root.iterfind("{*}key"):  # NetworkX leaves defaults to its caller, and drops those for "all"
+        if (default := key.findtext("{*}default")) is None:
+            continue
+        for kind in {"node", "edge"} & (
+            {key.get("for")} if key.get("for", "all") != "all" else {"node", "edge"}
+        ):
+            for element in chosen.findall(f".//{{*}}{kind}"):
+                if all(data.get("key") != key.get("id") for data in element.iterfind("{*}data")):
+                    tag = element.tag.removesuffix(kind) + "data"
+                    ElementTree.SubElement(element, tag, key=key.attrib["id"]).text = default
+    for element in root.iter():  # it needs this namespace, which some writers leave out
+        if not element.tag.startswith("{") or element.tag.startswith("{http://graphml.graphdrawing.org"):
+            element.tag = "{http://graphml.graphdrawing.org/xmlns}" + element.tag.rpartition("}")[2]
+    return nx.parse_graphml(ElementTree.tostring(root, "unicode"), force_multigraph=True)
 
 
 def _gml(text: str) -> Any:
     """Labels name the nodes where each has its own. Edges may repeat, though the file does not say so."""
     import networkx as nx
 
+    def mended(found: re.Match[str]) -> str:
+        """NetworkX needs a point before an exponent, and NAN and INF in capitals."""
+        return found[1] or (f"{found[2]}.0" if found[2] else found[0].upper())
+
+    text = re.sub(r'("[^"]*")|(?<![\w.])(\d+)(?=[eE][-+]?\d)|\b(?:NaN|Inf)\b', mended, text)
     graph = nx.parse_gml(re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", text, count=1), label="id")
     labels = nx.get_node_attributes(graph, "label")
     return nx.relabel_nodes(graph, labels) if len(set(labels.values())) == len(graph) else graph
 
 
-def _pajek(text: str) -> Any:
-    """NetworkX stops at a second section of lines, so each is parsed with the vertices alone."""
+def _pajek(text: str, which: Name | None) -> Any:
+    """NetworkX stops at a second section of lines, so each is parsed by itself."""
     import networkx as nx
 
     lines = "\n".join(line.strip() for line in text.splitlines() if line.strip() and line[0] != "%")
-    sections = re.split(r"\n(?=\*)", lines)
-    vertices = next((section for section in sections if section.lower().startswith("*vertices")), None)
-    if vertices is None:
+    # In a project, partitions and vectors have a line *Vertices too.
+    blocks = re.split(r"(?im)^(?=\*(?:network|partition|vector|permutation|cluster|hierarchy))", lines)
+    blocks = [b for b in blocks if re.match(r"(?is)(\*network|(?!\*)|(?=\*vertices)).*?^\*vertices", b, re.M)]
+    if not blocks:
         raise ValueError("it has no line *Vertices")
-    count, *listed = vertices.splitlines()
-    given = {line.split()[0]: line for line in listed if len(line.split()) > 1}
+    names = [re.sub(r"(?i)^\*network\s*", "", block.partition("\n")[0]) for block in blocks]
+    sections = re.split(r"\n(?=\*)", blocks[_chosen(names, which)].strip())
+    declared = [section for section in sections if section.lower().startswith("*vertices")]
+    if len(declared) > 1:
+        raise ValueError("it has several lines *Vertices, without a line *Network above each")
+    count, *listed = declared[0].splitlines()
     size = int(count.split()[1])
-    if size > 10_000_000:
-        raise ValueError(f"it declares {size:,} vertices")
-    vertices = "\n".join([f"*vertices {size}", *(given.get(str(n), f"{n} {n}") for n in range(1, size + 1))])
-    graphs = []
-    for section in sections:
-        kind, *rows = section.splitlines()
+    if size > _BARE_VERTICES + 10 * len(lines.split()):
+        raise ValueError(f"it declares {size:,} vertices, and uses hardly any")
+    given = {line.split()[0]: line for line in listed if len(line.split()) > 1}
+    vertices = [f"*vertices {size}", *(given.get(str(n), f"{n} {n}") for n in range(1, size + 1))]
+    rows: dict[str, list[str]] = {"*arcs": [], "*edges": []}
+    for kind, *own in map(str.splitlines, sections):
         if re.match(r"\*(arcs|edges)list", kind, re.I):
-            rows = [f"{row.split()[0]} {end}" for row in rows for end in row.split()[1:]]
-        if rows and re.match(r"\*(arcs|edges|matrix)", kind, re.I):
-            graphs.append(nx.parse_pajek("\n".join([vertices, kind, *rows])))
-    whole: Any = nx.MultiDiGraph() if any(graph.is_directed() for graph in graphs) else nx.MultiGraph()
-    for graph in graphs:
-        if len(graph) != size:
-            raise ValueError("its vertices do not each have a label of their own")
-        whole.add_nodes_from(graph.nodes(data=True))
-        edges = [(a, b, {"weight": 1.0} | values) for a, b, values in graph.edges(data=True)]
-        whole.add_edges_from(edges)
-        if whole.is_directed() and not graph.is_directed():
-            whole.add_edges_from((b, a, values) for a, b, values in edges)
-    return whole
+            own = [f"{row.split()[0]} {end}" for row in own for end in row.split()[1:]]
+        elif kind.lower().startswith("*matrix"):
+            first = 1 + (int(count.split()[2]) if len(count.split()) > 2 else 0)  # two modes: a block of it
+            cells = ((a, b, x) for a, row in enumerate(own, 1) for b, x in enumerate(row.split(), first))
+            kind, own = "*arcs", [f"{a} {b} {x}" for a, b, x in cells if float(x)]
+        if found := re.match(r"\*(arcs|edges)", kind.lower()):
+            rows[found[0]] += own
+    graphs = [nx.parse_pajek([*vertices, kind, *own]) for kind, own in rows.items()]
+    if len(graphs[0]) != size:
+        raise ValueError("its vertices do not each have a label of their own, or an edge names another")
+    edges = ([(a, b, {"weight": 1.0} | values) for a, b, values in one.edges(data=True)] for one in graphs)
+    return _joined(list(graphs[0].nodes(data=True)), *edges)

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trailwise.core.arrays import Csr
-from trailwise.core.errors import TrailwiseError
+from trailwise.core.errors import TrailwiseError, counted
 from trailwise.core.input_file import InputFile
 from trailwise.io.files import (
     find_files,
@@ -29,6 +29,8 @@ from trailwise.io.files import (
 from trailwise.io.numbers import bad_amount, first_bad_amount
 
 MAX_NODES = 100_000_000
+_BARE_NODES = 5_000_000  # that a file may declare, beyond a hundred for each of its cells
+_UNPACKED = 1 << 28  # bytes that a file may unpack to, beyond a hundred times its size
 
 _CELL = r"\d+;[-+.\deE]+"
 _ROW = rf"\d+\t({_CELL}(,{_CELL})*)?"
@@ -70,6 +72,11 @@ def read_bare_matrix(data: Any) -> tuple[Csr, tuple[str, ...]]:
             f"The matrix has the shape {data.shape}. It must be square, with 1 to {MAX_NODES:,} rows; "
             "read a list of edges with read_edges."
         )
+    if paths and is_sparse(data) and data.shape[0] > _BARE_NODES + 100 * data.nnz:
+        raise TrailwiseError(
+            f"{paths[0].name!r} declares {data.shape[0]:,} nodes for {counted(data.nnz, 'cell')}. "
+            "Number the nodes without gaps, or read its cells as a list of edges with read_edges."
+        )
     if data.dtype.kind == "c":
         raise TrailwiseError("The matrix holds complex numbers. Counts and weights must be real.")
     cells = Csr.from_matrix(data)
@@ -78,14 +85,32 @@ def read_bare_matrix(data: Any) -> tuple[Csr, tuple[str, ...]]:
     return cells, files
 
 
+def is_symmetric(data: Any) -> bool:
+    """Whether this is a Matrix Market file that says so."""
+    if not names_files(data) or suffix_of(path := find_files(data)[0]) != ".mtx":
+        return False
+    with opened(path) as file:
+        return b"symmetric" in file.readline(200).lower().split()
+
+
 def _load(path: Path) -> Any:
     with parsing(path, ValueError, EOFError, KeyError, OverflowError, MemoryError, zipfile.BadZipFile):
         if suffix_of(path) == ".mtx":
-            from scipy.io import mmread
+            from scipy.io import mminfo, mmread
 
-            return mmread(io.BytesIO(read_text(path).replace("\xa0", " ").encode()))
+            text = read_text(path).replace("\xa0", " ").encode()
+            if (cells := mminfo(io.BytesIO(text))[2]) > 2 * len(text):
+                raise ValueError(f"it declares {cells:,} cells, and is too short for them")
+            return mmread(io.BytesIO(text))
+        limit = _UNPACKED + 100 * path.stat().st_size
         with opened(path) as file:
-            content = io.BytesIO(file.read())
+            content = io.BytesIO(raw := file.read(limit + 1))
+        members = zipfile.ZipFile(io.BytesIO(raw)).infolist() if raw.startswith(b"PK") else []
+        if max(len(raw), sum(member.file_size for member in members)) > limit:
+            raise TrailwiseError(
+                f"{path.name!r} unpacks to over {limit >> 20:,} MB, nearly all of it alike. "
+                "Save it as a sparse matrix, with scipy.sparse.save_npz."
+            )
         stored = np.load(content)
         if isinstance(stored, np.ndarray):
             return stored

@@ -11,11 +11,13 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trailwise.core.columns import as_arrow, is_list, text_of, trimmed
+from trailwise.core.arrays import offsets_of
+from trailwise.core.columns import as_arrow, is_list, trimmed
 from trailwise.core.errors import TrailwiseError
 from trailwise.core.runtime import parallel
 from trailwise.io.files import BATCH, TextFile
 from trailwise.io.layout import COMMENT
+from trailwise.io.nested import without_structs
 from trailwise.io.table import Request, Table, no_rows
 
 
@@ -30,8 +32,7 @@ def read_json(path: Path, request: Request) -> Iterator[Table]:
     while batch := list(islice(stream, 1 if request.head_only else BATCH)):
         for block, regular in zip(batch, list(parallel(_regular, batch, "Reading")), strict=True):
             columns = regular or from_records(_values(block.decode(), path, line))
-            while any(pa.types.is_struct(kind) for kind in columns.schema.types):
-                columns = columns.flatten()
+            columns = without_structs(columns)
             arrays = [trimmed(as_arrow(column)) for column in columns.columns]
             yield Table(pa.table(arrays, request.named(columns.column_names)), untyped=True, notes=file.notes)
             line += block.count(b"\n")
@@ -39,19 +40,20 @@ def read_json(path: Path, request: Request) -> Iterator[Table]:
 
 def from_records(records: Sequence[Mapping[Any, Any]]) -> pa.Table:
     names = dict.fromkeys(name for record in records for name in record)
-    return pa.table({str(name): _column([record.get(name) for record in records]) for name in names})
+    return pa.table({str(name): column_of([record.get(name) for record in records]) for name in names})
 
 
-def _column(values: list[Any]) -> pa.Array:
-    if any(values) and all(isinstance(value, dict | None) for value in values):  # each key in its own type
+def column_of(values: list[Any]) -> pa.Array:
+    """Python values as a column. Each key of dicts has its own type, which is text where they differ."""
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds == {dict} and any(values):
         return as_arrow(from_records([value or {} for value in values]).to_struct_array())
-    if not any(isinstance(value, list) for value in values):
-        return as_arrow(values)
-    lists = [value if isinstance(value, list) or value is None else [value] for value in values]
-    try:
-        return pa.array(lists)
-    except (pa.ArrowException, OverflowError):
-        return pa.array([one and [text_of(value) for value in one] for one in lists])
+    if list not in kinds:
+        return as_arrow([None] * len(values) if kinds == {dict} else values)
+    lists = [value if isinstance(value, list) else [] if value is None else [value] for value in values]
+    offsets = pa.array(offsets_of([len(one) for one in lists]), pa.int32())
+    absent = pa.array([value is None for value in values])
+    return pa.ListArray.from_arrays(offsets, column_of(list(chain.from_iterable(lists))), mask=absent)
 
 
 def _regular(block: bytes) -> pa.Table | None:

@@ -7,12 +7,16 @@ from pathlib import Path
 from xml.parsers import expat
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from trailwise.core.columns import trimmed
+from trailwise.core.columns import as_mask, as_text, trimmed
+from trailwise.core.notes import Note
 from trailwise.io.files import BLOCK, opened, parsing
 from trailwise.io.table import Request, Table
 
 CASE, ACTIVITY, TIME = "case:concept:name", "concept:name", "time:timestamp"
+LIFECYCLE = "lifecycle:transition"
+_UNDER_WAY = ["schedule", "assign", "reassign", "start", "suspend", "resume"]  # of the standard's transitions
 
 
 class _Log:
@@ -61,3 +65,16 @@ def read_xes(path: Path, request: Request) -> Iterator[Table]:
                 yield Table(pa.table(columns, request.named(list(names))), untyped=True)
             if not block:
                 return
+
+
+def only_completions(table: Table) -> Table:
+    """One row for each activity that is done, where the log also has its start or the like."""
+    if LIFECYCLE not in table.names:
+        return table
+    transitions = pc.utf8_lower(as_text(table[LIFECYCLE]))
+    activities = as_text(table[ACTIVITY]) if ACTIVITY in table.names else pa.repeat("", table.size)
+    done = pc.unique(activities.filter(as_mask(pc.equal(transitions, "complete"))))
+    early = as_mask(pc.is_in(transitions, pa.array(_UNDER_WAY))) & as_mask(pc.is_in(activities, done))
+    return (
+        table.filter(~early).with_notes(Note("only_completions", column=LIFECYCLE)) if early.any() else table
+    )

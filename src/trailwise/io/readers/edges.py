@@ -26,13 +26,13 @@ from trailwise.io.readers.nodes import (
     locator,
     node_notes,
 )
-from trailwise.io.roles import find_count, find_ends
+from trailwise.io.roles import declared_undirected, find_count, find_ends
 from trailwise.io.sources import read_table
 from trailwise.io.table import Name, Request, Table, TableOptions, listed
 from trailwise.io.typed import with_common_labels
 from trailwise.network.labels import encode, only_used
 from trailwise.network.network import Network
-from trailwise.network.steps import EDGE_COLUMNS, Covariates, Steps
+from trailwise.network.steps import EDGE_COLUMNS, Covariates, Part, Steps, Taken, counts_in
 
 
 def read_edges(
@@ -41,25 +41,25 @@ def read_edges(
     source: NodeColumns | None = None,
     target: NodeColumns | None = None,
     count: Name | None = None,
-    directed: bool = True,
+    directed: bool | None = None,
     attributes: Mapping[str, Sequence[Name | None]] | None = None,
     **table: Unpack[TableOptions],
 ) -> Network:
     """Read a table with one row an edge. Repeated rows add.
 
-    A column is given by name or by position from 0.
+    A column is given by name or by position from 0, or as a DuckDB SQL expression over the columns.
 
     Parameters
     ----------
     data : table or file name
         A pandas, Polars or Arrow table, a dict of columns, a list of rows, or files: a name, a glob, a
-        folder or a list of them.
+        folder or a list of them. Or a database: a SQLite or DuckDB file, or a DB-API connection.
     source, target : column, list of columns, `nearest` or `grid`, optional
         The ends. By default the columns named so (or from and to, or the like), else the first two.
     count : column or False, optional
         The number of steps. By default a column named count, weight or the like. False counts each row once.
-    directed : bool, default True
-        With False, each row is a step each way.
+    directed : bool, optional
+        With False, each row is a step each way. True by default, unless the file declares otherwise.
     attributes : dict, optional
         The columns that describe the two ends, as in `{"lat": ("start_lat", "end_lat")}`.
     header : bool or int, optional
@@ -71,11 +71,17 @@ def read_edges(
     keep : list of columns, optional
         The other columns to keep on the steps. All by default.
     delimiter : str, optional
-        The character between fields. Found by default.
+        The text between fields. Found by default.
     decimal : {".", ","}, optional
         The decimal mark. Found by default.
     encoding : str, optional
         Any Python codec. By default UTF-8, UTF-16 or Windows-1252.
+    where : str or list of str, optional
+        The rows to keep before any step is made, as DuckDB SQL.
+    missing : value or list of values, optional
+        What stands for no value, in any column.
+    table, query : str, optional
+        What to read from a database: a table or view, or one SELECT.
 
     Returns
     -------
@@ -125,12 +131,22 @@ def read_edges(
     known = rules[0].describe(labels) | attribute_rows.attributes(len(labels), rows)
     names, renamed = step_names(rows.others(used), EDGE_COLUMNS)
     covariates = Covariates({name: rows[column] for column, name in names.items()}, kept)
-    part = Edges(ends[0], ends[1], amounts, directed, covariates)
-    steps = Steps(with_types([part], names.values(), rows), (*EDGE_COLUMNS, *names.values()))
+    both_ways = np.zeros(0, bool)
+    if directed is None:
+        both_ways = declared_undirected(rows)[slice(None) if kept is None else kept]
+        directed = not both_ways.all()
+        if both_ways.any():
+            notes.append(Note("declared_undirected", rows=np.count_nonzero(both_ways), title=rows.title))
+    parts: list[Part] = [Edges(ends[0], ends[1], amounts, directed, covariates)]
+    if mixed := directed and both_ways.any():
+        parts.append(Taken(Edges(ends[1], ends[0], amounts, True, covariates), pa.array(both_ways)))
+    steps = Steps(with_types(parts, names.values(), rows), (*EDGE_COLUMNS, *names.values()))
     network = Network.from_steps(labels, steps, attributes=known, directed=directed)
     network = network.with_files(*rows.files, *rules[0].files, *rules[1].files)
     notes += [*renamed, *rules[0].notes, *node_notes(len(labels), 2 * len(ends[0]), known)]
     filled = len(ends[0]) if amounts is None else int(np.count_nonzero(amounts))
+    if mixed:
+        filled += int(np.count_nonzero(counts_in(parts[1])))
     return network.with_notes(*notes, *repeat_notes(filled, edges_in(network), directed))
 
 

@@ -66,7 +66,7 @@ def read_events(
         A pandas, Polars or Arrow table, a dict of columns, a list of rows, or files: a name, a glob, a
         folder or a list of them.
     node : column, list of columns, `nearest` or `grid`
-        What was visited.
+        What was visited. Like any column, it may be an expression, such as "url_path(page)".
     trail : column or list of columns, optional
         Whose visit it was. Without it the log is one trail.
     time : column or list of columns, optional
@@ -97,7 +97,10 @@ def read_events(
     """
     needed = [*columns_of(node), *listed(trail), *listed(time), *listed(attributes)]
     all_named = all(column is not None for column in (node, trail, time))
-    batches = read_batches(data, Request.of(table, needed, read_events, only_needed=all_named))
+    request = Request.of(table, needed, read_events, only_needed=all_named, useful=[xes.LIFECYCLE])
+    batches = read_batches(data, request)
+    if not any(xes.LIFECYCLE in str(text) for text in (*needed, *request.where)):
+        batches = map(xes.only_completions, batches)
     first = next(batches)
     if xes.CASE in first.names:
         node = xes.ACTIVITY if node is None else node
@@ -105,8 +108,6 @@ def read_events(
         time = xes.TIME if time is None and xes.TIME in first.names and first[xes.TIME].drop_null() else time
     if node is None:
         raise TrailwiseError(f"Name the column of nodes with node=: one of {examples(first.names, 25)}.")
-    for name in needed:
-        first.name(name)
     rule = locator(node, "node")
     time_column = TimeColumn(listed(time), gap, time_unit, time_format, day_first)
     log = Log(rule, listed(trail), time_column, attribute_columns(rule, attributes))

@@ -19,7 +19,7 @@ from trailwise.network.labels import encode
 from trailwise.network.network import Network
 
 
-def read_graph(data: Any, *, count: str | bool | None = None) -> Network:
+def read_graph(data: Any, *, count: str | bool | None = None, graph: str | int | None = None) -> Network:
     """Read a graph, with its direction and its node attributes.
 
     Parameters
@@ -29,6 +29,8 @@ def read_graph(data: Any, *, count: str | bool | None = None) -> Network:
     count : str or False, optional
         The edge attribute with the number of steps. By default the one called weight, count or the like;
         an edge without a weight counts once. False counts every edge once.
+    graph : str or int, optional
+        Which one, by name or position, where a GraphML file or a Pajek project holds several.
 
     Returns
     -------
@@ -40,7 +42,7 @@ def read_graph(data: Any, *, count: str | bool | None = None) -> Network:
     >>> tw.read_graph(nx.DiGraph([("a", "b", {"weight": 3}), ("b", "c")]))
     <Network: 3 nodes, 2 edges, 4 steps>
     """
-    nodes, edges, directed = graph_tables(data)
+    nodes, edges, directed = graph_tables(data, graph)
     if not edges.size:
         raise TrailwiseError("The graph has no edges, and so no steps.")
     weight = find_name(count or "weight", edges.names)

@@ -16,7 +16,8 @@ from trailwise.core.columns import Column, as_arrow, as_text, is_number, null_wh
 from trailwise.core.errors import TrailwiseError, counted, examples
 from trailwise.core.notes import Note
 from trailwise.io.files import find_files, format_of, names_files
-from trailwise.io.formats.matrices import holds_matrix, read_bare_matrix
+from trailwise.io.formats.databases import is_connection
+from trailwise.io.formats.matrices import holds_matrix, is_symmetric, read_bare_matrix
 from trailwise.io.header import are_words, heads_matrix
 from trailwise.io.numbers import bad_amount, first_bad_amount, to_numbers
 from trailwise.io.sources import read_table
@@ -25,13 +26,23 @@ from trailwise.io.words import TOTAL
 from trailwise.network.labels import encode, unite, without_points
 from trailwise.network.network import Network
 
-_MARGIN = re.compile(r"((row|col|column)\W?)?(all|sums?|Σ|∑)\W*", re.I)
+_MARGIN = re.compile(
+    r"((row|col|column)\W?)?(all|sums?|Σ|∑|entries|exits|(in|out)(flows?)?|arrivals|departures|ons|offs)\W*",
+    re.I,
+)
+
+_TARGETS_FIRST = re.compile(r"\W*(exit|dest|to\b|target).*\b(entry|orig|from\b|source)", re.I)
 
 Labels = list[str | None]
 
 
 def read_matrix(
-    data: Any, *, labels: Any = None, directed: bool = True, **table: Unpack[TableOptions]
+    data: Any,
+    *,
+    labels: Any = None,
+    directed: bool | None = None,
+    transpose: bool = False,
+    **table: Unpack[TableOptions],
 ) -> Network:
     """Read a matrix of counts, with rows for sources and columns for targets.
 
@@ -41,8 +52,10 @@ def read_matrix(
         A table's rows and columns are matched by label, and totals in its margins are left out.
     labels : list, optional
         The nodes of a matrix that has no labels of its own. By default 0 to n - 1.
-    directed : bool, default True
-        With False, the matrix must be symmetric.
+    directed : bool, optional
+        With False, the matrix must be symmetric. True by default, unless a Matrix Market file says so.
+    transpose : bool, default False
+        Whether the columns are the sources.
     **table
         How to read the table, as in `read_edges`.
 
@@ -56,16 +69,30 @@ def read_matrix(
     >>> tw.read_matrix([[0, 3], [1, 0]], labels=["a", "b"]).edges.to_numpy().tolist()
     [['a', 'b', 3], ['b', 'a', 1]]
     """
-    request = Request.of(table)
+    request = Request.of(table, reader=read_matrix)
+    directed = not is_symmetric(data) if directed is None else directed
     notes: list[Note] = []
-    tabular = names_files(data) or isinstance(data, pd.DataFrame) or hasattr(data, "__arrow_c_stream__")
+    tabular = (
+        names_files(data)
+        or is_connection(data)
+        or isinstance(data, pd.DataFrame)
+        or hasattr(data, "__arrow_c_stream__")
+    )
     own = None
     if holds_matrix(data) or not tabular:
+        request.check_no_table_options("a matrix without labels")
         counts, files = read_bare_matrix(data)
     else:
-        matrix = _from_frame(data) if isinstance(data, pd.DataFrame) else _from_table(data, request)
+        if request.where:
+            raise TrailwiseError("where= chooses rows of a log. Choose a matrix's nodes with where_nodes.")
+        if isinstance(data, pd.DataFrame):
+            matrix = _from_frame(data.replace(list(request.missing), 0) if request.missing else data)
+        else:
+            matrix = _from_table(data, request)
         counts, own, notes = _matched(matrix)
         files = matrix.files
+    if transpose:
+        counts, notes = counts.transpose(), [note for note in notes if note.code != "columns_may_be_sources"]
     if labels is not None and own is not None:
         raise TrailwiseError(
             f"The matrix has labels of its own ({examples(own.to_pylist())}). Leave out labels=."
@@ -130,6 +157,8 @@ def _from_table(data: Any, request: Request) -> _LabelledCells:
     cells = pa.chunked_array(
         [chunk for column in columns[sided:] for chunk in as_text(column[headed:]).chunks], pa.large_string()
     )
+    if axes := next(filter(_TARGETS_FIRST.match, [*table.preamble, top[0] or ""]), None):
+        notes.append(Note("columns_may_be_sources", axes=axes))
     if cells.null_count:
         notes.append(Note("empty_cells", cells=cells.null_count))
     cells = null_where(pc.is_in(cells, pa.array(["-", ".", "\u2013"])), cells).fill_null("0")

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trailwise.core.arrays import Codes, Index, Offsets, offsets_of, ranges
-from trailwise.core.columns import as_arrow, as_text, is_list, trimmed
+from trailwise.core.columns import as_arrow, as_mask, as_text, is_list, trimmed
 from trailwise.core.errors import TrailwiseError, counted
 from trailwise.core.notes import Note
 from trailwise.io.readers.covariates import step_names, with_types
@@ -75,7 +75,9 @@ def read_memberships(
     """
     rule, keys = locator(node, "node"), locator(group, "group").columns
     needed = [*keys, *rule.columns, *listed(attributes)]
-    rows = read_table(data, Request.of(table, needed, read_memberships, only_needed=True))
+    rows = read_table(
+        data, Request.of(table, needed, read_memberships, only_needed=True, lists=sep is not None)
+    )
     rows = _exploded(rows, rule.columns[0], sep)
     groups, group_labels = combined_labels(rows, keys)
     found = rule.find(rows)
@@ -132,8 +134,13 @@ def _exploded(table: Table, column: Name, sep: str | None) -> Table:
     if not is_list(cells):
         return table
     cells, name = as_arrow(cells), table.name(column)
-    rest = table.columns.take(np.repeat(np.arange(len(cells)), pc.list_value_length(cells).fill_null(0)))
-    return replace(table, columns=rest.set_column(table.names.index(name), name, trimmed(cells.flatten())))
+    rows = np.repeat(np.arange(len(cells)), pc.list_value_length(cells).fill_null(0))
+    members = trimmed(cells.flatten())
+    named = as_mask(members.is_valid())
+    firsts = np.diff(rows, prepend=-1) > 0
+    kept = named | (firsts & (np.bincount(rows, named)[rows] == 0))  # a spare separator is no lost member
+    rest = table.columns.take(rows[kept])
+    return replace(table, columns=rest.set_column(table.names.index(name), name, members.filter(kept)))
 
 
 def _check_pairs(pairs: Index, sizes: Index, labels: pa.Array) -> None:

@@ -18,8 +18,10 @@ from trailwise.core.errors import TrailwiseError, counted
 from trailwise.core.input_file import InputFile
 from trailwise.core.notes import Note
 from trailwise.core.runtime import kernel
-from trailwise.io.files import find_files, format_of, names_files
-from trailwise.io.numbers import amounts_in, is_numeric
+from trailwise.io.expressions import without_values
+from trailwise.io.files import files_and_notes, find_files, format_of, names_files
+from trailwise.io.formats.databases import is_connection
+from trailwise.io.numbers import GAPS, amounts_in, is_numeric
 from trailwise.io.readers import sequences
 from trailwise.io.readers.covariates import step_names, with_types
 from trailwise.io.readers.nodes import node_notes
@@ -86,7 +88,9 @@ def read_paths(
     named = count if isinstance(count, str | int) else None
     ends = [columns.start, columns.stop] if isinstance(columns, slice) else listed(columns)
     needed = [column, named, *(end for end in ends if isinstance(end, str) or not isinstance(columns, slice))]
-    request = Request.of(table, needed, read_paths, ragged=column is None)
+    request = Request.of(table, needed, read_paths, ragged=column is None, lists=True)
+    if any(label in GAPS for label in listed(skip)) and request.missing is None:
+        request = replace(request, missing=[])
     ids = None
     chosen = column is not None or columns is not None or isinstance(count, str)
     if _is_table(data, request, chosen):
@@ -94,6 +98,7 @@ def read_paths(
             request = replace(request, header=True)
         paths, rows, used, named = _from_table(read_table(data, request), column, columns, sep, count)
     elif _is_files(data):
+        replace(request, missing=None).check_no_table_options("lines of paths")
         paths, rows, named = _from_lines(data, sep, count, request)
         used = rows.names
     else:
@@ -101,11 +106,16 @@ def read_paths(
             raise TrailwiseError(
                 f"Cannot read paths from this {type(data).__name__}. Give a list of lists or a file."
             )
+        replace(request, missing=None).check_no_table_options("lists of paths")
         if isinstance(data, Mapping) or (isinstance(data, pd.Series) and data.index.is_unique):
             codes, labels = encode(list(data.keys()))
             ids = labels.take(codes) if len(labels) == len(codes) else None
         paths = sequences.from_python(data.values() if isinstance(data, Mapping) else data, sep)
         rows, used = Table(pa.table({})), []
+    if request.missing:
+        paths = replace(
+            paths, cells=without_values(Table(pa.table({"cell": paths.cells})), request.missing)[0]
+        )
     size = len(paths.offsets) - 1
     weights = _weights(rows, count if named is None else named, size)
     return _network(paths, rows, used, weights, pa.array(np.arange(size)) if ids is None else ids, back, skip)
@@ -123,7 +133,7 @@ def _is_files(data: Any) -> bool:
 
 def _is_table(data: Any, request: Request, chosen: bool) -> bool:
     arrow_table = hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns")
-    if chosen or arrow_table or isinstance(data, pd.DataFrame):
+    if chosen or arrow_table or is_connection(data) or isinstance(data, pd.DataFrame):
         return True
     if not _is_files(data):
         return False
@@ -160,7 +170,7 @@ def _from_table(
 def _from_lines(
     data: Any, sep: str | None, count: Any, request: Request
 ) -> tuple[Sequences, Table, Name | None]:
-    files = find_files(data)
+    files, skipped = files_and_notes(data)
     stamped = tuple(map(InputFile, files))
     read = [sequences.from_lines(file, sep, request) for file in files]
     cells = as_arrow(pa.chunked_array([as_text(paths.cells) for paths, _ in read]))
@@ -170,7 +180,8 @@ def _from_lines(
         tuple((file.name, len(paths.offsets) - 1) for file, (paths, _) in zip(files, read, strict=True)),
         untyped=True,
         decimal=request.decimal,
-        notes=tuple(note for _, notes in read for note in notes),
+        finds_gaps=request.missing != [],
+        notes=(*skipped, *(note for _, notes in read for note in notes)),
         files=stamped,
     )
     if count is None:

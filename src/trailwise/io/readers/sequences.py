@@ -26,8 +26,10 @@ from trailwise.core.columns import (
 from trailwise.core.errors import TrailwiseError
 from trailwise.core.notes import Note
 from trailwise.io.files import TextFile
-from trailwise.io.layout import SEPARATORS, Head, find_separator, records
+from trailwise.io.formats.delimited import rows_of
+from trailwise.io.layout import SEPARATORS, Head, find_separator
 from trailwise.io.numbers import is_numeric
+from trailwise.io.quotes import quoting_of
 from trailwise.io.table import Request, Table, concatenated
 
 
@@ -101,8 +103,8 @@ def from_lines(path: Path, sep: str | None, request: Request) -> tuple[Sequences
     head = Head(file, text)
     sep = request.delimiter if sep is None else sep
     if sep is None:
-        data = [line.rstrip("\n") for line in head.data]
-        _check_not_a_table(data, sep := find_separator(data), path)
+        top = [line.rstrip("\n") for line in head.data]
+        _check_not_a_table(top, sep := find_separator(top), path)
     start, notes = head.above_paths(sep)
     notes += file.notes
 
@@ -113,7 +115,8 @@ def from_lines(path: Path, sep: str | None, request: Request) -> tuple[Sequences
     if any(mark in text for mark in (b"#", b"%", b"`")):
         lines = lines.filter(~as_mask(pc.match_substring_regex(lines, r"^(#+(\s|$)|%+(\s|$)|```)")))
     if b'"' in text and len(sep) == 1:
-        rows = [row for _, row in records([line + "\n" for line in lines.to_pylist()], sep, forgiving=True)]
+        data = "\n".join(lines.to_pylist())
+        rows = [row for _, row in rows_of(data, sep, quoting_of(data.encode(), sep), forgiving=True)]
         if max(map(len, rows), default=0) == 1:  # each path is one quoted cell
             return from_column(pa.array([row[0] for row in rows]), sep), notes
         found = from_python(rows, None)

@@ -136,10 +136,13 @@ class Scores:
                 self_steps[name] = observations.self_step_share
                 observed, follow = asked.structure == "observed", asked.follow == "hypothesis"
                 prepared[name] = Prepared.of(observations, hypotheses, asked.abstract, observed, follow)
-                if asked.sync_edges and not asked.replace and not is_whole(prepared[name].counts.values):
-                    raise TrailwiseError("Fractional counts need replace=True or sync_edges=False.")
 
-        options, notes = asked.resolved(prepared), []
+        notes = []
+        whole = all(is_whole(network.counts.values) for network in prepared.values())
+        if asked.sync_edges and not asked.replace and not whole:
+            notes.append(Note("fractional_counts_unsynchronised"))
+            asked = replace(asked, sync_edges=False)
+        options = asked.resolved(prepared)
         values = scores(list(prepared.values()), options.plan, options.function)
         if asked.sample == "auto" and asked.follow == "steps" and np.isnan(values).mean() >= 0.9:
             notes.append(Note("all_nodes_taken", nodes=options.sample))

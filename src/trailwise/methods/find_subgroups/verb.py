@@ -163,7 +163,10 @@ def _whole_steps(network: Network) -> Floats:
     check_size(network.stored_steps.size)
     amounts = np.concatenate([counts_in(part) for part in network.stored_steps.parts])
     if not is_whole(amounts):
-        raise TrailwiseError("find_subgroups draws whole steps, but some counts are fractional. Round them.")
+        raise TrailwiseError(
+            "find_subgroups draws whole steps, but some counts are fractional. If they are weights, "
+            "read the data with count=False."
+        )
     return amounts
 
 

@@ -1,0 +1,206 @@
+"""A user's DuckDB expression: what it names, what it may cost, and its values on a table."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from math import inf, prod
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from trailwise.core.columns import as_arrow
+from trailwise.core.database import connect
+from trailwise.core.errors import TrailwiseError, counted, examples
+
+MAX_EXPRESSION = 100_000
+MAX_BUILT = 1000  # items or characters that an expression may build for each row
+QUOTING = "Write text in 'single quotes', and a column with spaces in \"double quotes\"."
+
+_ROW = "__row"
+_TOKEN = re.compile(
+    r"""--[^\n]*|/\*.*?\*/|[eE]'(?:[^'\\]|\\.|'')*'|'(?:[^']|'')*'|(\$\w*\$).*?\1|\d+\.?\d*(?:e[-+]?\d+)?
+    |(?:\w+|"(?:[^"]|"")*")(?:\.(?:\w+|"(?:[^"]|"")*")(?!\w|\s*\())*|\S""",
+    re.VERBOSE | re.DOTALL,
+)
+# Functions whose cost is set by an argument, and the place of that argument. DuckDB's memory limit
+# does not count what they build.
+_SIZED = dict.fromkeys(["repeat", "lpad", "rpad", "list_resize", "array_resize", "bitstring"], slice(1, 2))
+_SIZED |= dict.fromkeys(["range", "generate_series", "sleep_ms", "pg_sleep"], slice(None))
+_SIZED |= {"bar": slice(3, 4)}
+_URL = r"^(?:(?:[A-Za-z][\w+.-]*:)?//(?:[^/?#@]*@)?([^/?#]*))?([^?#]*)"  # the host and the path; RFC 3986
+_MACROS = rf"""
+    CREATE MACRO url_host(url) AS nullif(lower(regexp_extract(url, '{_URL}', 1)), '');
+    CREATE MACRO url_path(url) AS
+        CASE WHEN url <> '' THEN coalesce(nullif(regexp_extract(url, '{_URL}', 2), ''), '/') END;
+    CREATE MACRO url_unescaped(text) AS coalesce(try(url_decode(replace(text, '+', ' '))), text);
+    CREATE MACRO url_param(url, name) AS url_unescaped(
+        nullif(regexp_extract(split_part(url, '#', 1), '[?&]' || regexp_escape(name) || '=([^&]*)', 1), '')
+    );
+"""
+
+
+class UnknownColumn(TrailwiseError):
+    """Its one argument is the name."""
+
+
+def _matches(text: str) -> list[re.Match[str]]:
+    return [found for found in _TOKEN.finditer(text) if not found[0].startswith(("--", "/*"))]
+
+
+def tokens(text: str) -> list[str]:
+    """Words, literals and signs in lower case, without comments. `geo.country` is one."""
+    return [found[0].casefold() for found in _matches(text)]
+
+
+def names_in(text: str) -> set[str]:
+    """The words that may be columns, in lower case and without their quotes."""
+    words = tokens(text)
+    pairs = zip(words, [*words[1:], ""], strict=False)
+    return {_unquoted(word) for word, after in pairs if after != "(" and re.match(r'[^\W\d]|"', word)}
+
+
+def _unquoted(word: str) -> str:
+    return re.sub(r'"((?:[^"]|"")*)"', lambda found: found[1].replace('""', '"'), word)
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def columns_in(text: str, columns: Iterable[str]) -> list[str]:
+    """Those of the columns that an expression names, or names a field of."""
+    names = names_in(text)
+    return [c for c in columns if any(f"{name}.".startswith(f"{c.casefold()}.") for name in names)]
+
+
+def is_expression(text: object) -> bool:
+    """Whether text that is no column's name may be SQL."""
+    return isinstance(text, str) and bool(re.search(r"[(\[|'<>=*/+]|::| - ", text) and names_in(text))
+
+
+def conjuncts(condition: str) -> list[str]:
+    """The conditions that AND joins at the top level."""
+    cuts, depth, between = [0], 0, False
+    for found in _matches(condition):
+        word = found[0].casefold()
+        depth += (word in ("(", "[", "{", "case")) - (word in (")", "]", "}", "end"))
+        if not depth and word == "or":
+            return [condition]
+        if not depth and word in ("and", "between"):
+            if word == "and" and not between:
+                cuts += found.span()
+            between = word == "between"
+    return [condition[a:b].strip() for a, b in zip(cuts[::2], [*cuts[1::2], None], strict=True)]
+
+
+def check_cost(text: str) -> None:
+    if len(text) > MAX_EXPRESSION:
+        raise TrailwiseError(f"The expression has {len(text):,} characters; the limit is {MAX_EXPRESSION:,}.")
+    words = [_unquoted(word) for word in tokens(text)]
+    sizes = []
+    for place, word in enumerate(words[:-1]):
+        if word in _SIZED and words[place + 1] == "(":
+            chained = place > 0 and words[place - 1] == "."  # x.repeat(2) is repeat(x, 2)
+            given = [*(["x"] if chained else []), *_arguments(words[place + 2 :])][_SIZED[word]]
+            sizes.append(max([1, *(abs(float(x)) if re.fullmatch(r"-?[0-9]+", x) else inf for x in given)]))
+    padded = {"printf", "format"} & set(words) and re.search(r"[%{][^ ']*?(\d{4}|[*{])", text)
+    if prod(sizes) > MAX_BUILT or padded or "recursive" in words:
+        raise TrailwiseError(
+            f"{text[:200]!r} may build more than {MAX_BUILT:,} values for each row. Give range, repeat and "
+            "the like small fixed sizes, or compare with BETWEEN."
+        )
+
+
+def _arguments(words: Sequence[str]) -> Iterator[str]:
+    """Of the call whose opening bracket came just before these words."""
+    depth, argument = 0, ""
+    for word in words:
+        if not depth and word in (",", ")"):
+            yield argument
+            if word == ")":
+                return
+            argument = ""
+        else:
+            depth += (word in ("(", "[", "{")) - (word in (")", "]", "}"))
+            argument += word
+
+
+def evaluate(text: str, versions: Iterable[dict[str, pa.Array]], size: int, known: Sequence[str]) -> pa.Array:
+    """One value a row. `versions` hold the named columns in other types; the first that suits is taken."""
+    import duckdb
+
+    check_cost(text)
+    errors = []
+    for columns in versions:
+        try:
+            return _values(text, columns, size)
+        except (duckdb.Error, pa.ArrowException) as error:
+            errors.append(str(error).splitlines()[0].rstrip(".!"))
+    reason = errors[0]
+    if found := re.search(r'Referenced (column|table) "(.*?)"', reason):
+        dotted = (name for name in sorted(names_in(text)) if name.startswith(f"{found[2].casefold()}."))
+        raise UnknownColumn(found[2] if found[1] == "column" else next(dotted, found[2]))
+    fix = f"The columns are {examples(known, 25)}."
+    timely = r"(year|month|day|week|hour|minute|quarter|date|epoch|strftime|dow|time)\w*\(.*(INT|DOUBLE)"
+    if re.search(
+        rf"{timely}|(INT|DOUBLE)\w* (->|and type) (DATE|TIME)|'\d{{4}}-\d\d.*' to (INT|DOU)", reason
+    ):
+        fix = (
+            "If those numbers are times, read the log with time_unit='s' or the like, or use to_timestamp()."
+        )
+    raise TrailwiseError(f"Cannot evaluate {text[:200]!r}: {reason}. {fix}")
+
+
+def _values(text: str, columns: dict[str, pa.Array], size: int) -> pa.Array:
+    import duckdb
+
+    fields = {name.casefold(): quoted(name) for name in columns if "." in name}
+    plain = _TOKEN.sub(lambda word: fields.get(_unquoted(word[0].casefold()), word[0]), text)
+    zone, columns = _zone_of(columns)
+    with connect(files=False, zone=zone) as database:
+        if "url_" in text.casefold():
+            database.execute(_MACROS)
+        source = database.from_arrow(pa.table({_ROW: np.arange(size)} | columns))
+        chosen = source.select(duckdb.ColumnExpression(_ROW), duckdb.SQLExpression(plain).alias("value"))
+        table = chosen.to_arrow_table()
+    values, rows = as_arrow(table.column(1)), table.column(0).to_numpy()
+    if len(values) != size:
+        raise TrailwiseError(
+            f"{text[:200]!r} has {counted(len(values), 'value')} for {counted(size, 'row')}. "
+            "Give one value a row."
+        )
+    return values if (rows[1:] > rows[:-1]).all() else values.take(np.argsort(rows))
+
+
+def _zone_of(columns: dict[str, pa.Array]) -> tuple[str, dict[str, pa.Array]]:
+    """The time zone of the first column that has one. DuckDB knows fixed offsets only in whole hours."""
+    zones = {name: zone for name, values in columns.items() if (zone := getattr(values.type, "tz", None))}
+    zone = next(iter(zones.values()), "UTC")
+    if not (offset := re.fullmatch(r"([-+])(\d\d):?(\d\d)", zone)):
+        return zone, columns
+    if offset[3] == "00":
+        return f"Etc/GMT{-int(offset[1] + offset[2]):+d}", columns  # these names have the opposite sign
+    shift = np.timedelta64(int(offset[1] + "1") * (3600 * int(offset[2]) + 60 * int(offset[3])), "s")
+    clocks = {
+        name: pc.add(columns[name].cast(pa.timestamp(columns[name].type.unit)), shift) for name in zones
+    }
+    return "UTC", columns | clocks
+
+
+def as_condition(values: pa.Array, condition: object, example: str) -> pa.Array:
+    """Where a condition is unknown, it is not met."""
+    if len(values) and values.type not in (pa.bool_(), pa.null()):
+        shown = f"The condition {condition!r}" if isinstance(condition, str) else "The condition"
+        raise TrailwiseError(f"{shown} gives {values.type}, not true or false. Compare it: {example}.")
+    return values.cast(pa.bool_()).fill_null(False)
+
+
+def as_numbers(values: pa.Array) -> pa.Array:
+    """Text as numbers, if it all is: a column with both 3.1 and 3.10 is kept as text."""
+    with suppress(pa.ArrowException):
+        if values.type in (pa.string(), pa.large_string()):
+            return values.cast(pa.float64())
+    return values

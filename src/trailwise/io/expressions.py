@@ -1,0 +1,61 @@
+"""What the user asks of every row: values that stand for none, `where`, and expressions as columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from trailwise.core import sql
+from trailwise.core.columns import as_arrow, as_text, by_piece, decoded, null_where, text_of
+from trailwise.core.errors import TrailwiseError, unknown
+from trailwise.io.table import Table, find_name
+from trailwise.io.typed import typed
+
+
+def without_values(table: Table, missing: Sequence[Any]) -> Table:
+    words = pa.array([text_of(value) for value in missing], pa.large_string())
+
+    def emptied(piece: pa.Array) -> pa.Array:
+        return null_where(pc.is_in(as_text(piece), words), decoded(piece))
+
+    columns = [c if pa.types.is_nested(c.type) else by_piece(emptied, c) for c in table.columns.columns]
+    return replace(table, columns=pa.table(columns, table.names))
+
+
+def meeting(table: Table, condition: str) -> Table:
+    return table.filter(sql.as_condition(_evaluate(table, condition), condition, "event = 'page_view'"))
+
+
+def with_expressions(table: Table, needed: Sequence[Any]) -> Table:
+    """Each expression is a column, with its text for a name."""
+    for text in needed:
+        if sql.is_expression(text) and not find_name(text, table.names) and sql.columns_in(text, table.names):
+            table = replace(table, columns=table.columns.append_column(text, _evaluate(table, text)))
+    return table
+
+
+def _evaluate(table: Table, text: str) -> pa.Array:
+    if "over" in sql.tokens(text):
+        raise TrailwiseError(
+            f"Rows are read a batch at a time, so {text[:200]!r} cannot have a window (OVER). "
+            "Use it on the steps, or in a database's query=."
+        )
+    named = {name: as_arrow(decoded(table[name])) for name in sql.columns_in(text, table.names)}
+
+    def versions() -> Iterator[dict[str, pa.Array]]:
+        """One batch may hold only numbers, or nothing, in a column of text."""
+        parsed = {
+            n: pa.nulls(len(x)) if x.null_count == len(x) else typed(x, table) for n, x in named.items()
+        }
+        yield parsed
+        yield {name: sql.as_numbers(values) for name, values in parsed.items()}
+        yield named
+
+    try:
+        return sql.evaluate(text, versions(), table.size, table.names)
+    except sql.UnknownColumn as error:
+        raise unknown("column", error, table.names, sql.QUOTING) from None
