@@ -67,7 +67,7 @@ def test_every_keyword_of_an_output_has_a_flag():
             ),
         ),
         (
-            f"rank {SITE} {H} --where 'age > 30' --where \"device = 'mobile'\" --no-loops",
+            f"rank {SITE} {H} --where-steps 'age > 30' --where-steps \"device = 'mobile'\" --no-loops",
             lambda n: tw.rank(n.where("age > 30").where("device = 'mobile'").without_loops(), IDEAS),
         ),
         (

@@ -260,7 +260,10 @@ def _first_row(rows: Sequence[Row], ragged: bool) -> int:
     length = _mode([len(rows[r]) for r in reversed(places)])
     for order, r in enumerate(places[1:6], 1):  # a matrix, below the titles of its axes
         above = [rows[e] for e in places[:order]]
-        titled = all(sum(map(is_numeric, row)) <= 1 and sum(map(bool, row)) < filled[r] + (not rows[r][0]) for row in above)
+        titled = all(
+            sum(map(is_numeric, row)) <= 1 and sum(map(bool, row)) < filled[r] + (not rows[r][0])
+            for row in above
+        )
         if titled and is_cross_table(rows[r], [*filter(any, rows[r + 1 :])]):
             return r
     for order, r in enumerate(places[:_TOP]):
