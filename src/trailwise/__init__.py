@@ -16,7 +16,8 @@ from trailwise.hypotheses.recipes.categories import between, different, same
 from trailwise.hypotheses.recipes.content import scent, similar
 from trailwise.hypotheses.recipes.given import from_edges, from_function, from_matrix
 from trailwise.hypotheses.recipes.numbers import away_from, close, higher, lower, toward
-from trailwise.hypotheses.recipes.places import central, near
+from trailwise.hypotheses.recipes.places import central, near, radiation
+from trailwise.hypotheses.recipes.routes import cost, hops
 from trailwise.hypotheses.text import parse
 from trailwise.io.readers.edges import read_edges as _read_edges
 from trailwise.io.readers.events import read_events as _read_events
@@ -29,10 +30,14 @@ from trailwise.methods.adherence.result import Adherence
 from trailwise.methods.adherence.verb import adherence as _adherence
 from trailwise.methods.compare.result import Comparison
 from trailwise.methods.compare.verb import compare as _compare
+from trailwise.methods.evaluate.result import Evaluation
+from trailwise.methods.evaluate.verb import evaluate as _evaluate
 from trailwise.methods.explain.result import Explanation
 from trailwise.methods.explain.verb import explain as _explain
 from trailwise.methods.find_subgroups.result import Subgroups
 from trailwise.methods.find_subgroups.verb import find_subgroups as _find_subgroups
+from trailwise.methods.fit.result import Fit
+from trailwise.methods.fit.verb import fit as _fit
 from trailwise.methods.rank.result import Ranking
 from trailwise.methods.rank.verb import rank as _rank
 from trailwise.methods.result import Result
@@ -45,7 +50,9 @@ from trailwise.study.run import run_study
 __all__ = [
     "Adherence",
     "Comparison",
+    "Evaluation",
     "Explanation",
+    "Fit",
     "Hypothesis",
     "Network",
     "OrderSelection",
@@ -61,14 +68,18 @@ __all__ = [
     "central",
     "close",
     "compare",
+    "cost",
     "different",
+    "evaluate",
     "explain",
     "find_subgroups",
+    "fit",
     "from_edges",
     "from_function",
     "from_matrix",
     "grid",
     "higher",
+    "hops",
     "linked",
     "load",
     "lower",
@@ -77,6 +88,7 @@ __all__ = [
     "nearest",
     "observed",
     "parse",
+    "radiation",
     "rank",
     "read_edges",
     "read_events",
@@ -116,7 +128,7 @@ def _or_on_spark(local: _Verb) -> _Verb:
     def verb(*positional: _typing.Any, **keywords: _typing.Any) -> _typing.Any:
         if "pyspark" in _sys.modules:
             first = positional[0] if positional else keywords.get(local.__code__.co_varnames[0])
-            if _on_spark(first, among=local is _compare):
+            if _on_spark(first, among=local in (_compare, _fit)):
                 from trailwise.spark.verbs import run
 
                 return run(local, positional, keywords)
@@ -128,7 +140,9 @@ def _or_on_spark(local: _Verb) -> _Verb:
 
 adherence = _or_on_spark(_adherence)
 compare = _or_on_spark(_compare)
+evaluate = _or_on_spark(_evaluate)
 explain = _or_on_spark(_explain)
+fit = _or_on_spark(_fit)
 select_order = _or_on_spark(_select_order)
 rank = _or_on_spark(_rank)
 find_subgroups = _or_on_spark(_find_subgroups)

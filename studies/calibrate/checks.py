@@ -8,8 +8,8 @@ import numpy as np
 import trailwise as tw
 from studies.calibrate.worlds import IDEAS, World, contacts, hidden, matrix, memberships, only_seen, trails
 from trailwise.methods.adherence.measure import measure
-from trailwise.methods.adherence.specification import Specification
 from trailwise.methods.blocks import OneBlock
+from trailwise.methods.specification import Specification
 from trailwise.stats.intervals import differences
 
 SHARES = (0, 0.25, 0.5, 0.75, 1)

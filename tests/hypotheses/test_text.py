@@ -62,7 +62,7 @@ def test_tables_appear_as_file_names(tmp_path):
         ("same(a) same(b)", "        ^^^^", "Expected +"),
         ("same(a", "      ^", "comma or )"),
         ("same('a)", "     ^", "not closed"),
-        ("near(lat, lon)", "^^^^^^^^^^^^^^", "km"),
+        ("near(lat)", "^^^^^^^^^", "lon"),
         ("close(age, -1)", "^^^^^^^^^^^^^^", "above 0"),
         ("-0.5 * uniform", "     ^", "from 0 up"),
         ("uniform ** -1", "           ^^", "away_from"),

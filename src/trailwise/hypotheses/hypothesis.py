@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import re
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass
 from functools import reduce
 from math import inf
@@ -23,11 +24,10 @@ from trailwise.hypotheses.binding import Binding
 from trailwise.hypotheses.contexts import Context
 from trailwise.hypotheses.observations import Observations, Structure
 from trailwise.hypotheses.preview import preview
+from trailwise.hypotheses.terms import Scorer, Term
 from trailwise.hypotheses.weights import algebra
 from trailwise.hypotheses.weights.base import Weights
 from trailwise.network.network import Network
-
-Scorer = Callable[[Observations], Weights]  # gives the weights from each row
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,11 +65,21 @@ class Hypothesis(Public):
     __array_ufunc__ = None  # so that a NumPy number times a hypothesis comes here
 
     is_uniform: ClassVar[bool] = False
+    is_fitted: ClassVar[bool] = False
     is_about_loops: ClassVar[bool] = False  # then self-steps count by default
 
     @abstractmethod
     def learn(self, to: Binding) -> Scorer:
         """Read the attributes, and settle whatever depends on the data."""
+
+    def term(self, to: Binding) -> Term:
+        """The same, for its place in a fitted model."""
+        return Term.of_belief(self.learn(to), self.target_only)
+
+    @property
+    def needs_estimate(self) -> bool:
+        """Whether this part leaves a scale to be estimated from the steps."""
+        return False
 
     def parts(self) -> tuple[Hypothesis, ...]:
         return ()
@@ -285,6 +295,19 @@ def _split(hypothesis: Hypothesis) -> tuple[float | None, Hypothesis]:
     """The share of `0.7 * a`, and a."""
     alone = isinstance(hypothesis, Mixture) and len(hypothesis.terms) == 1
     return _terms(hypothesis)[0] if alone else (None, hypothesis)
+
+
+def substituted(value: Any, parts: Mapping[int, Hypothesis]) -> Any:
+    """A hypothesis with some of its parts, given by their `id`, replaced."""
+    if isinstance(value, Hypothesis) and any(id(part) in parts for part in value.walk()):
+        if id(value) in parts:
+            return parts[id(value)]
+        changed = copy(value)
+        vars(changed).update(substituted(vars(value), parts))
+        return changed
+    if isinstance(value, dict):
+        return {key: substituted(item, parts) for key, item in value.items()}
+    return tuple(substituted(item, parts) for item in value) if isinstance(value, tuple) else value
 
 
 class Shown:

@@ -15,8 +15,9 @@ from trailwise.core.arguments import check_type
 from trailwise.core.arrays import Floats, Index, Mask
 from trailwise.core.errors import TrailwiseError
 from trailwise.hypotheses.binding import Binding
-from trailwise.hypotheses.hypothesis import Hypothesis, Scorer, shown
+from trailwise.hypotheses.hypothesis import Hypothesis, shown
 from trailwise.hypotheses.observations import Observations
+from trailwise.hypotheses.terms import Effect, Scorer, Term
 from trailwise.hypotheses.weights.base import Weights
 from trailwise.hypotheses.weights.forms import Grouped
 
@@ -69,13 +70,14 @@ class Recipe(Hypothesis):
     named: ClassVar[dict[str, type[Recipe]]] = {}  # by their name in the text form
     reads: ClassVar[tuple[str, ...]] = ()
     target_only: ClassVar[bool] = False
+    effect: ClassVar[Effect] = "ratio"
 
     def __init_subclass__(cls) -> None:
         dataclass(frozen=True, repr=False)(cls)
         name = cls.__name__.lower()
         if name in Recipe.named and Recipe.named[name].__module__.startswith("trailwise."):
             raise TrailwiseError(f"{name} is a built-in recipe. Give yours another name.")
-        if not getattr(cls.weigh, "__isabstractmethod__", False):
+        if not any(getattr(getattr(cls, n), "__isabstractmethod__", False) for n in _names_in(cls)):
             Recipe.named[name] = cls
 
     def __post_init__(self) -> None:
@@ -114,6 +116,13 @@ class Recipe(Hypothesis):
             return weights.scorer
         return partial(from_sources, weights if isinstance(weights, Weights) else self._checked(weights, to))
 
+    def favoured(self) -> str:
+        """Whom a weight of 1 stands for, if the weight itself is its term: "a node with the same zone"."""
+        return ""
+
+    def term(self, to: Binding) -> Term:
+        return Term(self.learn(to), self.effect, self.favoured()) if self.favoured() else super().term(to)
+
     def _checked(self, given: PairFunction | NDArray[Any], to: Binding) -> Weights:
         known = np.ones(to.network.size, bool)
         for name in self.attributes:
@@ -133,6 +142,10 @@ class Recipe(Hypothesis):
             elif shown(value) != shown(field.default):
                 arguments.append(f"{field.name}={shown(value)}")
         return f"{type(self).__name__}({', '.join(arguments)})"
+
+
+def _names_in(cls: type) -> set[str]:
+    return {name for base in cls.__mro__ for name in vars(base) if not name.startswith("_")}
 
 
 @dataclass(frozen=True, eq=False)

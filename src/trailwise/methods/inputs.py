@@ -47,10 +47,12 @@ def free_name(name: str, taken: Mapping[str, object]) -> str:
     return next(n for n in (name, *(f"{name} #{i + 2}" for i in range(len(taken)))) if n not in taken)
 
 
-def named_networks(given: Networks) -> Mapping[Any, AnyNetwork]:
+def named_networks(given: Networks, least: int = 2) -> Mapping[Any, AnyNetwork]:
     if isinstance(given, list | tuple):
         given = {f"network {number}": network for number, network in enumerate(given, 1)}
-    if not isinstance(given, Mapping) or len(given) < 2:
+    if isinstance(given, Mapping) and not given:
+        raise TrailwiseError("No network is given. Make one with a reader, like read_edges.")
+    if not isinstance(given, Mapping) or len(given) < least:
         raise TrailwiseError(
             "compare needs two or more networks, in a dict by name. Split one network with split(by), "
             "or ask rank or adherence about it."
@@ -88,11 +90,13 @@ def believe(bound: Bound, scored: Observations, baseline: Belief | None = None) 
 
 
 @contextmanager
-def about(subject: str) -> Iterator[None]:
+def about(subject: str | None) -> Iterator[None]:
     """Say which hypothesis or network an error is about."""
     try:
         yield
     except TrailwiseError as error:
+        if subject is None:
+            raise
         raise TrailwiseError(f"{subject}: {error}") from error.__cause__
 
 

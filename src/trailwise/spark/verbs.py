@@ -7,7 +7,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from trailwise.core.errors import TrailwiseError
-from trailwise.methods.adherence.specification import check_baseline
+from trailwise.methods.inputs import named_hypotheses
+from trailwise.methods.specification import check_baseline
 from trailwise.spark import readers
 from trailwise.spark.network import SparkNetwork
 from trailwise.spark.refusals import INSTEAD, refusal
@@ -22,6 +23,10 @@ def run(function: Callable[..., Any], positional: tuple[Any, ...], keywords: Map
         raise refusal(name, INSTEAD[name])
     if name in ("read_events", "read_edges"):
         return getattr(readers, name)(**options)
+    if name == "fit":
+        if any(hypothesis.contexts for hypothesis in named_hypotheses(options["hypotheses"]).values()):
+            raise refusal("fit with a hypothesis that varies by step", "Fit a sample of whole trails locally")
+        return function(**options)
     if name == "compare":
         if check_baseline(options["baseline"]).contexts:
             raise refusal("compare with a baseline that varies by step", "Use adherence on each network")

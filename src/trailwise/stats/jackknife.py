@@ -82,17 +82,19 @@ def degrees_of_freedom(weights: Floats, variance: float, independent: float) -> 
 
 def correlations(jackknives: Sequence[Jackknife]) -> Floats:
     """Between each two ratios, through the units whose keys they share."""
-    influences = [jackknife.influence for jackknife in jackknives]
-    keys, values = (
-        np.concatenate([m.keys for m in influences]),
-        np.concatenate([m.values[0] for m in influences]),
-    )
+    products = covariances([jackknife.influence for jackknife in jackknives])
+    return np.clip(ratio(products, np.sqrt(np.outer(products.diagonal(), products.diagonal()))), -1, 1)
+
+
+def covariances(influences: Sequence[Sums]) -> Floats:
+    """The sums of the products of each two influences, over the keys that they share."""
+    keys = np.concatenate([m.keys for m in influences])
+    values = np.concatenate([m.values[0] for m in influences])
     if any(m.pooled for m in influences):
         keys %= POOLS
     order = np.argsort(keys, kind="stable")
     owners = np.repeat(range(len(influences)), [len(m.keys) for m in influences])
-    products = _within_keys(keys[order], owners[order], values[order], len(influences))
-    return np.clip(ratio(products, np.sqrt(np.outer(products.diagonal(), products.diagonal()))), -1, 1)
+    return _within_keys(keys[order], owners[order], values[order], len(influences))
 
 
 def _squares(values: Floats) -> float:

@@ -17,9 +17,9 @@ from string import Formatter
 from typing import Any
 
 from trailwise.core.errors import counted, examples, percent
-from trailwise.core.notes import analysis, reading, search
+from trailwise.core.notes import analysis, fitting, reading, search
 
-WORDING = reading.WORDING | analysis.WORDING | search.WORDING
+WORDING = reading.WORDING | analysis.WORDING | fitting.WORDING | search.WORDING
 _LISTED_APART = 2  # up to this many variants of a note are given in full
 
 

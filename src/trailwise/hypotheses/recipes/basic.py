@@ -46,6 +46,9 @@ class self_loop(Recipe):
 
     is_about_loops = True
 
+    def favoured(self) -> str:
+        return "staying at the same node"
+
     def weigh(self, to: Binding) -> Weights:
         nodes = np.arange(to.network.size, dtype=np.int32)
         return Grouped(nodes, nodes, np.ones(len(nodes)))
@@ -61,6 +64,9 @@ class linked(Recipe):
     >>> beliefs.set_index("target")["belief"].round(2).to_dict()
     {'b': 0.5, 'c': 0.5}
     """
+
+    def favoured(self) -> str:
+        return "a linked node"
 
     def weigh(self, to: Binding) -> Weights:
         links = to.links("linked()")

@@ -36,6 +36,9 @@ class back(Recipe):
     def context(self) -> Context:
         return Before(1)
 
+    def favoured(self) -> str:
+        return "the node just left"
+
     def weigh(self, to: Binding) -> ByRow:
         def score(scored: Observations) -> Weights:
             previous = scored.context[Before(1)]

@@ -38,6 +38,9 @@ class same(Recipe):
     a: str
     reads = ("a",)
 
+    def favoured(self) -> str:
+        return f"a node with the same {self.a}"
+
     def weigh(self, to: Binding) -> Weights:
         attribute = to.categories(self.a)
         if attribute.is_set:
@@ -64,6 +67,9 @@ class different(Recipe):
 
     a: str
     reads = ("a",)
+
+    def favoured(self) -> str:
+        return f"a node with another {self.a}"
 
     def weigh(self, to: Binding) -> Weights:
         attribute = to.categories(self.a)

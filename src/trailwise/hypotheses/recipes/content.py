@@ -49,11 +49,15 @@ class similar(Recipe):
     a: str | Sequence[str]
     top: int | None = None
     reads = ("a",)
+    effect = "tenth"
 
     def check(self) -> None:
         self.settle(a=_names(self.a))
         if self.top is not None:
             check_whole("top", self.top, 1)
+
+    def favoured(self) -> str:
+        return "a node that is more similar by 0.1"
 
     def weigh(self, to: Binding) -> Weights | ByRow:
         cosines, top = _content(to, self.a).cosines(), self.top
@@ -100,6 +104,7 @@ class scent(Recipe):
     need: str | Sequence[float] | None = None
     goal: str | None = None
     reads = ("a",)
+    effect = "tenth"
 
     @property
     def target_only(self) -> bool:  # type: ignore[override]
@@ -117,6 +122,9 @@ class scent(Recipe):
 
     def context(self) -> Context | None:
         return None if self.goal is None else Goal(self.goal)
+
+    def favoured(self) -> str:
+        return "a node whose scent is stronger by 0.1"
 
     def weigh(self, to: Binding) -> Weights | ByRow:
         content = _content(to, self.a)

@@ -83,8 +83,8 @@ class from_edges(FromTable):
 
     Parameters
     ----------
-    data : table or path
-        The rows.
+    data : table, path or Network
+        The rows, or another network, whose counts are the weights.
     source, target, weight : str or int, optional
         Their columns, by name or position. By default as `read_edges` finds them.
     directed : bool
@@ -106,6 +106,9 @@ class from_edges(FromTable):
 
     def check(self) -> None:
         def reader(data: Any) -> Network:
+            if isinstance(data, Network):
+                counts = data.counts if self.directed else data.counts + data.counts.transpose()
+                return Network.from_counts(data.labels, counts, files=data.files)
             return read_edges(
                 data, source=self.source, target=self.target, count=self.weight, directed=self.directed
             )
@@ -113,7 +116,10 @@ class from_edges(FromTable):
         self.settle(data=WeightTable.read(self.data, reader))
 
     def weigh(self, to: Binding) -> Weights:
-        return Listed(self.data.over(to.network.labels, "nodes", to))
+        weights, counts = self.data.over(to.network.labels, "nodes", to), to.network.counts
+        if weights.size == counts.size and np.array_equal(weights.on(counts), counts.values):
+            to.reference = True
+        return Listed(weights)
 
 
 class from_matrix(FromTable):

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from trailwise.core.arrays import Codes, Floats, Index, as_codes
-from trailwise.core.errors import TrailwiseError, check_positive, unknown
+from trailwise.core.errors import TrailwiseError, unknown
 from trailwise.hypotheses.binding import Binding
+from trailwise.hypotheses.decay import Decay, Distances, Kernel
 from trailwise.hypotheses.hypothesis import shown
-from trailwise.hypotheses.recipe import Recipe
+from trailwise.hypotheses.recipe import Recipe, from_sources
 from trailwise.hypotheses.recipes.categories import ByOtherCodes
+from trailwise.hypotheses.terms import Term
 from trailwise.hypotheses.weights.base import Weights, classes_of
 from trailwise.hypotheses.weights.forms import Grouped
 from trailwise.network.labels import encode, locate
-
-GAUSSIAN_END = 38.7  # scales beyond which exp(-x * x / 2) is exactly 0 in floating point
 
 
 class toward(Recipe):
@@ -30,7 +30,7 @@ class toward(Recipe):
     a : str
         A node attribute, or a derived one such as "degree". Numbers may not be negative.
     value : optional
-        The one value of `a` to favour.
+        The value of `a` to favour, or a list of them.
 
     Examples
     --------
@@ -47,21 +47,53 @@ class toward(Recipe):
     target_only = True
 
     def check(self) -> None:
-        value = self.value.item() if isinstance(self.value, np.generic) else self.value
-        if not isinstance(value, str | int | float | date | None):
-            raise TrailwiseError(f"toward takes one value, not {shown(value)}. For several, add hypotheses.")
-        self.settle(value=str(value) if isinstance(value, date) else value)
+        several = isinstance(self.value, list | tuple | set | np.ndarray)
+        values = tuple(map(_plain, sorted(self.value, key=str) if several else [self.value]))
+        if several and (not values or None in values):
+            raise TrailwiseError("toward takes a value or a list of values, but none is given.")
+        self.settle(value=values if several else values[0])
 
     def weigh(self, to: Binding) -> Weights:
         if self.value is None:
-            fix = f"To favour one value, name it: toward({shown(self.a)}, value). Or use higher or same."
-            return Grouped.toward(np.nan_to_num(to.numbers(self.a, low=0, fix=fix)))
-        attribute = to.categories(self.a)
+            return Grouped.toward(np.nan_to_num(self._numbers(to)))
+        attribute, values = to.categories(self.a), self._values
         codes, labels = encode(attribute.levels)
-        wanted = locate([self.value], labels)[0]
-        if wanted < 0:
-            raise unknown(f"value of {self.a!r}:", self.value, map(str, labels[:10_000].to_pylist()))
-        return Grouped.toward(attribute.members.row_sums((codes == wanted)[attribute.members.columns] * 1.0))
+        wanted = [locate([value], labels)[0] for value in values]
+        if -1 in wanted:
+            raise unknown(
+                f"value of {self.a!r}:", values[wanted.index(-1)], map(str, labels[:10_000].to_pylist())
+            )
+        has = np.isin(codes, wanted)[attribute.members.columns]
+        return Grouped.toward(np.minimum(attribute.members.row_sums(has.astype(float)), 1.0))
+
+    @property
+    def _values(self) -> tuple[Any, ...]:
+        return self.value if isinstance(self.value, tuple) else (self.value,)
+
+    def _numbers(self, to: Binding) -> Floats:
+        fix = f"To favour one value, name it: toward({shown(self.a)}, value). Or use higher or same."
+        return to.numbers(self.a, low=0, fix=fix)
+
+    def favoured(self) -> str:
+        return f"a node whose {self.a} is {' or '.join(map(str, self._values))}"
+
+    def term(self, to: Binding) -> Term:
+        if self.value is not None:
+            return super().term(to)
+        to.declared = self.attributes
+        return _log_term(self._numbers(to), 1, f"a node with twice the {self.a}")
+
+
+def _plain(value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
+    if not isinstance(value, str | int | float | date | None):
+        raise TrailwiseError(f"toward takes a value or a list of values, not {shown(value)}.")
+    return str(value) if isinstance(value, date) else value
+
+
+def _log_term(numbers: Floats, sign: int, favoured: str) -> Term:
+    logs = np.log1p(numbers) if (numbers == 0).any() else np.log(numbers)
+    return Term(partial(from_sources, Grouped.toward(sign * logs)), "doubling", favoured)
 
 
 class away_from(Recipe):
@@ -86,7 +118,14 @@ class away_from(Recipe):
     target_only = True
 
     def weigh(self, to: Binding) -> Weights:
-        return Grouped.toward(np.nan_to_num(1 / (1 + to.numbers(self.a, low=0, fix="Use lower instead."))))
+        return Grouped.toward(np.nan_to_num(1 / (1 + self._numbers(to))))
+
+    def _numbers(self, to: Binding) -> Floats:
+        return to.numbers(self.a, low=0, fix="Use lower instead.")
+
+    def term(self, to: Binding) -> Term:
+        to.declared = self.attributes
+        return _log_term(self._numbers(to), -1, f"a node with half the {self.a}")
 
 
 class higher(Recipe):
@@ -108,6 +147,9 @@ class higher(Recipe):
 
     a: str
     reads = ("a",)
+
+    def favoured(self) -> str:
+        return f"a node with a higher {self.a}"
 
     def weigh(self, to: Binding) -> Weights:
         return _Above(_ranks(to.numbers(self.a)))
@@ -133,19 +175,26 @@ class lower(Recipe):
     a: str
     reads = ("a",)
 
+    def favoured(self) -> str:
+        return f"a node with a lower {self.a}"
+
     def weigh(self, to: Binding) -> Weights:
         return _Above(_ranks(-to.numbers(self.a)))
 
 
-class close(Recipe):
-    """exp(-x^2 / 2), with x the difference between source and target over a scale.
+class close(Decay):
+    """Decay with the difference between the source and the target.
 
     Parameters
     ----------
     a : str
         A node attribute that holds numbers or times.
-    scale : float
-        In the units of `a`, or in days for times.
+    scale : float, optional
+        In the units of `a`, or in days for times. Estimated from the steps if left out.
+    kernel : {"gaussian", "exponential", "power", "inverse", "within"}, optional
+        As in `near`.
+    exponent : float, optional
+        Of the power kernel. Estimated from the steps if left out.
 
     Examples
     --------
@@ -157,14 +206,16 @@ class close(Recipe):
     """
 
     a: str
-    scale: float
+    scale: float | None = field(default=None, metadata={"positional": True})
+    kernel: Kernel | None = None
+    exponent: float | None = None
     reads = ("a",)
 
-    def check(self) -> None:
-        check_positive("scale", self.scale)
+    def distance_name(self) -> str:
+        return f"a difference in {self.a}"
 
-    def weigh(self, to: Binding) -> Weights:
-        return _Gaussian(to.numbers(self.a), self.scale)
+    def distances(self, to: Binding) -> Distances:
+        return _Differences(to.numbers(self.a))
 
 
 def _ranks(numbers: Floats) -> Codes:
@@ -181,16 +232,17 @@ class _Above(ByOtherCodes):
 
 
 @dataclass(frozen=True, eq=False)
-class _Gaussian(Weights):
+class _Differences(Distances):
     numbers: Floats
-    scale: float
 
     def at(self, rows: Index, targets: Index) -> Floats:
         with np.errstate(over="ignore"):
-            values = (self.numbers.take(targets) - self.numbers.take(rows)) / self.scale
-            values *= values
-        values *= -0.5
-        return np.fmax(np.exp(values, out=values), 0.0, out=values)  # fmax turns a missing value's NaN into 0
+            values = self.numbers.take(targets) - self.numbers.take(rows)
+        return np.asarray(np.abs(values, out=values))
+
+    def least(self) -> float:
+        gaps = np.diff(self._sorted[1])
+        return float(gaps.min(where=gaps > 0, initial=np.finfo(float).max))
 
     @cached_property
     def _classes(self) -> Index:
@@ -207,11 +259,14 @@ class _Gaussian(Weights):
     def target_classes(self) -> Index:
         return self._classes
 
-    def locality(self) -> Index:
+    def node_order(self) -> Index:
+        return self._sorted[0]
+
+    def locality_within(self, reach: float) -> Index:
         return np.argsort(self._sorted[0])
 
-    def support(self, rows: Index) -> Index:
+    def support_within(self, rows: Index, reach: float) -> Index:
         order, numbers = self._sorted
-        own, end = self.numbers[rows], GAUSSIAN_END * self.scale
+        own = self.numbers[rows]
         low, high = np.fmin.reduce(own, initial=np.inf), np.fmax.reduce(own, initial=-np.inf)
-        return order[np.searchsorted(numbers, low - end) : np.searchsorted(numbers, high + end, "right")]
+        return order[np.searchsorted(numbers, low - reach) : np.searchsorted(numbers, high + reach, "right")]

@@ -80,6 +80,11 @@ class Weights(ABC):
         """Equal numbers for targets with equal weights."""
         return None
 
+    def node_order(self) -> Index | None:
+        """The nodes in an order that keeps those with a high weight between them close together."""
+        classes = self.target_classes()
+        return None if classes is None else np.argsort(classes, kind="stable")
+
     def locality(self) -> Index | None:
         """A key that sorts rows with a similar `support` together; None if rows may reach every target."""
         return None
@@ -165,6 +170,9 @@ class Lifted(Weights):
 
     def target_classes(self) -> Index | None:
         return self.inner.target_classes()
+
+    def node_order(self) -> Index | None:
+        return self.inner.node_order()
 
     def locality(self) -> Index | None:
         key = self.inner.locality()

@@ -15,12 +15,13 @@ from trailwise.hypotheses.complete_cases import CompleteCases
 from trailwise.hypotheses.hypothesis import Bound, Hypothesis
 from trailwise.hypotheses.observations import Observations
 from trailwise.methods import inputs
-from trailwise.methods.adherence.bias import Bias, Unseen, missing_bias, missing_error
+from trailwise.methods.adherence.bias import Bias, missing_bias, missing_error
 from trailwise.methods.adherence.estimate import estimate
 from trailwise.methods.adherence.favoured import Proportions
 from trailwise.methods.adherence.misfit import misfit
-from trailwise.methods.adherence.specification import Selection, Specification, complete_cases
 from trailwise.methods.adherence.statistics import Block, Pass, Statistics, Totals
+from trailwise.methods.specification import Selection, Specification, complete_cases
+from trailwise.methods.unseen import Unseen
 from trailwise.stats.intervals import Estimate
 
 _HYPOTHESES_A_PASS = 4  # each holds four numbers a unit

@@ -13,10 +13,11 @@ from trailwise.hypotheses.observations import Structure
 from trailwise.methods import inputs
 from trailwise.methods.adherence.measure import measure
 from trailwise.methods.adherence.result import Adherence
-from trailwise.methods.adherence.specification import Loops, Specification, check_baseline
 from trailwise.methods.adherence.verdict import verdict
 from trailwise.methods.blocks import blocks_of
+from trailwise.methods.fit.scales import with_scales
 from trailwise.methods.residuals import worst_residuals
+from trailwise.methods.specification import Loops, Specification, check_baseline
 
 _COLUMNS = ["hypothesis", "observed", "chance", "predicted", "adherence", "adherence_low", "adherence_high"]
 _COLUMNS += ["misfit", "coverage", "reference"]
@@ -77,13 +78,14 @@ def adherence(
     blocks = blocks_of(network, [baseline, *named.values()])
     specification = Specification.of(blocks, structure, baseline, loops, unit)
     with working(threads, progress):
+        named, scale_notes = with_scales(named, {"": network}, structure)
         found = measure(specification, named, detailed=True)
 
     links = specification.structure == "links"
     rows = [
         {"hypothesis": name, "reference": m.reference, **m.details, **m.columns} for name, m in found.items()
     ]
-    notes = [*blocks.summary.notes, *specification.step_notes, *specification.baseline_notes]
+    notes = [*blocks.summary.notes, *scale_notes, *specification.step_notes, *specification.baseline_notes]
     notes += specification.unit_notes
     notes += by_subject({name: measurement.all_notes for name, measurement in found.items()})
     with_loops = {name: specification.counts_loops(hypothesis) for name, hypothesis in named.items()}

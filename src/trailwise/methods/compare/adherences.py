@@ -15,9 +15,9 @@ from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.observations import Observations
 from trailwise.methods import inputs
 from trailwise.methods.adherence.measure import Measurement, measure
-from trailwise.methods.adherence.specification import Loops, Specification
 from trailwise.methods.blocks import Blocks
 from trailwise.methods.compare.score import Scores
+from trailwise.methods.specification import Loops, Specification
 from trailwise.stats.intervals import differences
 
 

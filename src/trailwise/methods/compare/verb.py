@@ -12,14 +12,15 @@ from trailwise.core.runtime import working
 from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.observations import resolve_structure
 from trailwise.methods import inputs
-from trailwise.methods.adherence.specification import Loops, check_baseline, check_loops
 from trailwise.methods.blocks import blocks_of
 from trailwise.methods.compare.adherences import Adherences, specify
 from trailwise.methods.compare.result import Comparison
 from trailwise.methods.compare.score import Follow, MetricName, Sampler, ScoreOptions, Scores
 from trailwise.methods.compare.selection import qualified
 from trailwise.methods.compare.verdict import verdict
+from trailwise.methods.fit.scales import with_scales
 from trailwise.methods.residuals import worst_residuals
+from trailwise.methods.specification import Loops, check_baseline, check_loops
 
 MAX_NETWORKS = 1000
 
@@ -129,6 +130,7 @@ def compare(
     with_loops = check_loops(loops) is not False
     specifications = specify(blocks, options.structure, baseline, loops, unit)
     with working(threads, progress):
+        named, scale_notes = with_scales(named, counted, structure)
         scores = Scores.of(counted, named, options, with_loops)
         adherences = Adherences.of(specifications, named, scores)
 
@@ -139,7 +141,7 @@ def compare(
         runs=scores.runs,
         pairs=adherences.pairs_table(scores),
         settings=inputs.settings_of("compare", named, **settings),
-        notes=tuple(adherences.notes(scores)),
+        notes=(*adherences.notes(scores), *scale_notes),
         files=inputs.files_of(counted.values(), named.values(), [baseline]),
         worst_residuals=partial(worst_residuals, counted, named, options.structure == "links", with_loops),
     )

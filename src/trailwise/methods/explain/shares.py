@@ -16,12 +16,13 @@ from trailwise.hypotheses.complete_cases import CompleteCases
 from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.observations import Observations
 from trailwise.methods import inputs
-from trailwise.methods.adherence.bias import Bias, Unseen, contrast_sums, missing_bias
+from trailwise.methods.adherence.bias import Bias, contrast_sums, missing_bias
 from trailwise.methods.adherence.favoured import Favoured, reweighted
-from trailwise.methods.adherence.specification import Specification, baseline_belief, complete_cases
 from trailwise.methods.blocks import observations_of
 from trailwise.methods.explain.mixture import Mixture
 from trailwise.methods.phrases import with_interval
+from trailwise.methods.specification import Specification, baseline_belief, complete_cases
+from trailwise.methods.unseen import Unseen
 
 
 def fit_shares(

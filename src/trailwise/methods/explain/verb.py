@@ -10,11 +10,12 @@ from trailwise.core.runtime import working
 from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.observations import Structure
 from trailwise.methods import inputs
-from trailwise.methods.adherence.specification import Loops, Specification, check_baseline
 from trailwise.methods.blocks import OneBlock
 from trailwise.methods.explain.result import Explanation
 from trailwise.methods.explain.shares import fit_shares
+from trailwise.methods.fit.scales import with_scales
 from trailwise.methods.residuals import worst_residuals
+from trailwise.methods.specification import Loops, Specification, check_baseline
 from trailwise.network.network import Network, check_network
 
 MAX_HYPOTHESES = 100
@@ -69,6 +70,7 @@ def explain(
     check_whole("The number of hypotheses", len(named), 1, MAX_HYPOTHESES)
     specification = Specification.of(OneBlock(check_network(network)), structure, baseline, loops, unit)
     with working(threads, progress):
+        named, scale_notes = with_scales(named, {"": network}, structure)
         table, verdict, notes = fit_shares(specification, named)
 
     with_loops, residuals = specification.counts_loops(*named.values()), None
@@ -82,7 +84,7 @@ def explain(
         verdict=verdict,
         table=table,
         settings=inputs.settings_of("explain", named, **specification.settings([with_loops])),
-        notes=tuple(dict.fromkeys([*network.notes, *notes])),
+        notes=tuple(dict.fromkeys([*network.notes, *scale_notes, *notes])),
         files=inputs.files_of([network, baseline], named.values()),
         worst_residuals=residuals,
     )

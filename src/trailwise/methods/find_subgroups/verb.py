@@ -23,6 +23,7 @@ from trailwise.methods.find_subgroups.result import Subgroups
 from trailwise.methods.find_subgroups.search import Search
 from trailwise.methods.find_subgroups.units import check_size, shuffle_of, unit_of
 from trailwise.methods.find_subgroups.verdict import verdict
+from trailwise.methods.fit.scales import with_scales
 from trailwise.network.network import Network, check_network
 from trailwise.network.steps import counts_in
 from trailwise.stats import permutation
@@ -115,6 +116,7 @@ def find_subgroups(
     seed = inputs.resolve_seed(seed)
 
     with working(threads, progress):
+        named, scale_notes = with_scales(named, {"": network}, structure)
         amounts = _whole_steps(network)
         columns, notes = _columns(network, names, unit, amounts, bins, min_steps)
         candidates = Candidates(columns, depth)
@@ -135,7 +137,7 @@ def find_subgroups(
         verdict=verdict(table, chosen, search, observations, next(iter(named), None)),
         table=table,
         settings=inputs.settings_of("find_subgroups", named, **options),
-        notes=(*network.notes, *observations.notes, *belief_notes, *unit_notes, *notes),
+        notes=(*network.notes, *observations.notes, *scale_notes, *belief_notes, *unit_notes, *notes),
         files=inputs.files_of([network], named.values()),
     )
 

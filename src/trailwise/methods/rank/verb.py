@@ -15,6 +15,7 @@ from trailwise.core.runtime import working
 from trailwise.hypotheses.observations import Structure, resolve_structure
 from trailwise.methods import inputs
 from trailwise.methods.blocks import blocks_of
+from trailwise.methods.fit.scales import with_scales
 from trailwise.methods.rank import standings
 from trailwise.methods.rank.curves import Curves
 from trailwise.methods.rank.model import Prior, Scale
@@ -97,6 +98,7 @@ def rank(
     blocks = blocks_of(network, named.values())
     targets = resolve_structure(structure, {"": blocks.summary})
     with working(threads, progress):
+        named, scale_notes = with_scales(named, {"": network}, structure)
         curves = Curves.of(blocks, named, prior, targets == "links", ks)
         if mixtures := ks is None and prior.by_row and not prior.chips:
             summary = Summary.of(curves, prior, blocks.in_cluster)
@@ -117,7 +119,7 @@ def rank(
         summary=standings.summary(found),
         order=standings.partial_order(ranked),
         settings=inputs.settings_of("rank", curves.hypotheses, **options, order=prior.order, seed=prior.seed),
-        notes=(*blocks.summary.notes, *curves.notes, *summary.notes),
+        notes=(*blocks.summary.notes, *scale_notes, *curves.notes, *summary.notes),
         files=inputs.files_of([blocks.summary], named.values()),
         worst_residuals=partial(worst_residuals, {"": network}, curves.hypotheses, targets == "links"),
     )

@@ -20,8 +20,8 @@ from trailwise.hypotheses.observations import Observations, resolve_structure
 from trailwise.hypotheses.rivals import CHANCE, counts_loops
 from trailwise.hypotheses.text import as_hypothesis
 from trailwise.methods import inputs
-from trailwise.methods.adherence.bias import Unseen, sightings
 from trailwise.methods.blocks import Blocks
+from trailwise.methods.unseen import Unseen, sightings
 from trailwise.stats.jackknife import Jackknife
 from trailwise.stats.units import NODE, resolve_unit, unit_notes
 

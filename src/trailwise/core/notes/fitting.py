@@ -1,0 +1,31 @@
+"""The wording of the notes of `fit` and `evaluate`, and of those on estimated scales."""
+
+WORDING: dict[str, str] = {
+    "steps_without_distance": "Set aside {steps:count step} between nodes that it gives no cost or route.",
+    "constant_term": "No estimate: it is the same for all the possible targets of each step. Leave it out, "
+    "or widen the targets with {option:structure='none'} or {option:loops=True}.",
+    "collinear_terms": "No estimates for {hypotheses:examples 10}: on these steps one is a combination of "
+    "the others, so they cannot be told apart. Leave one out.",
+    "separation": "Every step that has a choice goes the same way, so the estimate is infinite and has only "
+    "its {side} bound. More steps, or a softer hypothesis, would give a finite one.",
+    "not_converged": "No estimates: the fit does not converge. Leave out hypotheses that nearly repeat each "
+    "other or that few steps bear on, or try {option:popularity=False}.",
+    "absorbed_term": "On these steps it is nearly a matter of the target alone, so it is estimated as such, "
+    "with nodes as units too.",
+    "popularity_of_whole": "On these steps it cannot be told from popularity, so it is set against the "
+    "popularity in the whole network that they are a part of.",
+    "too_few_nodes_for_popularity": "There are too few nodes to tell it from their popularity, so its "
+    "estimate includes that.",
+    "alternatives_sampled": "All pairs of nodes are too many, so the targets are sampled. The intervals "
+    "allow for that; the gains, the log likelihood and the popularity are approximate.",
+    "no_effect_size": "Its term is ln(1 + belief / chance), whose coefficient has no plainer effect.",
+    "no_scale": "It has no scale, since the steps do not fall with it.",
+    "nodes_not_fitted": "The fit did not know {nodes:count node}, which get an average popularity.",
+    "scale_estimated": "{given} is estimated from the steps, beside popularity, as {estimated}.",
+    "scale_not_estimated": "The steps do not fall with {given}, so it has no scale. It is taken as the wide "
+    "{estimated}.",
+    "test_steps_ruled_out": "The bits leave out {steps:count step} that some model gives no chance at all.",
+    "hit_rate_sampled": "The hit rates are of {steps:count step}, from a sample of the sources.",
+    "too_few_test_units": "No intervals: the test steps have too few units of {unit!r}. Name a finer one "
+    "with {option:unit=}.",
+}

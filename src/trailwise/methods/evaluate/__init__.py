@@ -1,0 +1,1 @@
+"""Models scored on steps that they were not fitted to."""

@@ -1,0 +1,66 @@
+"""The table of held-out scores, and what it shows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import nan, sqrt
+
+import numpy as np
+import pandas as pd
+
+from trailwise.core.errors import counted
+from trailwise.methods.evaluate.scoring import Scores, chain_name
+from trailwise.methods.phrases import rounded, with_interval
+from trailwise.stats.intervals import t_quantile
+from trailwise.stats.jackknife import Jackknife
+
+
+def _gap(scores: Scores, model: str, other: str) -> tuple[float, float, float]:
+    """The bits a step that a model needs beyond another, paired by unit, with the 95% interval."""
+    a, b = scores.names.index(model), scores.names.index(other)
+    jackknife = Jackknife.of(scores.bits.transform(lambda s: np.array([s[a] - s[b], s[-1]])), np.inf)
+    margin = nan if jackknife.no_interval else float(t_quantile(jackknife.df)) * sqrt(jackknife.variance)
+    return jackknife.value, jackknife.value - margin, jackknife.value + margin
+
+
+def table_of(scores: Scores) -> pd.DataFrame:
+    *totals, steps = scores.bits.totals
+    order, rows = np.argsort(totals, kind="stable").tolist(), []
+    for place in order:
+        behind = _gap(scores, scores.names[place], scores.names[order[0]])
+        shares = scores.hits[place] / scores.hit_steps, scores.common[place] / (steps + scores.unscored)
+        rows.append((scores.names[place], totals[place] / steps, *behind, *shares))
+    columns = ["model", "bits", "behind", "behind_low", "behind_high", "hit_rate", "cpc"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def verdict(table: pd.DataFrame, scores: Scores, models: Sequence[str], how: str) -> str:
+    """Of the user's best model: how it stands to the rivals, the next model, and its own chain."""
+    bits = table.set_index("model")["bits"]
+    best, *others = sorted(models, key=lambda name: bits[name])
+
+    def against(rival: str, words: str) -> str:
+        value, low, high = _gap(scores, rival, best)
+        if high < 0:
+            return f"worse than {words} by {with_interval(-value, -high, -low)}"
+        if low > 0:
+            return f"better than {words} by {with_interval(value, low, high)}"
+        return f"not clearly unlike {words}, with a gain of {with_interval(value, low, high)}"
+
+    rivals = [
+        *((name, name) for name in others[:1]),
+        ("popularity", "popularity alone"),
+        ("Markov chain", "a Markov chain"),
+    ]
+    lines = [
+        f"On held-out steps, {best} needs {rounded(bits[best])} bits a step, where "
+        f"chance needs {rounded(bits['chance'])}.",
+        f"In bits a step it is {'; '.join(against(*rival) for rival in rivals)}.",
+    ]
+    value, low, high = _gap(scores, chain_name(best), best)
+    if high < -0.005:
+        lines.append(
+            f"Remembering each edge's own steps saves {with_interval(-value, -high, -low)} more, "
+            f"so it misses something."
+        )
+    return "\n".join([*lines, f"{counted(round(scores.bits.totals[-1], 2), 'test step')}, {how}."])

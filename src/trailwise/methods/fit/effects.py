@@ -1,0 +1,87 @@
+"""What a coefficient means: as a number in the data's own units, and in words."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from math import floor, inf, isinf, isnan, log, log10, nan
+
+import numpy as np
+
+from trailwise.hypotheses.terms import Effect, Term
+
+
+def effect_columns(kind: Effect, row: Mapping[str, float]) -> dict[str, float]:
+    """A scale falls as its coefficient rises, and one of 0 or less gives no scale."""
+    effect, low, high = (_effect(kind, row[column]) for column in ("estimate", "low", "high"))
+    if kind in ("exponential", "gaussian"):
+        effect, low, high = (effect, high, low) if row["estimate"] > 0 else (nan, nan, nan)
+    return {"effect": effect, "effect_low": low, "effect_high": high}
+
+
+def _effect(kind: Effect, coefficient: float) -> float:
+    if kind == "none" or isnan(coefficient):
+        return nan
+    if kind in ("exponential", "gaussian"):
+        return float(coefficient ** (-1 if kind == "exponential" else -0.5)) if coefficient > 0 else inf
+    with np.errstate(over="ignore"):
+        logs = {"ratio": coefficient, "tenth": coefficient / 10, "doubling": coefficient * log(2)}
+        return float(np.exp(logs[kind])) if kind in logs else coefficient
+
+
+def is_clear(row: Mapping[str, float]) -> bool:
+    return row["low"] > 0 or row["high"] < 0
+
+
+def in_words(name: str, term: Term, row: Mapping[str, float]) -> str:
+    """A clause such as "a node with the same zone is 1.3 times as likely (1.1 to 1.6)"."""
+    estimate, unit = row["estimate"], f" {term.unit}".rstrip()
+    if isinf(estimate):
+        return _separated(name, term, row)
+    if term.effect in ("ratio", "tenth", "doubling"):
+        value, interval = _figures(row["effect"], row["effect_low"], row["effect_high"], 1.0)
+        return f"{term.favoured} is {value} times as likely ({interval})"
+    if term.effect == "power":
+        value, interval = _figures(estimate, row["low"], row["high"], 0.0)
+        return f"a node's pull falls with {term.favoured} to the power {value} ({interval})"
+    if term.effect == "exponential" and (is_clear(row) or (isnan(row["low"]) and estimate)):
+        half, low, high = (log(2) / abs(row[column]) for column in ("estimate", "low", "high"))
+        value, interval = _figures(half, low, high, inf)
+        change = "halves" if estimate > 0 else "doubles"
+        return f"a node's pull {change} with every {value}{unit} of {term.favoured} ({interval})"
+    if term.effect == "gaussian" and row["low"] > 0:
+        value, interval = _figures(row["effect"], row["effect_low"], row["effect_high"], inf)
+        return f"a node's pull falls with {term.favoured} on a Gaussian scale of {value}{unit} ({interval})"
+    value, interval = _figures(estimate, row["low"], row["high"], 0.0)
+    if is_clear(row):
+        way = "follow" if estimate > 0 else "go against"
+        return f"the steps {way} {name}, with a coefficient of {value} ({interval})"
+    return f"its coefficient is {value} ({interval})"
+
+
+def _separated(name: str, term: Term, row: Mapping[str, float]) -> str:
+    up = row["estimate"] > 0
+    bound = row["low" if up else "high"]
+    said = f"every step that has a choice {'follows' if up else 'avoids'} {name}"
+    if isinf(bound):
+        return f"{said}, but too few have one to bound its effect"
+    side = "at least" if up else "at most"
+    if term.effect in ("ratio", "tenth", "doubling"):
+        return f"{said}: {term.favoured} is {side} {_digits(_effect(term.effect, bound), 2)} times as likely"
+    return f"{said}: its coefficient is {side} {_digits(bound, 2)}"
+
+
+def _figures(value: float, low: float, high: float, null: float) -> tuple[str, str]:
+    """The value and its interval, with the fewest digits that tell the bounds apart, and from no effect."""
+    if isnan(low):
+        return _digits(value, 2), "no interval"
+    low, high = sorted((low, high))
+    marks = [x for x in (low, high, null) if not isinf(x)]
+    digits = next((n for n in (2, 3) if len({_digits(x, n) for x in marks}) == len(marks)), 4)
+    return _digits(value, digits), f"{_digits(low, digits)} to {_digits(high, digits)}"
+
+
+def _digits(value: float, significant: int) -> str:
+    if not 1e-6 < abs(value) < 1e12:
+        return f"{value:.{significant}g}"
+    decimals = significant - 1 - floor(log10(abs(float(f"{value:.{significant}g}"))))
+    return f"{round(value, decimals):,.{max(decimals, 0)}f}"

@@ -1,0 +1,193 @@
+"""The estimates: which terms can have one, and the one or two maximisations that give them.
+
+A free popularity would absorb a term of the target alone. So the terms of pairs are estimated beside a free
+one, and then the others, with those held, beside one that is drawn from a gamma distribution.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from math import log
+
+import numpy as np
+
+from trailwise.core.arrays import Floats, Index
+from trailwise.core.notes import Note
+from trailwise.hypotheses.fitted import Arrivals, Fitted
+from trailwise.methods.fit.likelihood import Likelihood, Point, Quadratic, maximise
+from trailwise.methods.fit.problem import Problem
+from trailwise.methods.fit.sampling import Conditional, with_sampled_rivals, with_swapped_targets
+
+_CONSTANT = 1e-12  # shares of a term's information below which it is gone
+_COLLINEAR = 1e-7
+_ABSORBED = 1e-8
+_ABSORBED_BELIEF = 1e-3  # dividing by its row's sum leaves a trace of the source in any belief
+_LEAST_NODES = 4  # beyond the terms, for a distribution of popularity
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """One maximisation. With sampled alternatives, its estimates come from a `conditional` likelihood."""
+
+    whole: Quadratic
+    optimum: Quadratic
+    converged: bool
+    conditional: Conditional | None = None
+
+    @classmethod
+    def of(cls, start: Point, terms: Index, sample: Callable[[], Conditional] | None = None) -> Stage:
+        whole, converged = maximise(start, terms)
+        if sample is None or not len(terms) or not len((conditional := sample()).chosen.T):
+            return cls(whole, whole, converged)
+        return cls(whole, *maximise(conditional.likelihood.at(start.theta), terms), conditional)
+
+    @property
+    def terms(self) -> Index:
+        return self.optimum.terms
+
+    def losses(self) -> list[float]:
+        """For each term, the log likelihood that is lost when the others are fitted without it."""
+        return [loss_at(self.whole, term, 0.0) for term in self.terms.tolist()]
+
+
+def loss_at(optimum: Quadratic, term: int, value: float) -> float:
+    """The profile log likelihood with one coefficient held at a value, below its maximum."""
+    point, theta = optimum.point, optimum.theta
+    theta[term], best = value, point.marginal_likelihood + optimum.gain
+    start = point.model.at(theta, point.eta, point.shape, point)
+    refit = maximise(start, optimum.terms[optimum.terms != term], below=best)[0]
+    return max(0.0, best - refit.point.marginal_likelihood - refit.gain)
+
+
+@dataclass(eq=False)
+class Estimates:
+    problem: Problem
+    stages: list[Stage] = field(default_factory=list)
+    hidden: set[int] = field(default_factory=set)  # terms that are in the model, but stand for others too
+    borrowed_variance: dict[int, float] = field(default_factory=dict)  # from the whole network's popularity
+    notes: list[Note] = field(default_factory=list)
+    step_notes: list[Note] = field(default_factory=list)  # on the steps that were set aside
+
+    @classmethod
+    def of(
+        cls, problem: Problem, popularity: bool, whole: Callable[[], Estimates | None] = lambda: None
+    ) -> Estimates:
+        """`whole` fits the network that this one is a part of."""
+        found, model, zero = cls(problem), problem.likelihood, np.zeros(len(problem.terms))
+        plain = Quadratic.at(model.at(zero), np.arange(len(zero)))
+        varies = plain.information.diagonal() > _CONSTANT * problem.steps * model.ranges**2
+        varies &= model.ranges > 0
+        for name in found._names(np.flatnonzero(~varies)):
+            found.notes.append(Note("constant_term").about(name))
+        if popularity:
+            found._with_popularity(plain, np.flatnonzero(varies), whole)
+        else:
+            terms = found._independent(plain, np.flatnonzero(varies))
+            found.stages.append(Stage.of(plain.point, terms, found._sampler(with_sampled_rivals)))
+        if not all(stage.converged for stage in found.stages):
+            found.notes.append(Note("not_converged"))
+        if problem.sampled:
+            found.notes.append(Note("alternatives_sampled"))
+        return found
+
+    def _with_popularity(self, plain: Quadratic, terms: Index, whole: Callable[[], Estimates | None]) -> None:
+        model, zero = self.problem.likelihood, plain.point.theta
+        of_pairs = terms[terms < model.pairs]
+        free = Quadratic.at(
+            replace(model, popularity="free").at(zero, like=plain.point).rebalanced(), of_pairs
+        )
+        least = [_ABSORBED_BELIEF if self.problem.terms[k].effect == "none" else _ABSORBED for k in of_pairs]
+        gone = np.maximum(least * free.whole_information, _CONSTANT * plain.whole_information[of_pairs])
+        absorbed = of_pairs[free.information.diagonal() < gone]
+        first = self._independent(free, np.setdiff1d(of_pairs, absorbed))
+        self.stages.append(Stage.of(free.point, first, self._sampler(with_swapped_targets)))
+
+        second = self._independent(plain, np.append(absorbed, terms[terms >= model.pairs]))
+        if len(absorbed):
+            model = self._beside_whole(model, absorbed, whole())
+        if len(second) and np.count_nonzero(plain.point.expected) < len(second) + _LEAST_NODES:
+            self.notes.append(Note("too_few_nodes_for_popularity").about(*self._names(second)))
+        else:
+            model = replace(model, popularity="gamma")
+        self.stages.append(Stage.of(model.at(self.stages[0].optimum.theta), second))
+
+    def _beside_whole(self, model: Likelihood, absorbed: Index, whole: Estimates | None) -> Likelihood:
+        """A term that this part's popularity absorbs is set against the popularity in the whole network."""
+        if whole is None or not np.isin(absorbed, whole.stages[0].terms).all():
+            self.notes.append(Note("absorbed_term").about(*self._names(absorbed)))
+            return model
+        self.notes.append(Note("popularity_of_whole").about(*self._names(absorbed)))
+        variances = dict(
+            zip(whole.stages[0].terms.tolist(), whole.stages[0].optimum.covariance.diagonal(), strict=True)
+        )
+        self.borrowed_variance = {term: variances[term] for term in absorbed.tolist()}
+        return replace(model, offset=whole.log_popularity)
+
+    def _independent(self, quadratic: Quadratic, terms: Index) -> Index:
+        """The terms, less each that is a combination of earlier ones. Those get a note, and no estimate."""
+        places = np.searchsorted(quadratic.terms, terms)
+        information = quadratic.information[np.ix_(places, places)]
+        correlation = information / np.sqrt(np.outer(information.diagonal(), information.diagonal()))
+        kept: list[int] = []
+        for place in range(len(terms)):
+            weights = np.linalg.solve(correlation[np.ix_(kept, kept)], correlation[kept, place])
+            if 1 - weights @ correlation[kept, place] > _COLLINEAR:
+                kept.append(place)
+                continue
+            alike = terms[[*np.array(kept)[np.abs(weights) > 1e-3], place]]
+            self.hidden.update(alike.tolist())
+            self.notes.append(Note("collinear_terms", hypotheses=self._names(alike)))
+        return terms[kept]
+
+    def _sampler(self, sample: Callable[..., Conditional]) -> Callable[[], Conditional] | None:
+        p = self.problem
+        return (
+            (lambda: sample(p.observations, p.likelihood, p.pair_values, p.edge_values, p.seed))
+            if p.sampled
+            else None
+        )
+
+    def _names(self, terms: Index) -> list[str]:
+        names = list(self.problem.hypotheses)
+        return [names[term] for term in terms.tolist()]
+
+    @property
+    def theta(self) -> Floats:
+        return self.stages[-1].optimum.theta
+
+    @property
+    def finite_theta(self) -> Floats:
+        """Under separation, a coefficient that leaves about one step in all to the other side."""
+        theta = self.theta
+        for stage in self.stages:
+            for term in stage.terms[stage.optimum.running].tolist():
+                while (
+                    loss_at(stage.whole, term, theta[term]) < 1
+                    and abs(theta[term]) * stage.whole.point.model.ranges[term] > 0.1
+                ):
+                    theta[term] *= 0.8
+        return theta
+
+    @property
+    def log_popularity(self) -> Floats:
+        """The log of each node's posterior mean."""
+        last = self.stages[-1].whole
+        return np.asarray(last.point.eta + last.point.model.offset)
+
+    @property
+    def log_likelihood(self) -> float:
+        first = self.stages[0].whole
+        return (first.point.log_likelihood + first.gain) / self.problem.weight
+
+    def gains(self) -> dict[int, float]:
+        """The bits a step that are lost without each term."""
+        losses = (zip(stage.terms.tolist(), stage.losses(), strict=True) for stage in self.stages)
+        return {term: loss / self.problem.steps / log(2) for pairs in losses for term, loss in pairs}
+
+    def hypothesis(self, training: Arrivals | None) -> Fitted:
+        observations, coefficients = self.problem.observations, self.finite_theta
+        terms = tuple(zip(coefficients.tolist(), self.problem.hypotheses.values(), strict=True))
+        return Fitted(
+            terms, observations.network.labels, self.log_popularity, observations.choices.loops, training
+        )

@@ -1,0 +1,130 @@
+"""The fit of one network: its rows of the table, and its model."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from math import nan
+from operator import add
+
+import numpy as np
+
+from trailwise.core.arrays import Csr
+from trailwise.core.notes import Note
+from trailwise.hypotheses.fitted import Arrivals, Fitted
+from trailwise.hypotheses.hypothesis import Hypothesis
+from trailwise.hypotheses.observations import Observations
+from trailwise.hypotheses.terms import Term
+from trailwise.methods.blocks import observations_of
+from trailwise.methods.fit.effects import effect_columns
+from trailwise.methods.fit.estimation import Estimates
+from trailwise.methods.fit.problem import Problem
+from trailwise.methods.fit.uncertainty import Coefficient, coefficients
+from trailwise.methods.specification import Selection, Specification, complete_cases
+from trailwise.network.network import Network
+from trailwise.stats.units import UnitSums, Variable, sums_by_unit
+
+_NO_ESTIMATE = dict.fromkeys(["estimate", "se", "low", "high", "p"], nan)
+
+
+def selected_steps(network: Network, links: bool, selection: Selection) -> tuple[Observations, list[Note]]:
+    everything = observations_of(network, links, selection.loops).given(selection.contexts)
+    complete, kept = complete_cases(everything, selection.cases)
+    return complete, [*everything.notes, *selection.cases.notes(kept, "The fit")]
+
+
+def estimate(
+    network: Network,
+    hypotheses: Mapping[str, Hypothesis],
+    links: bool,
+    selection: Selection,
+    popularity: bool,
+    seed: int,
+) -> Estimates:
+    def of_whole() -> Estimates | None:
+        if network.unfiltered_counts is None or selection.contexts:
+            return None
+        whole = replace(network, counts=network.unfiltered_counts, unfiltered_counts=None)
+        return estimate(whole, hypotheses, links, selection, popularity, seed)
+
+    observations, notes = selected_steps(network, links, selection)
+    found = Estimates.of(Problem.of(observations, hypotheses, seed), popularity, of_whole)
+    found.step_notes = notes
+    return found
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkFit:
+    """It does not keep the alternatives, which may be as large as all pairs."""
+
+    rows: dict[str, dict[str, float]]  # by hypothesis
+    coefficients: dict[str, Coefficient]
+    terms: dict[str, Term]
+    hypothesis: Fitted
+    log_likelihood: float
+    steps: float
+    nodes: int
+    unit: str
+    units: int
+    notes: list[Note]
+
+    @classmethod
+    def of(
+        cls, specification: Specification, hypotheses: Mapping[str, Hypothesis], popularity: bool, seed: int
+    ) -> NetworkFit:
+        network, selection = specification.blocks.summary, specification.selection(*hypotheses.values())
+        links = specification.structure == "links"
+        estimates = estimate(network, hypotheses, links, selection, popularity, seed)
+        problem, names, gains = estimates.problem, list(estimates.problem.hypotheses), estimates.gains()
+        found, notes = coefficients(estimates, partial(_sum_by_unit, specification, problem.observations))
+
+        rows = {}
+        for name in hypotheses:
+            term = names.index(name)
+            row, kind = found[term].columns() if term in found else _NO_ESTIMATE, problem.terms[term].effect
+            rows[name] = row | effect_columns(kind, row) | {"gain": gains[term] if term in found else nan}
+            if term in found and found[term].jackknife.no_interval:
+                notes.append(specification.no_interval(found[term].jackknife).about(name))
+            if kind == "none":
+                notes.append(Note("no_effect_size").about(name))
+            elif kind in ("exponential", "gaussian") and row["estimate"] <= 0:
+                notes.append(Note("no_scale").about(name))
+        return cls(
+            rows,
+            {names[term]: coefficient for term, coefficient in found.items()},
+            dict(zip(names, problem.terms, strict=True)),
+            estimates.hypothesis(Arrivals.of(network)),
+            estimates.log_likelihood,
+            problem.steps / problem.weight,
+            int(np.count_nonzero(problem.likelihood.possible)),
+            specification.unit,
+            max((coefficient.jackknife.units for coefficient in found.values()), default=0),
+            [
+                *network.notes,
+                *specification.unit_notes,
+                *estimates.step_notes,
+                *problem.notes,
+                *estimates.notes,
+                *notes,
+            ],
+        )
+
+
+def _sum_by_unit(
+    specification: Specification, fitted: Observations, variables: Sequence[Variable]
+) -> UnitSums:
+    blocks, unit = specification.blocks, specification.unit
+    if not blocks.in_cluster:
+        return sums_by_unit(fitted, unit, variables)
+    each = blocks.observe(fitted.choices.links is not None, fitted.choices.loops, unit=unit)[1]
+    return each.map(partial(_of_block, fitted.counts, unit, variables)).reduce(partial(reduce, add))
+
+
+def _of_block(edges: Csr, unit: str, variables: Sequence[Variable], block: Observations) -> UnitSums | None:
+    """The variables are by edge of the whole network."""
+    places = edges.find(block.counts.rows, block.counts.columns)
+    if not (fitted := places >= 0).any():
+        return None
+    own = [Variable(variable.values[places[fitted]], by_edge=True) for variable in variables]
+    return sums_by_unit(replace(block, counts=block.counts.select(fitted)), unit, own)

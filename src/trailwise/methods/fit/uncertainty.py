@@ -1,0 +1,258 @@
+"""The sandwich variance of the estimates, and of the differences between networks.
+
+An estimate's error is, to first order, a sum of each step's influence. Its variance comes from the sums by
+unit. Beside a gamma popularity it also depends on which nodes happen to be popular, which adds a variance
+over nodes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import inf, nan, sqrt
+
+import numpy as np
+
+from trailwise.core.arrays import Floats, ratio, sums_by
+from trailwise.core.notes import Note
+from trailwise.methods.fit.estimation import Estimates, Stage, loss_at
+from trailwise.methods.fit.likelihood import Quadratic
+from trailwise.methods.fit.problem import Problem
+from trailwise.methods.fit.sampling import Conditional
+from trailwise.stats.intervals import NORMAL_QUANTILE, t_quantile
+from trailwise.stats.jackknife import LEAST_DF, Jackknife, correlations, covariances, degrees_of_freedom
+from trailwise.stats.permutation import holm
+from trailwise.stats.units import Sums, UnitSums, Variable, keys_of
+
+SumByUnit = Callable[[Sequence[Variable]], UnitSums]
+
+
+@dataclass(frozen=True, eq=False)
+class _ByNode:
+    influence: Sums
+    counting: float  # the part of its squares that comes from counting steps, which the units have already
+    df: float
+
+    @property
+    def variance(self) -> float:
+        return max(float(np.square(self.influence.values).sum()) - self.counting, 0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Coefficient:
+    """Under separation it is infinite, with one finite `bound`."""
+
+    value: float
+    jackknife: Jackknife
+    unit_variance: float
+    by_node: _ByNode | None = None
+    bound: float = nan
+    bound_p: float = nan
+
+    @property
+    def variance(self) -> float:
+        if self.jackknife.no_interval or np.isinf(self.value):
+            return nan
+        return self.unit_variance + (self.by_node.variance if self.by_node else 0.0)
+
+    @property
+    def df(self) -> float:
+        """Satterthwaite's, of the two variances."""
+        parts = [(self.unit_variance, self.jackknife.df)]
+        if self.by_node:
+            parts.append((self.by_node.variance, self.by_node.df))
+        return self.variance**2 / sum(variance**2 / max(df, 1) for variance, df in parts)
+
+    def columns(self) -> dict[str, float]:
+        if np.isinf(self.value):
+            low, high = (self.bound, inf) if self.value > 0 else (-inf, self.bound)
+            return {"estimate": self.value, "se": nan, "low": low, "high": high, "p": self.bound_p}
+        below, above, p = _t_test(np.array(self.value), np.array(self.variance), np.array(self.df))
+        return {
+            "estimate": self.value,
+            "se": sqrt(self.variance),
+            "low": float(below),
+            "high": float(above),
+            "p": float(p),
+        }
+
+
+def coefficients(estimates: Estimates, sum_by_unit: SumByUnit) -> tuple[dict[int, Coefficient], list[Note]]:
+    problem, names = estimates.problem, list(estimates.problem.hypotheses)
+    found, notes, counts = {}, [], problem.observations.counts.values
+    influences = _influences(estimates)
+    if not influences:
+        return {}, []
+    squares = [np.square(influence) for _, _, influence, _ in influences]
+    totals = [float(np.einsum("e,e->", own, counts)) for own in squares]
+    variables = []
+    for (_, _, influence, _), shares, total in zip(influences, squares, totals, strict=True):
+        # A unit's leverage is its share of the information, for which that of the squared influence stands.
+        shares[:] = shares / total if total > 0 else 1 / counts.sum()
+        variables += [Variable(influence, by_edge=True), Variable(shares, by_edge=True)]
+    sums = sum_by_unit(variables)
+
+    for place, (stage, own, influence, sampling) in enumerate(influences):
+        term, optimum = int(stage.terms[own]), stage.optimum
+        if term in estimates.hidden or not stage.converged:
+            continue
+        independent = totals[place] / problem.weight * (1 if problem.observations.network.directed else 2)
+        systematic = _systematic(problem, stage, influence) if sums.by_pair else 0.0
+        jackknife = Jackknife.of(sums.select(slice(2 * place, 2 * place + 2)), independent, systematic)
+        # Units that all act alike would give no margin at all, so it is never below that of single steps.
+        variance = (
+            max(jackknife.variance, independent) + sampling + estimates.borrowed_variance.get(term, 0.0)
+        )
+        if optimum.running[own]:
+            steps = 1 / float(np.einsum("e,e,e->", squares[place], squares[place], counts)) * problem.weight
+            found[term] = _separated(optimum, own, jackknife, max(1.0, steps / jackknife.effective_units))
+            notes.append(
+                Note("separation", side="lower" if found[term].value > 0 else "upper").about(names[term])
+            )
+        else:
+            by_node = _by_node(problem, optimum, own) if optimum.point.shape else None
+            found[term] = Coefficient(float(optimum.theta[term]), jackknife, variance, by_node)
+    return found, notes
+
+
+def _influences(estimates: Estimates) -> list[tuple[Stage, int, Floats, float]]:
+    """For each term: its stage, its place there, the influence of a count along each edge, and the variance
+    that sampling adds beyond what the units show."""
+    problem, found = estimates.problem, list[tuple[Stage, int, Floats, float]]()
+    for stage in estimates.stages:
+        earlier = [one for one in found if not one[0].optimum.running[one[1]]]
+        for place in range(len(stage.terms)):
+            if stage.conditional:
+                found.append(
+                    (stage, place, *_sampled_influence(problem, stage.optimum, stage.conditional, place))
+                )
+                continue
+            influence, passed_on = _influence(problem, stage.optimum, place), 0.0
+            for first, own, other, _ in earlier:  # an error in a coefficient that is held moves this one
+                x = problem.edge_values[first.terms[own]] - problem.at_edges(first.whole.means[own])
+                passed_on -= np.einsum("e,e,e->", influence, x, problem.observations.counts.values) * other
+            found.append((stage, place, influence + passed_on, 0.0))
+    return found
+
+
+def _influence(problem: Problem, optimum: Quadratic, place: int) -> Floats:
+    """The inverse information times the terms, less what popularity absorbs and their mean in the row."""
+    model, weights = optimum.point.model, np.zeros(len(problem.terms))
+    weights[optimum.terms] = own = optimum.covariance[place] * problem.weight
+    absorbed = np.einsum("k,kj->j", own, optimum.absorbed)
+    by_node = np.einsum("k,kj->j", weights[model.pairs :], model.features) - absorbed
+    influence: Floats = np.einsum("k,ke->e", weights[: model.pairs], problem.edge_values)
+    influence += by_node.take(problem.observations.counts.columns)
+    influence -= problem.at_edges(
+        np.einsum("k,ki->i", own, optimum.means) - optimum.point.row_means(absorbed)
+    )
+    return influence
+
+
+def _sampled_influence(
+    problem: Problem, optimum: Quadratic, sample: Conditional, place: int
+) -> tuple[Floats, float]:
+    """A sampled choice's influence is shared among the steps of its edges. The units' sums then hold 1 /
+    count of its square for each of its edges, where they should hold it once."""
+    counts = problem.observations.counts.values
+    each = np.einsum("k,kr->r", optimum.covariance[place], sample.chosen[optimum.terms] - optimum.means)
+    held = sum(1 / np.maximum(counts[edges], 1) for edges in sample.edges)
+    influence = sum(sums_by(edges, each, len(counts)) for edges in sample.edges) / counts
+    return influence, float((np.square(each) * (1 - held)).sum())
+
+
+def _systematic(problem: Problem, stage: Stage, influence: Floats) -> float:
+    """Of an undirected pair's squared influence (count * x)^2, all but the noise ((count - expected) * x)^2.
+
+    Each pair with steps also stands for those like it that had none, in the ratio that Poisson gives.
+    """
+    counts, point = problem.observations.counts, stage.whole.point
+    logs = (
+        np.einsum("k,ke->e", point.theta[: point.model.pairs], problem.edge_values)
+        + point.log_a[counts.columns]
+    )
+    logs += problem.at_edges(np.log(point.model.steps / point.totals) - point.kernel.shifts)
+    expected, both = np.exp(logs), counts.with_values(influence).at(counts.columns, counts.rows) + influence
+    with np.errstate(over="ignore"):
+        noise = np.square(counts.values * problem.weight - expected) + ratio(expected**2, np.expm1(expected))
+    return float((np.square(both) * (np.square(counts.values) - noise / problem.weight**2)).sum() / 2)
+
+
+def _by_node(problem: Problem, optimum: Quadratic, place: int) -> _ByNode:
+    """The negative binomial regression's influence of each node, raised for its leverage (HC3)."""
+    point = optimum.point
+    nodes = np.flatnonzero(point.expected > 0)
+    means, arrivals, absorbed = (
+        point.prior_means[nodes],
+        point.model.arrivals[nodes],
+        optimum.absorbed[:, nodes],
+    )
+    levers = np.einsum("kl,lj->kj", optimum.covariance, absorbed)
+    weights = point.penalty[nodes] * means / (means + point.shape)
+    leverage = (
+        np.square(point.penalty[nodes]) / weights * (levers * absorbed).sum(axis=0) + weights / weights.sum()
+    )
+    lever = point.shape * levers[place] / means
+    influence = lever * (arrivals - means) / (1 - np.minimum(leverage, 0.9))
+    effective = degrees_of_freedom(np.square(lever) * means * (1 + means / point.shape), 0, 0)[0]
+    keys = keys_of(problem.observations.network.labels)[nodes]
+    df = max(min(effective, len(nodes) - len(optimum.terms) - 1), LEAST_DF)
+    return _ByNode(Sums(keys, influence[None]), float((np.square(lever) * arrivals).sum()), df)
+
+
+def _separated(optimum: Quadratic, place: int, jackknife: Jackknife, design_effect: float) -> Coefficient:
+    """The bound of the profile likelihood, as if each unit's steps were one."""
+    from scipy.optimize import brentq
+    from scipy.special import chdtrc
+
+    term, sign = int(optimum.terms[place]), float(np.sign(optimum.step[place]))
+    near, width = float(optimum.theta[term]), 1 / float(optimum.point.model.ranges[term])
+
+    def excess(value: float) -> float:
+        return 2 * loss_at(optimum, term, value) / design_effect - NORMAL_QUANTILE**2
+
+    far = 0.0
+    while (deviance := excess(far)) < 0 and abs(far) < 30 * width:
+        far -= sign * max(width, abs(far))
+    bound = brentq(excess, far, near, xtol=1e-3 * width) if deviance >= 0 else -sign * inf
+    p = chdtrc(1, excess(0.0) + NORMAL_QUANTILE**2)
+    return Coefficient(sign * inf, jackknife, nan, None, float(bound), float(p))
+
+
+def differences(estimates: Sequence[Coefficient | None], units: Sequence[str]) -> dict[str, Floats]:
+    """`difference`, `low`, `high` and Holm's `p` for each two, in the order of `combinations`.
+
+    They are correlated through the units that they share, if those are of one kind, and through their nodes.
+    """
+    size = len(estimates)
+    known = {i: e for i, e in enumerate(estimates) if e and not np.isnan(e.variance)}
+    value, variance, df = np.full((3, size), nan)
+    by_unit, by_node, counting = np.zeros((size, size)), np.zeros((size, size)), np.zeros(size)
+    for i, one in known.items():
+        value[i], variance[i], df[i] = one.value, one.variance, one.df
+    for kind in {units[i] for i in known}:
+        alike = [i for i in known if units[i] == kind]
+        errors = np.sqrt([known[i].jackknife.variance for i in alike])
+        by_unit[np.ix_(alike, alike)] = correlations([known[i].jackknife for i in alike]) * np.outer(
+            errors, errors
+        )
+        by_unit[alike, alike] = [known[i].unit_variance for i in alike]
+    if nodes := {i: one.by_node for i, one in known.items() if one.by_node}:
+        by_node[np.ix_(list(nodes), list(nodes))] = covariances([one.influence for one in nodes.values()])
+        counting[list(nodes)] = [one.counting for one in nodes.values()]
+    a, b = np.triu_indices(size, 1)
+    of_units, of_nodes = (c[a, a] + c[b, b] - 2 * c[a, b] for c in (by_unit, by_node))
+    total = np.maximum(of_units, 0) + np.maximum(of_nodes - counting[a] - counting[b], 0)
+    total = np.maximum(total, 1e-6 * (variance[a] + variance[b]))
+    welch = (variance[a] + variance[b]) ** 2 / (variance[a] ** 2 / df[a] + variance[b] ** 2 / df[b])
+    low, high, p = _t_test(value[a] - value[b], total, welch)
+    return {"difference": value[a] - value[b], "low": low, "high": high, "p": holm(p)}
+
+
+def _t_test(value: Floats, variance: Floats, df: Floats) -> tuple[Floats, Floats, Floats]:
+    """The 95% bounds, and p against 0."""
+    from scipy.special import stdtr
+
+    error = np.sqrt(variance)
+    margin = t_quantile(df) * error
+    return value - margin, value + margin, np.asarray(2 * stdtr(df, -np.abs(value) / error))
