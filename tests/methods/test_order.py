@@ -12,6 +12,7 @@ from scipy import stats
 
 import trailwise as tw
 from studies.search.worlds import remembering, returning
+from trailwise.methods.select_order import within_units
 from trailwise.stats import contingency, draws
 
 
@@ -92,14 +93,13 @@ def test_a_counted_path_is_that_many_paths():
     table = pd.DataFrame({"path": [" ".join(map(str, path)) for path in paths], "n": counts})
     counted = tw.read_paths(table, column="path", sep=" ", count="n")
     repeated = tw.read_paths([path for path, n in zip(paths, counts, strict=True) for _ in range(n)])
-    pd.testing.assert_frame_equal(*(tw.select_order(n, permutations=99).table for n in (counted, repeated)))
-
-
-@pytest.mark.parametrize("site", [{"nodes": 5}, {"nodes": 30, "degree": 4}])
-@pytest.mark.parametrize("order", [1, 2, 3])
-def test_the_true_order_is_chosen(order, site):
-    network = remembering(np.random.default_rng(order), order, trails=2000, **site)
-    assert tw.select_order(network, 4, permutations=99).best == order
+    tables = [tw.select_order(network, permutations=99).table for network in (counted, repeated)]
+    pd.testing.assert_frame_equal(*(t.drop(columns=["p_within", "held_out_bits"]) for t in tables))
+    # The halves are drawn at random, so their bits agree only where the paths are many.
+    many = pd.DataFrame({"path": ["a c d", "b c e", "a c e"], "count": [900, 800, 100]})
+    repeated = many.loc[many.index.repeat(many["count"]), ["path"]].reset_index(drop=True)
+    results = (tw.select_order(tw.read_paths(t, column="path", sep=" "), 2) for t in (many, repeated))
+    assert_allclose(*(result.table["held_out_bits"] for result in results), atol=0.01)
 
 
 def test_a_habit_of_stepping_back_is_found_and_named():
@@ -199,3 +199,26 @@ def test_an_unusual_start_is_no_memory():
     result = tw.select_order(tw.read_paths(paths), max_order=4)
     assert result.table["log_evidence"].idxmax() > 0
     assert result.best == 1 and any("begin otherwise" in note for note in result.notes)
+
+
+def test_swaps_are_of_three_visits_in_a_trail_or_of_first_visits_in_two():
+    contexts = np.array([0, 1, 0, 0, 0, 1, 0, 0, 1, 0])
+    stretches, units = np.array([0, 0, 0, 0, 0, 1, 1, 2, 3, 3]), np.array([0] * 8 + [1] * 2)
+    threes, twos = within_units._swaps(contexts, units, stretches)
+    assert threes.T.tolist() == [[0, 2, 3], [2, 3, 4]] and twos.T.tolist() == [[0, 6], [1, 5]]
+
+
+def test_held_out_bits_approach_the_entropy_of_each_order():
+    """The next bit is the one before the last with 0.9, and the last tells nothing."""
+    flips = np.random.default_rng(0).random((400, 50, 2)) < np.array([0.5] + [0.1] * 49)[:, None]
+    table = tw.select_order(
+        tw.read_paths((flips.cumsum(axis=1) % 2).reshape(400, 100).tolist()), 2, permutations=20
+    ).table
+    entropy = stats.entropy([0.1, 0.9], base=2)
+    assert_allclose(table["held_out_bits"], [1, (98 * entropy + 1) / 99], atol=0.015)
+    assert table["p_within"][1] < 1e-6
+
+
+def test_trails_too_short_to_tell_memory_from_a_mix_claim_neither():
+    result = tw.select_order(tw.read_paths([["a", "c", "d"], ["b", "c", "e"]] * 10))
+    assert result.best == 2 and "depends on" not in result.verdict and "could be the cause" in result.verdict

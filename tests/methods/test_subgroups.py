@@ -108,9 +108,11 @@ def test_a_wider_unit_takes_away_the_evidence_of_its_trails():
     assert_allclose(search(network, "phone", unit="team", permutations=1000)["p"][0], 2 / 6, atol=0.05)
 
 
-def test_the_two_steps_of_an_undirected_edge_are_one_observation():
+def test_the_two_steps_of_an_undirected_edge_are_one_observation(monkeypatch):
     table = pd.DataFrame({"source": [0] * 6 + [2] * 6, "target": [1, 3] * 3 + [3, 1] * 3, "old": [1, 0] * 6})
     network = tw.read_edges(table, directed=False)
+    assert search(network, "old", permutations=6000)["p"][0] > 0.01  # edges that meet may be of one trail
+    monkeypatch.setattr(units, "_BUNDLE", 1)
     assert_allclose(search(network, "old", permutations=6000)["p"][0], 2 / 924, atol=0.0025)
 
 

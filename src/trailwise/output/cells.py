@@ -44,7 +44,8 @@ def numerals(values: Any, name: str = "") -> list[str]:
     numbers = np.asarray(pd.Series(values).to_numpy(float, na_value=np.nan))
     finite = np.abs(numbers[np.isfinite(numbers)])
     largest = finite.max(initial=0)
-    fixed = name == "p" or name.startswith(("adherence", "share", "score"))
+    is_p = name in ("p", "p_within")
+    fixed = is_p or name.startswith(("adherence", "share", "score"))
     if name in ("k", "best_k", "best_concentration") or largest >= 1e15:
         form = ",.10g"
     elif not fixed and not (finite % 1).any():
@@ -53,7 +54,7 @@ def numerals(values: Any, name: str = "") -> list[str]:
         form = "z.3g"
     else:
         form = "z,.1f" if largest >= 100 else "z.2f" if largest >= 10 else "z.3f"
-    tiny = (numbers >= (0 if name == "p" else 1e-9)) & (numbers < 0.0005) & (form == "z.3f")
+    tiny = (numbers >= (0 if is_p else 1e-9)) & (numbers < 0.0005) & (form == "z.3f")
     texts = ["<0.001" if small else format(x, form) for x, small in zip(numbers, tiny, strict=True)]
     return [MISSING if np.isnan(x) else text for x, text in zip(numbers, texts, strict=True)]
 

@@ -29,6 +29,8 @@ TERMS = {
     "adherence_visits": "is the adherence once the targets' popularity is discounted.",
     "share": "is the part of the steps that the best mixture gives to the hypothesis.",
     "aic": "and BIC weigh the fit against the number of parameters; lower is better.",
+    "p_within": "tests whether the gain holds within units. If not, it may come from a mix of units.",
+    "held_out_bits": "is the surprise of a step to a chain learned from other units; lower is better.",
     "contexts": "are the runs of last nodes that occur.",
     "distance": "is the share of a group's steps that would have to go elsewhere to match.",
     "quality": "is the distance as a z-score among random groups with the same sources.",

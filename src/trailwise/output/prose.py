@@ -182,6 +182,11 @@ def _select_order(settings: Settings, cite: Cite) -> Iterator[str]:
         "evidence among order 1 and those that passed this test at the 5% level, leaving out what it "
         "gained from the starts of trails."
     )
+    if "unit" in settings:
+        yield (
+            f"An order did not count if its gain was clearly absent within {_units(settings)}, as judged by "
+            "rearrangements of their steps that keep the counts of the order below."
+        )
 
 
 def _subgroups(settings: Settings, cite: Cite) -> Iterator[str]:

@@ -245,6 +245,7 @@ METHODS: Mapping[str, Method] = {
         "How many of the last nodes does a step depend on?",
         {
             "max_order": Option(v.WHOLE, "the highest order to try"),
+            "unit": _UNIT,
             "permutations": _PERMUTATIONS,
             "seed": _SEED,
         },

@@ -14,6 +14,7 @@ from trailwise.stats.shuffles import BetweenUnits, Bins, Shuffle, WithinRows, pa
 from trailwise.stats.units import NODE, resolve_unit, unit_codes, unit_notes
 
 MAX_STEPS = 50_000_000
+_BUNDLE = 2
 
 
 def check_size(steps: float) -> None:
@@ -43,7 +44,7 @@ def shuffle_of(observations: Observations, unit: str | None, amounts: Floats, bi
     repeats = np.where(scored, amounts, 0).astype(np.int32)
     rows = np.repeat(np.arange(len(edges), dtype=np.int32), repeats)
     if unit is None:
-        units = _both_ways(observations, edges[rows], bins.take(rows, axis=1))
+        units = _bundles(observations, edges[rows], bins.take(rows, axis=1))
     else:
         units = unit_codes(network, unit)[rows]
         if unit == network.stored_steps.unit and repeats.max() > 1:
@@ -52,14 +53,31 @@ def shuffle_of(observations: Observations, unit: str | None, amounts: Floats, bi
     return BetweenUnits(observations.counts, edges[rows], offsets, bins.take(rows, axis=1))
 
 
-def _both_ways(observations: Observations, edges: Index, bins: Bins) -> Index:
-    """Pair each step of an undirected network with one in the other direction that is otherwise the same."""
+def _bundles(observations: Observations, edges: Index, bins: Bins) -> Index:
+    """Units for an undirected network: two edges that meet at a node and agree in all columns, both ways.
+
+    Its edges may have been cut from trails. A visit then puts two at its node, so a subgroup's degrees vary
+    more than single edges would let them. Each edge is bundled at a random one of its ends.
+    """
     sources = observations.choices.sources[observations.counts.rows[edges]]
-    targets = observations.counts.columns[edges]
-    pairs = _pair_codes(np.minimum(sources, targets), np.maximum(sources, targets))
-    alike = _pair_codes(pairs, patterns(bins)[0])
-    occurrence = pd.Series(alike).groupby(2 * alike + (sources < targets)).cumcount().to_numpy()
-    return _pair_codes(alike, np.where(sources == targets, occurrence // 2, occurrence))
+    targets, pattern = observations.counts.columns[edges], patterns(bins)[0]
+    low, high = np.minimum(sources, targets), np.maximum(sources, targets)
+    alike = _pair_codes(_pair_codes(low, high), pattern)
+    occurrence = _occurrences(2 * alike + (sources < targets))
+    both_ways = _pair_codes(alike, np.where(sources == targets, occurrence // 2, occurrence))
+
+    random = np.random.default_rng(0)
+    one_way = random.permutation(np.unique(both_ways, return_index=True)[1])
+    ends = np.where(random.random(len(one_way)) < 0.5, low[one_way], high[one_way])
+    meeting = _pair_codes(ends, pattern[one_way])
+    bundles = np.empty(len(one_way), np.int64)
+    bundles[both_ways[one_way]] = _pair_codes(meeting, _occurrences(meeting) // _BUNDLE)
+    return bundles[both_ways]
+
+
+def _occurrences(codes: Index) -> Index:
+    """How many earlier entries have the same code."""
+    return pd.Series(codes).groupby(codes).cumcount().to_numpy()
 
 
 def _pair_codes(a: Index, b: Index) -> Index:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trailwise.core.arrays import Csr, Floats, Index
+from trailwise.core.arrays import Codes, Csr, Floats, Index, Mask
 from trailwise.hypotheses.observations import Observations
 from trailwise.stats.contingency import ContingencyTables
 from trailwise.stats.rising import log_rising
@@ -17,6 +17,8 @@ from trailwise.stats.rising import log_rising
 class Chain:
     order: int
     scores: dict[str, float]
+    context: Codes  # of each row of the observations
+    complete: Mask  # the rows whose trail began early enough to fill it
     start_evidence: float = 0.0  # the part of its log evidence that comes from telling trails' starts apart
     tables: ContingencyTables | None = None  # against the order below; None if no permutation changes them
 
@@ -27,7 +29,8 @@ def fit_chains(observations: Observations, successors: Index) -> Iterator[Chain]
     The rows are sorted by node and then by each lag, so a shorter context is a run of them.
     """
     context = observations.choices.sources  # of each row of the observations, at the current order
-    chain = Chain(1, _scores(_pooled(observations.counts, context, observations.choices.size), successors))
+    scores = _scores(_pooled(observations.counts, context, observations.choices.size), successors)
+    chain = Chain(1, scores, context, np.ones(len(context), bool))
     yield chain
     for order, earlier in enumerate(observations.context.values(), 2):
         first = np.append(True, (context[1:] != context[:-1]) | (earlier[1:] != earlier[:-1]))
@@ -46,9 +49,8 @@ def fit_chains(observations: Observations, successors: Index) -> Iterator[Chain]
         start_evidence = chain.start_evidence + max(0.0, apart - chain.scores["log_evidence"])
 
         tables = ContingencyTables.of(complete, parent, later)
-        chain = Chain(
-            order, _scores(counts, choices), start_evidence, tables if len(tables.row_totals) else None
-        )
+        testable = tables if len(tables.row_totals) else None
+        chain = Chain(order, _scores(counts, choices), context, earlier >= 0, start_evidence, testable)
         yield chain
 
 

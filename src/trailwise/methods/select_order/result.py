@@ -14,10 +14,11 @@ class OrderSelection(Result):
     Attributes
     ----------
     table : pandas.DataFrame
-        `order`, `log_evidence`, `aic`, `bic`, `p` (against the order below, Holm-adjusted), `log_likelihood`,
-        `contexts` and `parameters`.
+        `order`, `log_evidence`, `aic`, `bic`, `p` (against the order below, Holm-adjusted), `p_within` (the
+        same within units), `held_out_bits`, `log_likelihood`, `contexts` and `parameters`.
     best : int
-        The order with the highest evidence among order 1 and those with `p` below 0.05.
+        The order with the highest evidence among order 1 and those with `p` below 0.05, unless those only
+        show a mix of units.
 
     Examples
     --------

@@ -18,18 +18,22 @@ from trailwise.methods.blocks import observations_of
 from trailwise.methods.rank.standings import DECISIVE
 from trailwise.methods.rank.verb import MAX_ORDER
 from trailwise.methods.select_order.chains import Chain, fit_chains
+from trailwise.methods.select_order.held_out import Halves, held_out
 from trailwise.methods.select_order.result import OrderSelection
 from trailwise.methods.select_order.verdict import verdict
+from trailwise.methods.select_order.within_units import WithinUnits
 from trailwise.network.network import Network, check_network
 from trailwise.stats import permutation
 from trailwise.stats.contingency import ContingencyTables
 from trailwise.stats.permutation import LEVEL
+from trailwise.stats.units import NODE, resolve_unit, unit_notes
 
 
 def select_order(
     network: Network,
     max_order: int = 3,
     *,
+    unit: str | None = None,
     permutations: int | None = None,
     seed: int | None = 0,
     threads: int | None = None,
@@ -43,6 +47,9 @@ def select_order(
         Trails, from `read_events` or `read_paths`, with whole counts.
     max_order : int, default 3
         The highest order to try, from 2 to 20.
+    unit : str, optional
+        The step column or SQL expression within whose values memory must show, and which are held out whole.
+        By default the person, as in `adherence`.
     permutations : int, optional
         How many to draw for each order's `p`. By default from about 199 on large data to 9,999 on small.
     seed : int or None, default 0
@@ -55,7 +62,8 @@ def select_order(
     Returns
     -------
     OrderSelection
-        Its `best` has the highest evidence among order 1 and the orders with `p` below 0.05.
+        Its `best` has the highest evidence among order 1 and the orders with `p` below 0.05, unless those
+        only show a mix of units.
 
     References
     ----------
@@ -87,23 +95,46 @@ def select_order(
         tests = {chain.order: chain.tables for chain in chains if chain.tables}
         permutations = _resolve_permutations(permutations, list(tests.values()))
         unadjusted = [tables.p_value(permutations, seed, order) for order, tables in tests.items()]
-    p = dict(zip(tests, permutation.holm(np.array(unadjusted)), strict=True))
+        p = dict(zip(tests, permutation.holm(np.array(unadjusted)), strict=True))
+        significant = [order for order in p if p[order] < LEVEL]
+
+        resolved = resolve_unit(network, unit)
+        if unit is None and resolved == NODE:  # a unit must hold steps that follow each other
+            resolved = "trail"
+        halves = Halves.of(observations, resolved, seed)
+        predicted = list(held_out(observations, chains, nodes.counts.lengths, halves))
+        within = {
+            order: WithinUnits.of(
+                observations, chains[order - 2], chains[order - 1], halves, predicted[order - 1].predictions
+            )
+            for order in significant
+        }
 
     table = pd.DataFrame([{"order": chain.order, **chain.scores} for chain in chains])
     table.insert(4, "p", [np.nan, *(p.get(chain.order, 1.0) for chain in chains[1:])])
-    memory = table.set_index("order")
+    p_within = np.array([within[order].p if order in within else np.nan for order in table["order"]])
+    table.insert(5, "p_within", permutation.holm(p_within))
+    table.insert(6, "held_out_bits", [one.bits for one in predicted])
+    memory = table.assign(
+        gain=[one.gain for one in predicted], gain_error=[one.gain_error for one in predicted]
+    )
+    memory = memory.set_index("order")
     memory["log_evidence"] -= [chain.start_evidence for chain in chains]
-    significant = [order for order in p if p[order] < LEVEL]
+    # A mix makes every longer past predict too, so from there on an order must show within units.
+    mix = min((order for order in significant if within[order].is_mix), default=None)
+    significant = [
+        order for order in significant if not mix or order < mix or memory["p_within"][order] < LEVEL
+    ]
     best = max([1, *significant], key=lambda order: memory["log_evidence"][order])
-    notes = [*network.notes, *_chain_notes(chains)]
+    notes = [*network.notes, *unit_notes(network, unit, resolved), *_chain_notes(chains)]
     if 2 in significant:
         notes += _backtracking_notes(observations, nodes)
     options = {"max_order": max_order, "permutations": permutations, "loops": network.loops, "seed": seed}
     return OrderSelection(
-        verdict=verdict(memory, best, significant),
+        verdict=verdict(memory, best, significant, mix, resolved),
         table=table,
         best=best,
-        settings=inputs.settings_of("select_order", {}, **options),
+        settings=inputs.settings_of("select_order", {}, **options, unit=resolved),
         notes=tuple(notes),
         files=network.files,
     )

@@ -4,25 +4,57 @@ import pandas as pd
 
 from trailwise.core.errors import counted
 from trailwise.methods.rank.verb import MAX_ORDER
+from trailwise.stats.permutation import LEVEL
+from trailwise.stats.units import BLOCKS
+
+_NO_GAIN = 0.001  # bits a step
 
 
-def verdict(table: pd.DataFrame, best: int, significant: list[int]) -> str:
+def verdict(table: pd.DataFrame, best: int, significant: list[int], mix: int | None, unit: str) -> str:
     """`table` is indexed by order, and its evidence leaves out what comes from trails' starts."""
-    evidence, p = table["log_evidence"], table["p"]
+    evidence, p, shown = table["log_evidence"], table["p"], table["p_within"] < LEVEL
+    units = {"trail": "trails", BLOCKS: "blocks of time"}.get(unit, f"units ({unit})")
+    unsure = f"That is not clear within single {units}, so a mix of different ones could be the cause."
     if best == 1:
-        lines = ["Order 1 is best: the current node is enough to predict the next."]
+        lines = [_first_order(table)]
     else:
-        lines = [
-            f"Order {best} is best: a step depends on the last {counted(best, 'node')} (p = {p[best]:.2g}), "
-            f"with a log Bayes factor of {evidence[best] - evidence[1]:,.1f} over order 1."
-        ]
-    if not significant:
-        lines.append(f"Orders up to {len(table)} show no clear sign of memory.")
-    if longer := [order for order in significant if order > best]:
-        lines.append(
-            f"There is memory at order {longer[0]} (p = {p[longer[0]]:.2g}), but too little to pay for "
-            f"{counted(table['parameters'][longer[0]], 'parameter')} on these steps."
+        claim = (
+            f"a step depends on the last {best} nodes"
+            if shown[best]
+            else f"the last {best} nodes predict a step"
         )
+        lines = [
+            f"Order {best} is best: {claim} (p = {p[best]:.2g}), with a log Bayes factor of "
+            f"{evidence[best] - evidence[1]:,.1f} over order 1."
+        ]
+        if not shown[best]:
+            lines.append(unsure)
+    if mix:
+        lines.append(
+            f"The steps are a mix of {units} that differ: order {mix} gains over all of them together "
+            f"(p = {p[mix]:.2g}), but not within them. find_subgroups may tell the kinds apart."
+        )
+    elif not significant:
+        lines.append(f"Orders up to {len(table)} show no clear sign of memory.")
+    if longer := min((order for order in significant if order > best), default=None):
+        claim = "There is memory" if shown[longer] else "The likelihood rises"
+        lines.append(
+            f"{claim} at order {longer} (p = {p[longer]:.2g}), but too little to pay for "
+            f"{counted(table['parameters'][longer], 'parameter')} on these steps."
+        )
+        if not shown[longer] and unsure not in lines:
+            lines.append(unsure)
     if best == len(table) < MAX_ORDER:
         lines.append("It is the highest order tried: raise max_order to look further.")
     return "\n".join(lines)
+
+
+def _first_order(table: pd.DataFrame) -> str:
+    clear = table["gain"][table["gain"] > (2 * table["gain_error"]).clip(lower=_NO_GAIN)]
+    if len(clear):
+        order = clear.index[clear > clear.max() - _NO_GAIN][0]
+        gain = f"{clear[order]:.3f} bits a step"
+        return f"Order 1 is chosen, but order {order} predicts held-out steps better, by {gain}."
+    if table["gain"].max() > _NO_GAIN or (table["p"] < LEVEL).any():
+        return "Order 1 is best: no higher order clearly predicts held-out steps better."
+    return "Order 1 is best: the current node is enough to predict the next."

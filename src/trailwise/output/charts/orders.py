@@ -37,6 +37,7 @@ def evidence(result: OrderSelection, width: int) -> Figure:
     ]
     caption = (
         "p tests an order against the one below. The best has the highest evidence among order 1 and "
-        "those that pass, less what it gains from how trails begin."
+        "those that pass, less what it gains from how trails begin. An order that only shows a mix of units "
+        "does not pass."
     )
     return Figure("Evidence for each order", caption, style.panel(layers, across, 250))
