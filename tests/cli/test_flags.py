@@ -95,6 +95,16 @@ def test_every_keyword_of_an_output_has_a_flag():
             f"adherence {SITE} {H} --baseline 'toward(visits)' --loops yes --unit user",
             lambda n: tw.adherence(n, IDEAS, baseline="toward(visits)", loops=True, unit="user"),
         ),
+        (f"fit {SITE} {H} --no-popularity", lambda n: tw.fit(n, IDEAS, popularity=False)),
+        (
+            f"fit {SITE} {H} --by device --unit trail",
+            lambda n: tw.fit(n.split("device"), IDEAS, unit="trail"),
+        ),
+        (f"evaluate {SITE} {H} --folds 2", lambda n: tw.evaluate(n, {"model": IDEAS}, folds=2)),
+        (
+            f"evaluate {SITE} {H} --model topic --model 'all of it=topic,hubs' --folds 2",
+            lambda n: tw.evaluate(n, {"topic": {"topic": "same(topic)"}, "all of it": IDEAS}, folds=2),
+        ),
         (f"explain {SITE} {H} --threads 1", lambda n: tw.explain(n, IDEAS)),
         (
             f"select-order {SITE} --max-order 2 --permutations 99",
@@ -108,6 +118,23 @@ def test_every_keyword_of_an_output_has_a_flag():
 )
 def test_a_command_gives_what_python_gives(command, clicks, line, call):
     assert command(f"{line} --json").json == json.loads(call(clicks).to_json())
+
+
+def test_the_test_network_is_one_of_those_read(command, here, clicks):
+    parts = clicks.split("device")
+    expected = json.loads(tw.evaluate(parts["desktop"], {"m": IDEAS}, test=parts["mobile"]).to_json())
+    line = f"evaluate {SITE} {H} --model m=topic,hubs --by device"
+    (found,) = command(f"{line} --test mobile --json --save-study s.toml").json["results"]
+    assert found == expected | {"analysis": "evaluate", "network": "desktop"}
+    assert command("run s.toml --json").json["results"] == [found]
+    assert "'mobile'" in command(f"{line} --test mobil", 2).err
+    assert "--test names one of several" in command(f"evaluate {SITE} {H} --test mobile", 2).err
+    assert "'hubs'" in command(f"evaluate {SITE} {H} --model hub", 2).err
+
+
+def test_a_fit_writes_its_residuals(command, clicks):
+    out = command(f"fit {SITE} {H} --csv --csv-table residuals").out
+    assert out == tw.fit(clicks, IDEAS).residuals.to_csv(index=False, lineterminator="\n")
 
 
 def test_preview_shows_what_python_shows(command, clicks):

@@ -19,6 +19,8 @@ EXAMPLES = {
     "compare": [f"{_CLICKS} --by device", _SITE, "-H 'hubs=toward(degree)' --report out.html"],
     "adherence": [_CLICKS, _SITE, _IDEAS],
     "explain": [_CLICKS, _SITE, _IDEAS],
+    "fit": [f"{_CLICKS} --by device", _SITE, "-H 'topic=same(topic)' -H 'distance=near(lat, lon)'"],
+    "evaluate": [_CLICKS, _SITE, f"{_IDEAS} --model topic --model both=topic,hubs"],
     "select-order": [f"{_CLICKS} --max-order 3"],
     "find-subgroups": [f"{_CLICKS} --by device,age"],
     "preview": [_CLICKS, _SITE, "-H 'same(topic)' --from harbour-jazz"],

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 FIGURE_WIDTH = 720
 FigureKind = Literal["evidence", "bayes_factor", "ranking", "both", "score", "adherence", "shares", "quality"]
-TableName = Literal["table", "summary", "runs", "pairs"]
+TableName = Literal["table", "summary", "runs", "pairs", "residuals", "decay"]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -48,6 +48,7 @@ class Result(Public):
 
     _interface: ClassVar[tuple[str, ...]] = ("verdict", "table", "settings", "notes", "tables")
     _interface += ("plot", "save_plot", "report", "to_json", "to_csv")
+    lazy_tables: ClassVar[tuple[str, ...]] = ()  # properties, which `tables` leaves out as they take time
 
     verdict: str
     table: pd.DataFrame
@@ -177,14 +178,14 @@ class Result(Public):
         return data.export(data.json_text(data.result_data(self)), path, self.files)
 
     def to_csv(self, path: PathLike | None = None, *, table: TableName = "table") -> str:
-        """One of `tables` as CSV.
+        """One table as CSV.
 
         Parameters
         ----------
         path : str or path, optional
             A file to write it to as well.
-        table : {"table", "summary", "runs", "pairs"}, default "table"
-            `rank` has a "summary", and `compare` has "runs" and "pairs".
+        table : {"table", "summary", "runs", "pairs", "residuals", "decay"}, default "table"
+            `rank` has a "summary", `compare` has "runs" and "pairs", and `fit` has the last three.
 
         Returns
         -------
@@ -199,8 +200,8 @@ class Result(Public):
         """
         from trailwise.output import data
 
-        check_choice("table", table, list(self.tables))
-        return data.export(data.csv_text(self.tables[table]), path, self.files)
+        check_choice("table", table, [*self.tables, *self.lazy_tables])
+        return data.export(data.csv_text(getattr(self, table)), path, self.files)
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle has no network: the residuals become a table, and the notes plain text."""

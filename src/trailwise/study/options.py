@@ -11,8 +11,10 @@ from trailwise.io.readers import edges, events, graphs, matrices, memberships, p
 from trailwise.io.table import TableOptions
 from trailwise.methods.adherence.verb import adherence
 from trailwise.methods.compare.verb import compare
+from trailwise.methods.evaluate.verb import evaluate
 from trailwise.methods.explain.verb import explain
 from trailwise.methods.find_subgroups.verb import find_subgroups
+from trailwise.methods.fit.verb import fit
 from trailwise.methods.rank.verb import rank
 from trailwise.methods.result import Result
 from trailwise.methods.select_order.verb import select_order
@@ -150,7 +152,7 @@ NETWORKS: Options = {
 OUTPUT: Options = {
     "json": Option(v.STREAM, "everything as JSON, to standard output or to FILE"),
     "csv": Option(v.STREAM, "the table as CSV, to standard output or to FILE"),
-    "csv_table": Option(v.NAME, "another table for the CSV: rank's summary, or compare's pairs or runs"),
+    "csv_table": Option(v.NAME, "another table for the CSV: summary, pairs, runs, residuals or decay"),
     "plot": Option(v.FILE, "the figure, as .svg, .pdf or .png"),
     "plot_kind": Option(v.NAME, "another figure, such as bayes_factor, score or matrix"),
     "plot_width": Option(v.WHOLE, "the figure's width in pixels"),
@@ -174,6 +176,13 @@ _AGAINST_CHANCE: Options = {
     "loops": Option(v.LOOPS, "whether self-steps count; auto drops them unless a hypothesis is about them"),
     "unit": _UNIT,
 }
+_FITTING: Options = {
+    "popularity": Option(
+        v.OFF, "do not give each node its own popularity, as a gravity model does not", "no-popularity"
+    ),
+    **{key: option for key, option in _AGAINST_CHANCE.items() if key != "baseline"},
+    "seed": _SEED,
+}
 
 
 @dataclass(frozen=True)
@@ -190,7 +199,8 @@ class Method:
 
     @property
     def tables(self) -> list[str]:
-        return [one.name for one in fields(self.result) if one.type == "pd.DataFrame"]
+        stored = [one.name for one in fields(self.result) if one.type == "pd.DataFrame"]
+        return [*stored, *self.result.lazy_tables]
 
     @property
     def defaults(self) -> dict[str, Any]:
@@ -199,7 +209,11 @@ class Method:
 
     @property
     def needs_hypotheses(self) -> bool:
-        return "hypotheses" in inspect.signature(self.verb).parameters
+        return bool({"hypotheses", "models"} & inspect.signature(self.verb).parameters.keys())
+
+    @property
+    def takes_all_networks(self) -> bool:
+        return "networks" in inspect.signature(self.verb).parameters
 
 
 METHODS: Mapping[str, Method] = {
@@ -240,6 +254,19 @@ METHODS: Mapping[str, Method] = {
     ),
     "adherence": Method(adherence, "How closely does this network follow each hypothesis?", _AGAINST_CHANCE),
     "explain": Method(explain, "What share of the steps does each hypothesis account for?", _AGAINST_CHANCE),
+    "fit": Method(fit, "How strong is each hypothesis, other things equal?", _FITTING),
+    "evaluate": Method(
+        evaluate,
+        "How well does each model predict steps that it has not seen?",
+        {
+            "models": Option(
+                v.MODELS, "a model and the names of its hypotheses; by default one model has all", "model"
+            ),
+            "test": Option(v.NAME, "the network to score, of several; the models are fitted to each other"),
+            "folds": Option(v.WHOLE, "how many folds, without --test"),
+            **_FITTING,
+        },
+    ),
     "select_order": Method(
         select_order,
         "How many of the last nodes does a step depend on?",

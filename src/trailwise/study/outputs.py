@@ -126,7 +126,7 @@ class Output:
     def _table(self, results: dict[Task, Result]) -> pd.DataFrame:
         tables = []
         for task in self.tasks:
-            table = results[task].tables[self.entries.get("csv_table", "table")]
+            table = getattr(results[task], self.entries.get("csv_table", "table"))
             keys = {"analysis": task.analysis} if len({task.analysis for task in self.tasks}) > 1 else {}
             if task.network:
                 keys["network"] = task.network

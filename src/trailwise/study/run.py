@@ -105,6 +105,8 @@ def run(
         checked_outputs(_tasks(analyses, [ONLY]))  # now, as reading may take long
         with guard.discreet():
             networks = networks_of(study, sources, tell)
+            for analysis in analyses:
+                analysis.check(networks)
             tasks = _tasks(analyses, list(networks))
             inputs += [file for network in networks.values() for file in network.files]
             outputs = checked_outputs(tasks)  # again, since the networks name their figures
@@ -133,16 +135,34 @@ class _Analysis:
         others = [self.options[key] for key in HYPOTHESIS_KEYS if key in self.options]
         return [file for hypothesis in (*self.hypotheses.values(), *others) for file in hypothesis.files]
 
-    def run(self, networks: Mapping[str, Network], name: str) -> Result:
+    def subjects(self, networks: Collection[str]) -> list[str]:
+        """The networks that it runs on in turn: all but a test network, unless it takes them at once."""
+        if METHODS[self.method].takes_all_networks:
+            return [ONLY]
+        return [name for name in networks if name != self.options.get("test")]
+
+    def check(self, networks: Collection[str]) -> None:
         if self.method == "compare" and len(networks) < 2:
             raise TrailwiseError(
                 "compare needs two or more networks. Split the steps with by= or parts=, or give several "
                 "files with separate=True, or a pattern such as 'visits-{city}.csv'."
             )
-        data = networks if self.method == "compare" else networks[name]
-        hypotheses = [self.hypotheses] if self.hypotheses else []
+        if "test" in self.options and len(networks) < 2:
+            raise TrailwiseError(
+                "test= names one of several networks. Split the steps with by= or parts=, or give the "
+                "training file and the test file side by side, with separate=True."
+            )
+        if "test" in self.options and self.options["test"] not in networks:
+            raise unknown("test network", self.options["test"], networks)
+
+    def run(self, networks: Mapping[str, Network], name: str) -> Result:
+        options = dict(self.options)
+        if "test" in options:
+            options["test"] = networks[options["test"]]
+        hypotheses = options.pop("models", self.hypotheses)
         with in_section("analysis", subject_of(name)):
-            return METHODS[self.method].verb(data, *hypotheses, **self.options)
+            data = networks.get(name, networks)
+            return METHODS[self.method].verb(data, *([hypotheses] if hypotheses else []), **options)
 
 
 def _analyses(study: Study) -> list[_Analysis]:
@@ -158,7 +178,11 @@ def _analyses(study: Study) -> list[_Analysis]:
         if method == "find_subgroups" and not options.get("by"):
             raise TrailwiseError("Name the step columns that describe the subgroups with by=.")
         output = {key: value for key, value in entries.items() if key in OUTPUT}
-        analyses[name] = _Analysis(name, method, _chosen(entries, hypotheses), options, output)
+        chosen = _chosen(entries, hypotheses)
+        if method == "evaluate":
+            models = options.get("models", {"model": list(chosen)})
+            options["models"] = {model: _named(listed(names), chosen) for model, names in models.items()}
+        analyses[name] = _Analysis(name, method, chosen, options, output)
     return list(analyses.values())
 
 
@@ -178,17 +202,20 @@ def _chosen(entries: Entries, hypotheses: dict[str, Hypothesis]) -> dict[str, Hy
         raise TrailwiseError(
             f'{method} needs a hypothesis. Add one under [hypotheses]: alike = "same(topic)"'
         )
+    return _named(names, hypotheses)
+
+
+def _named(names: list[str], hypotheses: dict[str, Hypothesis]) -> dict[str, Hypothesis]:
     for name in names:
         if name not in hypotheses:
-            raise unknown("hypothesis", name, hypotheses, "Name it under [hypotheses].")
+            raise unknown("hypothesis", name, hypotheses, "Name it under [hypotheses], or with -H.")
     return {name: hypotheses[name] for name in names}
 
 
 def _tasks(analyses: list[_Analysis], networks: list[str]) -> dict[Task, _Analysis]:
-    """`compare` takes all networks at once, and every other method each in turn."""
     tasks = {}
     for analysis in analyses:
-        for network in [ONLY] if analysis.method == "compare" else networks:
+        for network in analysis.subjects(networks):
             title = heading(analysis.name if len(analyses) > 1 else "", network)
             tasks[Task(analysis.name, analysis.method, network, title)] = analysis
     return tasks

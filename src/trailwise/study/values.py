@@ -110,6 +110,11 @@ def _hypothesis(text: str) -> dict[str, str]:
     return {named[1].strip(): named[2].strip()} if named else {text.strip(): text.strip()}
 
 
+def _model(text: str) -> dict[str, list[str]]:
+    """`name=a,b`, or the names of hypotheses that are also the model's."""
+    return {name: _expressions(names) for name, names in _hypothesis(text).items()}
+
+
 def _part(text: str) -> dict[str, str]:
     named = re.fullmatch(r"([^=<>!]+)=([^=].*)", text, re.DOTALL)
     if not named:
@@ -162,5 +167,6 @@ LOOPS = Kind(
     lambda text: text if text == "auto" else _truth(text),
 )
 HYPOTHESES = Kind('a table of name = "text"', "[NAME=]TEXT", _table(_of(str)), _hypothesis)
+MODELS = Kind('a table of name = ["hypothesis", ...]', "[NAME=]NAMES", _table(_some(str)), _model)
 PARTS = Kind("named conditions, such as early=position <= 3", "NAME=SQL", _table(_of(str)), _part)
 COUNT = replace(COLUMN, wanted="a column, or false", accepts=lambda v: v is False or COLUMN.accepts(v))

@@ -46,6 +46,7 @@ class Fit(Result):
     """
 
     _interface = ("pairs", "log_likelihood", "hypothesis", "predict", "residuals", "decay")
+    lazy_tables = ("residuals", "decay")
 
     pairs: pd.DataFrame
     log_likelihood: float | None = None
