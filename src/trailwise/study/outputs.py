@@ -124,7 +124,7 @@ class Output:
         return json_text({"format": FORMAT, "results": several})
 
     def _table(self, results: dict[Task, Result]) -> pd.DataFrame:
-        tables = []
+        tables: list[pd.DataFrame] = []
         for task in self.tasks:
             table = getattr(results[task], self.entries.get("csv_table", "table"))
             keys = {"analysis": task.analysis} if len({task.analysis for task in self.tasks}) > 1 else {}
