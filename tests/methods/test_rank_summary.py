@@ -144,3 +144,22 @@ def test_the_curves_do_not_depend_on_the_summary(steps):
 def test_only_self_steps_give_no_claim():
     result = tw.rank(read(pd.DataFrame({"source": range(N), "target": range(N)})), "same(kind)")
     assert result.summary.set_index("hypothesis")["log_bayes_factor"]["same(kind)"] == 0
+
+
+def test_a_hypothesis_of_the_target_must_tell_which_nodes_are_popular():
+    """Under Zipf's law, an idle attribute that happens to mark a few busy nodes wins many steps."""
+    random, n, found = np.random.default_rng(3), 150, []
+    for _ in range(30):
+        popularity = 20 / (1 + random.permutation(n))
+        nodes = {
+            "id": range(n),
+            "size": popularity * random.lognormal(size=n),
+            "mark": random.permutation(n) % 2,
+        }
+        network = tw.read_matrix(random.poisson(popularity, (n, n))).with_nodes(pd.DataFrame(nodes))
+        found.append(
+            summary(network, ["toward(size)", "toward(mark)"])[["log_bayes_factor", "beyond_popularity"]]
+        )
+    wins = (pd.concat(found) >= 3).groupby("hypothesis").sum()
+    assert wins.loc["toward(size)"].tolist() == [30, 30]
+    assert wins["log_bayes_factor"]["toward(mark)"] >= 10 and wins["beyond_popularity"]["toward(mark)"] <= 2

@@ -15,6 +15,7 @@ import pandas as pd
 from trailwise.core.arrays import Floats, sums_by
 from trailwise.core.notes import Note
 from trailwise.hypotheses.belief import Belief, UniformBelief
+from trailwise.hypotheses.choice_sets import ChoiceSets
 from trailwise.hypotheses.complete_cases import CompleteCases
 from trailwise.hypotheses.contexts import Context, Groups
 from trailwise.hypotheses.observations import Observations
@@ -29,6 +30,7 @@ from trailwise.methods.rank.model import Candidate, Prior
 from trailwise.methods.rank.popularity import Popularity
 from trailwise.methods.rank.standings import Standing, best_first
 from trailwise.network.steps import counts_in
+from trailwise.stats.units import ENOUGH_UNITS
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +55,12 @@ class Summary:
         for name, entry in entries.items():
             plain, popular = grids[name]
             factor = mixture.log_bayes_factor(plain)
-            beyond = mixture.log_bayes_factor(popular) if entry.of_pairs else np.nan
+            if entry.of_pairs:
+                beyond = mixture.log_bayes_factor(popular)
+            elif np.count_nonzero(popularity[entry.loops].exposure) < ENOUGH_UNITS:
+                beyond = factor  # among so few nodes there is no popularity to allow for
+            else:
+                beyond = popularity[entry.loops].log_bayes_factor(entry.target_weights(by_node))
             best_k = curves.ks[curves.evidence[name][0].argmax()] if name in curves.evidence else np.nan
             standing = Standing(
                 name,
@@ -101,6 +108,12 @@ class _Entry:
             or bool(self.contexts)
             or not all(part.target_only for part in parts if not part.parts())
         )
+
+    def target_weights(self, by_node: Observations) -> Floats:
+        """Unless it is `of_pairs`: its belief from a source that may go to any node."""
+        size, first = by_node.choices.size, np.zeros(1, np.int32)
+        anywhere = replace(by_node, choices=ChoiceSets.of(size, None, True), wanted_rows=first)
+        return self.candidate.parts[0].belief(anywhere).probabilities.at(first.repeat(size), np.arange(size))
 
     def beliefs(self, scored: Observations) -> list[Belief]:
         """One, or one for each group where they are to be mixed."""

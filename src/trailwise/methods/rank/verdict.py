@@ -40,7 +40,7 @@ def _headline(best: Standing, *rest: Standing) -> str:
             f"the steps. Of the hypotheses that beat chance, {clear[0].hypothesis} is best{_doubt(clear[0])}."
         )
     if best.beyond_popularity < DECISIVE:
-        sound = [one.hypothesis for one in clear if not one.beyond_popularity < DECISIVE]
+        sound = [one.hypothesis for one in clear if one.beyond_popularity >= DECISIVE]
         other = (
             f"The best that holds beyond popularity is {sound[0]}."
             if sound
