@@ -17,17 +17,24 @@ pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parent.parent
 FIRST = "CompTrails puts the middle network first."
+LEVEL = "CompTrails puts the other two level."
+PLAIN = "The plain methods do not give the expected result."
 CURVES = "The order of the evidence curves ranks the hypotheses."
 HOLDING = {
-    "fig-02": ["Plain evidence misorders the networks.", "Plain divergence misorders the networks.", FIRST],
+    "fig-02": [
+        "Plain evidence misorders the networks.",
+        "Plain divergence misorders the networks.",
+        FIRST,
+        LEVEL,
+    ],
     "fig-03": [
         "Even and odd move steadily with P.",
         "The two sizes overlap.",
         "Uniform shows a sampling artefact.",
     ],
-    "fig-04": ["Uniform is a V."],
-    "fig-07": ["Plain evidence misorders the networks.", FIRST, "CompTrails puts the other two level."],
-    "fig-08": [FIRST],
+    "fig-04": ["The two sizes coincide.", "Uniform is a V."],
+    "fig-07": [PLAIN, FIRST, LEVEL],
+    "fig-08": [PLAIN, FIRST, LEVEL],
     "fig-09": ["A gap between the densities remains."],
     "figs-10-12": [
         "Fig. 10: random sampling widens the spread.",

@@ -12,7 +12,7 @@ from studies.gallery.page import Finding, Page, listed, number, scores
 from trailwise import simulate
 
 
-def sweep(seed, small_m=5, large_m=25, **changes):
+def sweep(seed, small_m=5, large_m=25, merge=False, **changes):
     ideas = {"even": tw.toward("type", "even"), "odd": tw.toward("type", "odd"), "uniform": tw.uniform()}
     options = {"structure": "links", "sampler": "snowball", "sample": 20, "runs": 100} | changes
     small = simulate.barabasi_albert(200, small_m, seed=2 * seed)
@@ -24,12 +24,14 @@ def sweep(seed, small_m=5, large_m=25, **changes):
             "200 nodes": simulate.walk(small, simulate.even_odd(p), starts=5, seed=fresh),
             "1,000 nodes": simulate.walk(large, simulate.even_odd(p), starts=25, seed=fresh + 1),
         }
+        if merge:
+            networks = {name: network.abstract("type") for name, network in networks.items()}
         tables.append(tw.compare(networks, ideas, seed=fresh, **options).table.assign(P=p))
     return pd.concat(tables, ignore_index=True).assign(seed=seed)
 
 
 def abstracted(seed):
-    return sweep(seed, abstract="type", sample=None)
+    return sweep(seed, merge=True, structure="none", sample=None)
 
 
 def sparse(seed):
@@ -109,7 +111,6 @@ def abstraction_findings(table):
             f"For even and odd they are {number(gap.mean(), 3)} apart on average (rule: under 0.02), and "
             f"{number(gap.max(), 3)} at most.",
             gap.mean() < 0.02,
-            why_a_gap_remains,
         ),
         Finding(
             "Uniform is a V.",
@@ -118,19 +119,6 @@ def abstraction_findings(table):
             (np.diff(slopes, axis=0) >= 0).all() and uniform.idxmin().between(0.4, 0.6).all(),
         ),
     ]
-
-
-def why_a_gap_remains():
-    def gap(m):
-        tables = (sweep(seed, small_m=m, abstract="type", sample=None) for seed in range(3))
-        return number(np.mean([gaps(table).mean() for table in tables]), 3)
-
-    return (
-        "The curves are close, but the small network's lie a little lower. With m = 5, some of its nodes "
-        "have no neighbour of one type. The hypothesis is silent there and counts as uniform, which "
-        f"softens the belief. Over three seeds the mean gap is {gap(5)}, and {gap(25)} if the small graph "
-        "has m = 25 too."
-    )
 
 
 def wider_gap(table):
@@ -171,12 +159,15 @@ def component_findings(tables):
 
 
 def why_the_sizes_agree(table):
-    control = sweep(0, large_m=5, sample=None, sync_edges=False)
+    by_row = curves(table, "even").mean()
+    by_cell = by_row / [200, 1000]
     return (
-        "A row's divergence depends on how many steps it has for each link. The large network has five "
-        "times the starts and about five times the links a node, so the two are matched before any "
-        "synchronisation. With m = 5 for both, which breaks that match, the mean gap without "
-        f"synchronisation is {number(gaps(control).mean(), 3)} instead of {number(gaps(table).mean(), 3)}."
+        "The published gap comes mostly from the authors' code, which averages the divergence over cells, so "
+        "that it shrinks with the number of nodes. trailwise averages it over rows. Even's mean score is "
+        f"{listed(by_row)} for the two networks, and divided by the cells of a row it is "
+        f"{listed(by_cell, 4)}. "
+        "By row the two are matched before any synchronisation: the large network has five times the starts, "
+        "and about five times the links a node."
     )
 
 
@@ -228,7 +219,7 @@ BIAS = page(
 ABSTRACTION = page(
     "fig-04",
     "Fig. 4: abstracted to the two types",
-    "The walks of [Fig. 3](fig-03.md), with steps and beliefs summed by node type, and no sampling of nodes.",
+    "The walks of [Fig. 3](fig-03.md), merged into two nodes by `Network.abstract`, with no sampling.",
     [sweep, abstracted],
     abstraction_findings,
 )

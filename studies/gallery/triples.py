@@ -11,32 +11,37 @@ from studies.gallery.page import Finding, Page, listed, number, scores
 from trailwise import simulate
 
 
-def three_networks(shapes, seed, starts=5):
+def three_networks(shapes, seed, **options):
     idea, networks = tw.same("type"), {}
     for place, (name, (n, m, visits)) in enumerate(shapes.items()):
         graph = simulate.barabasi_albert(n, m, seed=3 * seed + place)
         walker = idea if place == 1 else tw.uniform()
-        networks[name] = simulate.walk(graph, walker, visits=visits, starts=starts, seed=3 * seed + place)
+        networks[name] = simulate.walk(graph, walker, visits=visits, starts=5, seed=3 * seed + place)
     ranks = [tw.rank(network, idea, structure="none", scale="cell", k=10) for network in networks.values()]
     plain = tw.compare(networks, idea, structure="none", sample=None, sync_edges=False, runs=1)
-    return tw.compare(networks, idea, sampler="snowball", seed=seed).table.assign(
+    sampled = tw.compare(networks, idea, seed=seed, **options)
+    return tw.compare(networks, idea, runs=1).table.assign(
+        score=sampled.table["score"],
+        score_sd=sampled.table["score_sd"],
         steps=[network.total for network in networks.values()],
         plain_evidence=[rank.summary["log_evidence"].iloc[0] for rank in ranks],
         plain_divergence=plain.table["score"],
     )
 
 
-def sizes(seed, starts=5):
+def sizes(seed):
     shapes = {f"{n:,} nodes": (n, m, 5) for n, m in [(10, 5), (100, 25), (1000, 125)]}
-    return three_networks(shapes, seed, starts)
+    return three_networks(shapes, seed, structure="none", sampler="random", sample=10, replace=True)
 
 
-def lengths(seed, starts=5):
-    return three_networks({f"{visits} visits": (100, 25, visits) for visits in (10, 20, 30)}, seed, starts)
+def lengths(seed):
+    shapes = {f"{visits} visits": (100, 25, visits) for visits in (10, 20, 30)}
+    return three_networks(shapes, seed, sampler="snowball")
 
 
-def densities(seed, starts=5):
-    return three_networks({f"m = {m}": (100, m, 5) for m in (5, 25, 50)}, seed, starts)
+def densities(seed):
+    shapes = {f"m = {m}": (100, m, 5) for m in (5, 25, 50)}
+    return three_networks(shapes, seed, structure="none", sampler="random", sample=10, replace=True)
 
 
 def lead_and_gap(distances):
@@ -47,68 +52,52 @@ def lead_and_gap(distances):
 
 def in_order(distances):
     lead, gap = lead_and_gap(distances)
-    return lead > gap
+    return gap < lead / 2
 
 
-def findings(table, experiment, causes):
-    lead, gap = lead_and_gap(table["score"])
-
-    def why(key):
-        return partial(causes[key], table, experiment) if key in causes else None
-
+def each_plain_measure(table):
     return [
         Finding(
             "Plain evidence misorders the networks.",
             f"The log evidences are {listed(table['plain_evidence'], 0)}.",
             not in_order(-table["plain_evidence"]),
-            why("evidence"),
         ),
         Finding(
             "Plain divergence misorders the networks.",
             f"The divergences are {listed(table['plain_divergence'])}.",
             not in_order(table["plain_divergence"]),
-            why("divergence"),
-        ),
-        Finding(
-            "CompTrails puts the middle network first.",
-            f"The scores are {listed(table['score'])}. Adherence is {listed(table['adherence'])}.",
-            lead > 0,
-            why("first"),
-        ),
-        Finding(
-            "CompTrails puts the other two level.",
-            f"They are {number(gap)} apart, and the middle leads by {number(lead)}.",
-            gap < lead,
-            why("level"),
         ),
     ]
 
 
-def too_few_steps(table, experiment):
-    control = experiment(0, starts=100)
-    return (
-        "Synchronisation equalises the steps of each row, but not the links over which its belief is "
-        "spread. A few steps cannot cover many links, so the score rises with the links inside a sample. "
-        f"With 100 starts a node instead of 5, the scores are {listed(control['score'])}. Adherence has the "
-        f"outer two level either way: {listed(table['adherence'].iloc[[0, 2]])} here."
-    )
+def the_plain_measures(table):
+    """Of Figs. 7 and 8, the paper says no more than this."""
+    each = each_plain_measure(table)
+    ours = [f"{one.ours[:-1]}, {'not ' if one.holds else ''}as expected." for one in each]
+    return [
+        Finding(
+            "The plain methods do not give the expected result.",
+            f"{' '.join(ours)} (Rule: at least one does not.)",
+            any(one.holds for one in each),
+        )
+    ]
 
 
-def smaller_than_the_lead(table, experiment):
-    lead, gap = lead_and_gap(table["plain_divergence"])
-    return (
-        f"It does set the two uniform walkers {number(gap)} apart, although they behave alike. But with "
-        f"equal numbers of nodes that is less than the middle's lead of {number(lead)}, so the order "
-        "survives."
-    )
-
-
-def equal_volume(table, experiment):
-    return (
-        "Evidence falls with the numbers of steps and of possible targets, and these networks are equal in "
-        f"both: {number(table['steps'].iloc[0], 0)} steps, and all nodes as targets. So their evidences can "
-        "be compared."
-    )
+def findings(table, plain):
+    lead, gap = lead_and_gap(table["score"])
+    return [
+        *plain(table),
+        Finding(
+            "CompTrails puts the middle network first.",
+            f"The scores are {listed(table['score'])}. Adherence is {listed(table['adherence'])}.",
+            lead > 0,
+        ),
+        Finding(
+            "CompTrails puts the other two level.",
+            f"They are {number(gap)} apart, and the middle leads by {number(lead)}.",
+            in_order(table["score"]),
+        ),
+    ]
 
 
 def figure(table, title):
@@ -144,42 +133,43 @@ def numbers(table) -> pd.DataFrame:
     return scores(table.assign(**words), "network", *words)
 
 
-def page(name, title, about, experiment, **causes):
+def page(name, title, about, experiment, plain):
     rule = """
         The middle walker keeps to its own type, and the others pick any link. Walks start 5 times from each
         node. The plain measures take each network whole, without links; the evidence is at k = 10 a cell.
-        Those settings are our choice.
+        Those settings are our choice. Adherence is within the links.
 
-        The rule is the same for every measure. The order is right, and the outer two are level, if the middle
-        network leads both by more than they differ from each other.
+        The rule is the same for every measure. The result is as expected, with the outer two level, if the
+        middle network leads both by over twice as much as they differ from each other.
     """
-    check = partial(findings, experiment=experiment, causes=causes)
+    check = partial(findings, plain=plain)
     about = " ".join(about.split()) + rule
     return Page(
         name, title, about, [three_networks, experiment], partial(figure, title=title), numbers, check
     )
 
 
+_UNFILTERED = "As in the paper, the score is without the link filter, on 10 nodes drawn with replacement."
 SIZES = page(
     "fig-02",
     "Fig. 2: networks of different size",
-    "Three Barabási-Albert graphs have 10, 100 and 1,000 nodes, with m = 5, 25 and 125. Walks visit 5 nodes.",
+    "Three Barabási-Albert graphs have 10, 100 and 1,000 nodes, with m = 5, 25 and 125. Walks visit 5 nodes. "
+    + _UNFILTERED,
     sizes,
-    level=too_few_steps,
+    each_plain_measure,
 )
 LENGTHS = page(
     "fig-07",
     "Fig. 7: walks of different length",
     "Three Barabási-Albert graphs have 100 nodes each, with m = 25. Walks visit 10, 20 and 30 nodes.",
     lengths,
-    divergence=smaller_than_the_lead,
+    the_plain_measures,
 )
 DENSITIES = page(
     "fig-08",
     "Fig. 8: networks of different density",
-    "Three Barabási-Albert graphs have 100 nodes each, with m = 5, 25 and 50. Walks visit 5 nodes.",
+    "Three Barabási-Albert graphs have 100 nodes each, with m = 5, 25 and 50. Walks visit 5 nodes. "
+    + _UNFILTERED,
     densities,
-    evidence=equal_volume,
-    divergence=smaller_than_the_lead,
-    level=too_few_steps,
+    the_plain_measures,
 )

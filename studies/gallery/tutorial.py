@@ -116,8 +116,9 @@ def listening(seed):
         )
         for i, (name, idea) in enumerate(ideas.items())
     }
+    ks = [0, *np.logspace(0, 6, 7)]
     rankings = {
-        name: tw.rank(network, ideas | {"uniform": tw.uniform()}) for name, network in listeners.items()
+        name: tw.rank(network, ideas | {"uniform": tw.uniform()}, k=ks) for name, network in listeners.items()
     }
     return rankings, tw.compare(listeners, ideas, runs=100, seed=seed)
 
