@@ -29,7 +29,8 @@ def result():
 
 # A call that works, whose arguments are then replaced one at a time.
 CALLS = [
-    *((verb, [NETWORK, IDEA], {}) for verb in (tw.rank, tw.adherence, tw.explain)),
+    *((verb, [NETWORK, IDEA], {}) for verb in (tw.rank, tw.adherence, tw.explain, tw.fit)),
+    (tw.evaluate, [NETWORK, {"model": IDEA}], {"folds": 2}),
     (tw.compare, [NETWORK.split("half"), IDEA], {"runs": 2}),
     (tw.select_order, [NETWORK], {"permutations": 99}),
     (tw.find_subgroups, [NETWORK, "half"], {"permutations": 20}),
@@ -109,7 +110,7 @@ def test_a_wrong_type_gets_a_message(function, positional, keywords, tmp_path, m
         (lambda: tw.compare(NETWORK, IDEA, by="half"), "network.split(by)"),
         (lambda: tw.rank(NETWORK, IDEA, smothing=2), "Did you mean 'smoothing'?"),
         (lambda: tw.rank(NETWORK), "missing a required argument: 'hypotheses'"),
-        (lambda: tw.read_edges(EDGES, directed="false"), "directed must be True or False"),
+        (lambda: tw.read_edges(EDGES, directed="false"), "directed must be True, False or None"),
         (lambda: tw.from_edges(EDGES, directed="false"), "directed must be True or False"),
         (lambda: tw.run_study("study.toml", trust="no"), "trust must be True or False"),
         (lambda: NETWORK.plot(colour="red"), "Unknown option 'colour'"),

@@ -56,7 +56,9 @@ class Decay(Recipe):
         """The scale, the kernel and the exponent."""
         given: dict[str, Any] = vars(self)
         scale = given[self.scale_field]
-        return scale, given["kernel"] or ("exponential" if scale is None else "gaussian"), given["exponent"]
+        if (kernel := given["kernel"]) is None:
+            kernel = "exponential" if scale is None else "gaussian"
+        return scale, kernel, given["exponent"]
 
     def check(self) -> None:
         scale, kernel, exponent = self._arguments()
