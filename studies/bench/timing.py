@@ -17,6 +17,7 @@ class Race:
     ours: Callable
     peer: Callable
     agree: Callable | None = None  # None where the two do different jobs
+    prepare_peer: Callable = lambda: None  # not timed, and after our memory is measured
 
 
 def race(name, against, target, *arguments, needs_data=False):
@@ -52,6 +53,8 @@ def run(name):
         for side, function in enumerate((pair.ours, pair.peer)):
             if turn and sum(times[side]) > 12:
                 continue
+            if side:
+                pair.prepare_peer()
             results[side] = None
             peak_megabytes()
             seconds, results[side] = timed(function)

@@ -111,6 +111,23 @@ def test_sampled_targets_agree_with_all(monkeypatch, popularity):
     assert sampled.log_likelihood == pytest.approx(exact.log_likelihood, rel=0.005)
 
 
+def test_the_interval_allows_for_the_bias_of_a_large_sparse_network():
+    rng, n = np.random.default_rng(0), 10_000
+    place, i = 10 * rng.random(n), np.arange(n)[:, None]
+    j = (i + np.cumsum(rng.integers(1, n // 8, (n, 8)), axis=1)) % n
+    weights = np.exp(-0.3 * abs(place[i] - place[j]) + rng.normal(size=n)[j])
+    counts = rng.multinomial(3, weights / weights.sum(1, keepdims=True))
+    links = pd.DataFrame({"i": np.repeat(i, 8), "j": j.ravel(), "y": counts.ravel()})
+    network = tw.read_edges(links.query("y > 0"), count="y").with_nodes(
+        {"id": range(n), "place": place}, complete=True
+    )
+    result = tw.fit(network.with_links(links[["i", "j"]]), "close(place)")
+    found = result.table.iloc[0]
+    assert found["low"] < 0.3 < found["estimate"] - 3 * found["se"] and "few sources" in " ".join(
+        result.notes
+    )
+
+
 def test_the_numbers_do_not_depend_on_the_threads():
     graph = tw.simulate.nodes({"id": range(700), "age": np.arange(700) ** 1.1})
     walks = tw.simulate.walk(graph, "close(age, 40)")

@@ -10,6 +10,8 @@ WORDING: dict[str, str] = {
     "its {side} bound. More steps, or a softer hypothesis, would give a finite one.",
     "not_converged": "No estimates: the fit does not converge. Leave out hypotheses that nearly repeat each "
     "other or that few steps bear on, or try {option:popularity=False}.",
+    "incidental_bias": "Each node's popularity rests on few sources, which moves the estimate by about "
+    "{bias:+.2g}. The interval reaches further to the other side to allow for that.",
     "absorbed_term": "On these steps it is nearly a matter of the target alone, so it is estimated as such, "
     "with nodes as units too.",
     "popularity_of_whole": "On these steps it cannot be told from popularity, so it is set against the "

@@ -15,6 +15,7 @@ import numpy as np
 
 from trailwise.core.arrays import Floats, ratio, sums_by
 from trailwise.core.notes import Note
+from trailwise.methods.fit.bias import incidental_bias
 from trailwise.methods.fit.estimation import Estimates, Stage, loss_at
 from trailwise.methods.fit.likelihood import Quadratic
 from trailwise.methods.fit.problem import Problem
@@ -25,6 +26,8 @@ from trailwise.stats.permutation import holm
 from trailwise.stats.units import Sums, UnitSums, Variable, keys_of
 
 SumByUnit = Callable[[Sequence[Variable]], UnitSums]
+
+_BIAS_ERROR = 0.25  # the part of the bias that its formula may miss
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +49,7 @@ class Coefficient:
     jackknife: Jackknife
     unit_variance: float
     by_node: _ByNode | None = None
+    bias: float = 0.0
     bound: float = nan
     bound_p: float = nan
 
@@ -67,7 +71,7 @@ class Coefficient:
         if np.isinf(self.value):
             low, high = (self.bound, inf) if self.value > 0 else (-inf, self.bound)
             return {"estimate": self.value, "se": nan, "low": low, "high": high, "p": self.bound_p}
-        below, above, p = _t_test(np.array(self.value), np.array(self.variance), np.array(self.df))
+        below, above, p = _t_test(*map(np.array, (self.value, self.variance, self.df, self.bias)))
         return {
             "estimate": self.value,
             "se": sqrt(self.variance),
@@ -91,12 +95,14 @@ def coefficients(estimates: Estimates, sum_by_unit: SumByUnit) -> tuple[dict[int
         shares[:] = shares / total if total > 0 else 1 / counts.sum()
         variables += [Variable(influence, by_edge=True), Variable(shares, by_edge=True)]
     sums = sum_by_unit(variables)
+    biases = {stage: incidental_bias(stage.optimum) for stage in estimates.stages if stage.converged}
+    ways = 1 if problem.observations.network.directed else 2  # in which a step is counted
 
     for place, (stage, own, influence, sampling) in enumerate(influences):
         term, optimum = int(stage.terms[own]), stage.optimum
         if term in estimates.hidden or not stage.converged:
             continue
-        independent = totals[place] / problem.weight * (1 if problem.observations.network.directed else 2)
+        independent = totals[place] / problem.weight * ways
         systematic = _systematic(problem, stage, influence) if sums.by_pair else 0.0
         jackknife = Jackknife.of(sums.select(slice(2 * place, 2 * place + 2)), independent, systematic)
         # Units that all act alike would give no margin at all, so it is never below that of single steps.
@@ -109,9 +115,17 @@ def coefficients(estimates: Estimates, sum_by_unit: SumByUnit) -> tuple[dict[int
             notes.append(
                 Note("separation", side="lower" if found[term].value > 0 else "upper").about(names[term])
             )
-        else:
-            by_node = _by_node(problem, optimum, own) if optimum.point.shape else None
+        elif optimum.point.shape:
+            by_node = _by_node(problem, optimum, own)
+            if sums.by_pair:  # the nodes are the units already
+                variance = max(independent, by_node.counting)
             found[term] = Coefficient(float(optimum.theta[term]), jackknife, variance, by_node)
+        else:
+            # Steps that repeat each other raise the bias as they do the variance.
+            bias = biases[stage][own] * variance / (ways * optimum.covariance[own, own])
+            found[term] = Coefficient(float(optimum.theta[term]), jackknife, variance, bias=bias)
+            if abs(bias) > sqrt(variance) and not jackknife.no_interval:
+                notes.append(Note("incidental_bias", bias=bias).about(names[term]))
     return found, notes
 
 
@@ -216,7 +230,7 @@ def _separated(optimum: Quadratic, place: int, jackknife: Jackknife, design_effe
         far -= sign * max(width, abs(far))
     bound = brentq(excess, far, near, xtol=1e-3 * width) if deviance >= 0 else -sign * inf
     p = chdtrc(1, excess(0.0) + NORMAL_QUANTILE**2)
-    return Coefficient(sign * inf, jackknife, nan, None, float(bound), float(p))
+    return Coefficient(sign * inf, jackknife, nan, bound=float(bound), bound_p=float(p))
 
 
 def differences(estimates: Sequence[Coefficient | None], units: Sequence[str]) -> dict[str, Floats]:
@@ -227,12 +241,13 @@ def differences(estimates: Sequence[Coefficient | None], units: Sequence[str]) -
     size = len(estimates)
     known = {i: e for i, e in enumerate(estimates) if e and not np.isnan(e.variance)}
     value, variance, df = np.full((3, size), nan)
-    by_unit, by_node, counting = np.zeros((size, size)), np.zeros((size, size)), np.zeros(size)
+    by_unit, by_node = np.zeros((2, size, size))
+    counting, bias = np.zeros((2, size))
     for i, one in known.items():
-        value[i], variance[i], df[i] = one.value, one.variance, one.df
+        value[i], variance[i], df[i], bias[i] = one.value, one.variance, one.df, one.bias
     for kind in {units[i] for i in known}:
         alike = [i for i in known if units[i] == kind]
-        errors = np.sqrt([known[i].jackknife.variance for i in alike])
+        errors = np.sqrt([min(known[i].jackknife.variance, known[i].unit_variance) for i in alike])
         by_unit[np.ix_(alike, alike)] = correlations([known[i].jackknife for i in alike]) * np.outer(
             errors, errors
         )
@@ -245,14 +260,16 @@ def differences(estimates: Sequence[Coefficient | None], units: Sequence[str]) -
     total = np.maximum(of_units, 0) + np.maximum(of_nodes - counting[a] - counting[b], 0)
     total = np.maximum(total, 1e-6 * (variance[a] + variance[b]))
     welch = (variance[a] + variance[b]) ** 2 / (variance[a] ** 2 / df[a] + variance[b] ** 2 / df[b])
-    low, high, p = _t_test(value[a] - value[b], total, welch)
+    low, high, p = _t_test(value[a] - value[b], total, welch, bias[a] - bias[b])
     return {"difference": value[a] - value[b], "low": low, "high": high, "p": holm(p)}
 
 
-def _t_test(value: Floats, variance: Floats, df: Floats) -> tuple[Floats, Floats, Floats]:
-    """The 95% bounds, and p against 0."""
+def _t_test(value: Floats, variance: Floats, df: Floats, bias: Floats) -> tuple[Floats, Floats, Floats]:
+    """The 95% bounds, and p against 0. They hold with and without the bias, which is a rough figure."""
     from scipy.special import stdtr
 
-    error = np.sqrt(variance)
-    margin = t_quantile(df) * error
-    return value - margin, value + margin, np.asarray(2 * stdtr(df, -np.abs(value) / error))
+    values = np.array([value, value - bias])
+    errors = np.sqrt([variance, variance + np.square(_BIAS_ERROR * bias)])
+    margins, p = t_quantile(df) * errors, 2 * stdtr(df, -np.abs(values) / errors)
+    p = np.where(values[0] * values[1] < 0, 1.0, p.max(axis=0))
+    return (values - margins).min(axis=0), (values + margins).max(axis=0), p
