@@ -35,17 +35,33 @@ def clicks(tmp_path_factory):
 @pytest.fixture(scope="session")
 def results(clicks):
     ideas = {ODD[0]: "same(topic)", ODD[3]: "toward(size)", ODD[4]: "uniform()", ODD[5]: "observed()"}
+    terms = {ODD[0]: "same(topic)", ODD[3]: "close(size)", ODD[4]: "uniform()", ODD[5]: "toward(size)"}
     return {
         "rank": tw.rank(clicks, ideas, k=[0, 1, 10, 100, 10_000, np.inf]),
         "compare": tw.compare(clicks.split("device"), ideas, runs=20),
         "adherence": tw.adherence(clicks, ideas),
         "explain": tw.explain(clicks, ideas),
+        "fit": tw.fit(clicks, terms),
+        "fits": tw.fit(clicks.split(["device", "position > 3"]), terms, popularity=False),
+        "evaluate": tw.evaluate(clicks, {ODD[0]: "same(topic)", ODD[3]: terms}, folds=2),
         "select_order": tw.select_order(clicks, permutations=199),
         "find_subgroups": tw.find_subgroups(clicks, "device", permutations=199),
     }
 
 
-@pytest.fixture(params=["rank", "compare", "adherence", "explain", "select_order", "find_subgroups"])
+@pytest.fixture(
+    params=[
+        "rank",
+        "compare",
+        "adherence",
+        "explain",
+        "fit",
+        "fits",
+        "evaluate",
+        "select_order",
+        "find_subgroups",
+    ]
+)
 def result(request, results):
     return results[request.param]
 

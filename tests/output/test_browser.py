@@ -53,7 +53,7 @@ def test_figures_are_drawn_and_legible_and_the_page_fits(page, width):
                 (text) => parseFloat(text.getAttribute("font-size")) * svg.getScreenCTM().a)),
         }))"""
     )
-    assert len(figures) == 7
+    assert len(figures) == 12
     assert all(one["marks"] and one["right"] <= width and one["letters"] >= 10 for one in figures), figures
 
 

@@ -22,7 +22,7 @@ def test_json_is_valid_and_holds_every_table(result, tmp_path):
     assert (data["verdict"], data["notes"]) == (result.verdict, list(result.notes))
     assert "private-folder" not in text
     for name, table in result.tables.items():
-        back = pd.DataFrame(data[name])
+        back = pd.DataFrame(data[name], columns=None if len(table) else table.columns)
         assert list(back) == list(table)
         for column in table.select_dtypes("float"):
             np.testing.assert_array_equal(back[column].astype(float), table[column])

@@ -77,7 +77,8 @@ def test_other_files_are_refused(tmp_path, text, said):
 
 def test_a_pickle_has_no_network_and_gives_the_same_report(result, tmp_path):
     stored = pickle.dumps(result)
-    assert b"secret" not in stored and b"trailwise.network" not in stored
+    assert b"secret" not in stored
+    assert (b"trailwise.network" in stored) == bool(getattr(result, "model", None))  # its nodes and links
     result.report(tmp_path / "before.html")
     pickle.loads(stored).report(tmp_path / "after.html")
     assert (tmp_path / "after.html").read_text() == (tmp_path / "before.html").read_text()

@@ -20,8 +20,20 @@ if TYPE_CHECKING:
 
 
 FIGURE_WIDTH = 720
-FigureKind = Literal["evidence", "bayes_factor", "ranking", "both", "score", "adherence", "shares", "quality"]
-TableName = Literal["table", "summary", "runs", "pairs", "residuals", "decay"]
+FigureKind = Literal[
+    "evidence",
+    "bayes_factor",
+    "ranking",
+    "both",
+    "score",
+    "adherence",
+    "shares",
+    "quality",
+    "effects",
+    "decay",
+    "bits",
+]
+TableName = Literal["table", "summary", "runs", "pairs", "terms", "residuals", "decay"]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -80,7 +92,8 @@ class Result(Public):
         ----------
         kind : str, optional
             The first of each verb's is its default. `rank` has "evidence", "bayes_factor" and "ranking",
-            `compare` has "both", "score" and "adherence", and the others have one figure each.
+            `compare` has "both", "score" and "adherence", `fit` has "effects" and "decay", and the others
+            have one figure each.
         width : int, default 720
             In pixels, from 200 to 10,000. The height follows the content.
         title : str, optional
@@ -117,7 +130,8 @@ class Result(Public):
             Its ending chooses the format: .svg, .pdf or .png.
         kind : str, optional
             The first of each verb's is its default. `rank` has "evidence", "bayes_factor" and "ranking",
-            `compare` has "both", "score" and "adherence", and the others have one figure each.
+            `compare` has "both", "score" and "adherence", `fit` has "effects" and "decay", and the others
+            have one figure each.
         width : int, default 720
             In pixels, from 200 to 10,000. The height follows the content.
         title : str, optional
@@ -184,8 +198,8 @@ class Result(Public):
         ----------
         path : str or path, optional
             A file to write it to as well.
-        table : {"table", "summary", "runs", "pairs", "residuals", "decay"}, default "table"
-            `rank` has a "summary", `compare` has "runs" and "pairs", and `fit` has the last three.
+        table : {"table", "summary", "runs", "pairs", "terms", "residuals", "decay"}, default "table"
+            `rank` has a "summary", `compare` has "runs" and "pairs", and `fit` has the last four.
 
         Returns
         -------

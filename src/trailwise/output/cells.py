@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from trailwise.methods.fit.result import Fit
 from trailwise.methods.result import Result
 
 MISSING = "\N{EN DASH}"
 
 # Control codes steer a terminal and are illegal in SVG; direction overrides reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-LABELS = {"network", "hypothesis", "subgroup", "a", "b", "label", "source", "target"}
+LABELS = {"network", "hypothesis", "model", "subgroup", "a", "b", "label", "source", "target"}
 _HEADINGS = {
     "log_bayes_factor": "log Bayes factor",
     "score_sd": "sd",
@@ -23,6 +24,8 @@ _HEADINGS = {
     "adherence_visits": "against visits",
     "aic": "AIC",
     "bic": "BIC",
+    "cpc": "CPC",
+    "estimate_difference": "difference",
 }
 
 
@@ -42,9 +45,11 @@ def printable(value: object) -> str:
 def numerals(values: Any, name: str = "") -> list[str]:
     """Numbers to one precision, so that they line up."""
     numbers = np.asarray(pd.Series(values).to_numpy(float, na_value=np.nan))
+    if name.startswith(("estimate", "effect")):  # each row has units of its own
+        return [_significant(x) for x in numbers]
     finite = np.abs(numbers[np.isfinite(numbers)])
     largest = finite.max(initial=0)
-    is_p = name in ("p", "p_within")
+    is_p = name in ("p", "p_within", "q")
     fixed = is_p or name.startswith(("adherence", "share", "score"))
     if name in ("k", "best_k", "best_concentration") or largest >= 1e15:
         form = ",.10g"
@@ -57,6 +62,14 @@ def numerals(values: Any, name: str = "") -> list[str]:
     tiny = (numbers >= (0 if is_p else 1e-9)) & (numbers < 0.0005) & (form == "z.3f")
     texts = ["<0.001" if small else format(x, form) for x, small in zip(numbers, tiny, strict=True)]
     return [MISSING if np.isnan(x) else text for x, text in zip(numbers, texts, strict=True)]
+
+
+def _significant(x: float) -> str:
+    if np.isnan(x):
+        return MISSING
+    if abs(x) >= 1e9 or 0 < abs(x) < 0.01:
+        return f"{x:.3g}"
+    return format(x, "z,.0f" if abs(x) >= 1000 else "z.1f" if abs(x) >= 100 else "z.3f")
 
 
 def columns_of(frame: pd.DataFrame) -> list[Column]:
@@ -80,14 +93,17 @@ def readable(frame: pd.DataFrame) -> list[Column]:
         frame["hypothesis"] = names_of(frame)
     hidden = ["reference"] if "se" in frame and frame["se"].any() else ["reference", "se"]
     found = {c.name: c for c in columns_of(frame.drop(columns=hidden, errors="ignore"))}
+    uppers = {name: name[:-3] + "high" for name in found if name.endswith("low")}
+    uppers = {name: upper for name, upper in uppers.items() if upper in found}
     columns = []
     for name, column in found.items():
-        if name.endswith("low") and (upper := name[:-3] + "high") in found:
+        if upper := uppers.get(name):
             ends = numerals(pd.concat([frame[name], frame[upper]]), name)
             spans = zip(ends[: len(frame)], ends[len(frame) :], strict=True)
             cells = [MISSING if MISSING in span else " to ".join(span) for span in spans]
-            columns.append(replace(column, heading="95% interval", cells=cells))
-        elif not (name.endswith("high") and name[:-4] + "low" in found):
+            heading = f"95% interval of {name[:-4]}" if len(uppers) > 1 else "95% interval"
+            columns.append(replace(column, heading=heading, cells=cells))
+        elif name not in uppers.values():
             columns.append(replace(column, heading=_HEADINGS.get(name, name.replace("_", " "))))
     return columns
 
@@ -101,4 +117,25 @@ def names_of(frame: pd.DataFrame) -> list[str]:
 
 def headline(result: Result) -> pd.DataFrame:
     """The table to read first."""
-    return result.tables.get("summary", result.table)
+    return _effects(result) if isinstance(result, Fit) else result.tables.get("summary", result.table)
+
+
+def _effects(fit: Fit) -> pd.DataFrame:
+    """The effect with its unit comes before the coefficient."""
+    units = {
+        name: effect_unit(kind, unit)
+        for name, kind, unit in fit.terms[["hypothesis", "kind", "unit"]].to_numpy()
+    }
+    table = fit.table.assign(unit=fit.table["hypothesis"].map(units))
+    table = table.rename(columns={"low": "estimate_low", "high": "estimate_high"})
+    effect = ["effect", "unit", "effect_low", "effect_high"]
+    estimate = ["estimate", "estimate_low", "estimate_high"]
+    keys = ["network", "hypothesis"] if fit.of_several else ["hypothesis"]
+    return table[[*keys, *effect, *estimate, "p", "gain"]]
+
+
+def effect_unit(kind: str, unit: str) -> str:
+    """What the `effect` of a term of this kind counts, if it has one."""
+    scale = f"scale in {unit}" if unit else "scale"
+    special = {"exponential": scale, "gaussian": f"Gaussian {scale}", "power": "exponent", "none": ""}
+    return special.get(kind, "times as likely")

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from trailwise.methods.fit.result import Fit
 from trailwise.methods.result import Result
 from trailwise.output.files import PathLike, check_text, write_whole
 
@@ -25,6 +26,8 @@ _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 def result_data(result: Result) -> dict[str, Any]:
     """Everything that a result has found, in JSON's types."""
     found = {field.name: getattr(result, field.name) for field in fields(result) if field.repr}
+    if isinstance(result, Fit):  # for its figure; the residuals name nodes, and so must be asked for
+        found["decay"] = result.decay
     return {"format": FORMAT, "method": result.settings.get("method"), **plain(found)}
 
 

@@ -5,6 +5,8 @@ QUESTIONS = {
     "compare": "Which network follows each hypothesis most?",
     "adherence": "How far do the steps follow each hypothesis?",
     "explain": "What share does each hypothesis explain?",
+    "fit": "How strong is each hypothesis, other things equal?",
+    "evaluate": "How well does each model predict new steps?",
     "select_order": "How much memory do the trails have?",
     "find_subgroups": "Which groups of steps are unusual?",
 }
@@ -34,4 +36,20 @@ TERMS = {
     "contexts": "are the runs of last nodes that occur.",
     "distance": "is the share of a group's steps that would have to go elsewhere to match.",
     "quality": "is the distance as a z-score among random groups with the same sources.",
+}
+
+TERMS_BY_METHOD = {
+    "fit": {
+        "effect": "is the estimate in the data's own terms. Over one scale, an exponential decay falls to "
+        "37%, and it halves over 0.69 of a scale.",
+        "estimate": "is the coefficient: 0 is no effect, and above 0 the steps follow the hypothesis.",
+        "p": "tests the estimate against 0.",
+        "gain": "is the bits a step that the fit loses without the hypothesis.",
+    },
+    "evaluate": {
+        "bits": "is the mean surprise of a held-out step, -log2 p; lower is better.",
+        "behind": "is the gap in bits to the best model.",
+        "hit_rate": "is the share of steps that take the model's likeliest target.",
+        "cpc": "is the common part of commuters: the share of the steps that the expected flows match.",
+    },
 }

@@ -35,6 +35,11 @@ _SOURCES = {
     "Korn & Graubard, 1998": "Korn, E. L., & Graubard, B. I. (1998). Confidence intervals for proportions "
     "with small expected number of positive counts estimated from survey data. Survey Methodology, 24(2), "
     "193-201.",
+    "McFadden, 1974": "McFadden, D. (1974). Conditional logit analysis of qualitative choice behavior. In P. "
+    "Zarembka (Ed.), Frontiers in Econometrics (pp. 105-142). Academic Press.",
+    "Simini et al., 2012": "Simini, F., González, M. C., Maritan, A., & Barabási, A.-L. (2012). A universal "
+    "model for mobility and migration patterns. Nature, 484(7392), 96-100. "
+    "https://doi.org/10.1038/nature10856",
     "Holm, 1979": "Holm, S. (1979). A simple sequentially rejective multiple test procedure. Scandinavian "
     "Journal of Statistics, 6(2), 65-70.",
 }
@@ -172,6 +177,55 @@ def _explain(settings: Settings, cite: Cite) -> Iterator[str]:
     yield f"The 95% intervals come from a jackknife over {_units(settings)}."
 
 
+def _fit(settings: Settings, cite: Cite) -> Iterator[str]:
+    networks = len(settings["networks"])
+    each = f" to each of {networks:,} networks" if networks > 1 else ""
+    yield (
+        f"We fitted a conditional logit model {cite('McFadden, 1974')} of each step's target{each} by "
+        f"maximum likelihood, with {_hypotheses(settings)} in its linear predictor."
+    )
+    yield from _model(settings, cite)
+    nodes = ", and over nodes for terms of the target alone" if settings["popularity"] else ""
+    yield f"The 95% intervals are Student's t with a cluster-robust variance over {_units(settings)}{nodes}."
+    if networks > 1:
+        yield (
+            "Differences between the estimates were tested for each pair of networks, allowing for shared "
+            f"units, and adjusted within each hypothesis {cite('Holm, 1979')}."
+        )
+
+
+def _evaluate(settings: Settings, cite: Cite) -> Iterator[str]:
+    folds = settings["folds"]
+    schemes = {
+        "units": f"by {folds}-fold cross-validation over {_units(settings)}, each kept whole",
+        "time": f"on {folds} successive parts of the trails, each predicted from the steps before it",
+        "steps": f"by {folds}-fold cross-validation over randomly assigned steps",
+        "test": "on a separate test network",
+    }
+    models = counted(len(settings["models"]), "conditional logit model")
+    yield f"We scored {models} {cite('McFadden, 1974')} of each step's target {schemes[settings['split']]}."
+    yield from _model(settings, cite)
+    yield (
+        "The rivals were uniform choice, popularity alone, and first-order Markov chains with each of these "
+        "and each model as a Dirichlet prior, whose strength was chosen by evidence. All were learned from "
+        "the training steps alone, and scored on the same test steps by the mean of -log2 p. The 95% "
+        f"intervals of the gaps to the best come from a paired jackknife over {_units(settings)}."
+    )
+
+
+def _model(settings: Settings, cite: Cite) -> Iterator[str]:
+    if any("radiation(" in text for text in settings["hypotheses"].values()):
+        yield f"The weights of the radiation model {cite('Simini et al., 2012')} were among the terms."
+    yield _targets(settings)
+    if settings["popularity"]:
+        yield (
+            "Each target had its own popularity: a fixed effect for terms of pairs of nodes, and a gamma "
+            "random effect for terms of the target alone."
+        )
+    else:
+        yield "Targets had no popularity beyond what the terms gave them."
+
+
 def _select_order(settings: Settings, cite: Cite) -> Iterator[str]:
     yield (
         f"We compared Markov chains of order 1 to {settings['max_order']} on the same steps by their "
@@ -211,6 +265,8 @@ _WRITERS = {
     "compare": _compare,
     "adherence": _adherence,
     "explain": _explain,
+    "fit": _fit,
+    "evaluate": _evaluate,
     "select_order": _select_order,
     "find_subgroups": _subgroups,
 }

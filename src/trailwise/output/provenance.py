@@ -18,6 +18,7 @@ import pandas as pd
 
 from trailwise.core.errors import counted, examples
 from trailwise.core.input_file import InputFile
+from trailwise.methods.fit.result import Fit
 from trailwise.methods.result import Result
 
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
@@ -59,6 +60,8 @@ def without_paths(result: Result) -> Result:
         return _each_text(value, lambda text: paths.sub(lambda found: names[found[0]], text))
 
     shown = {field.name: shorten(getattr(result, field.name)) for field in fields(result) if field.repr}
+    if isinstance(result, Fit):
+        shown["deferred"] = {**result.deferred, "decay": shorten(result.decay).copy}
     residuals = result.worst_residuals
     return replace(result, **shown, worst_residuals=residuals and (lambda: shorten(residuals())))
 
@@ -90,9 +93,11 @@ def _each_text(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, str | os.PathLike):
         return change(os.fspath(value))
     if isinstance(value, pd.DataFrame):
-        named = value.columns.intersection(["network", "hypothesis", "a", "b"])
+        named = value.columns.intersection(["network", "hypothesis", "model", "a", "b"])
         changed = {n: value[n].map({v: _each_text(v, change) for v in value[n].unique()}) for n in named}
         return value.assign(**changed)
     if isinstance(value, dict):
         return {_each_text(key, change): _each_text(item, change) for key, item in value.items()}
-    return [_each_text(item, change) for item in value] if isinstance(value, list | tuple) else value
+    if isinstance(value, tuple):  # such as the name of a part of a split, which must stay hashable
+        return tuple(_each_text(item, change) for item in value)
+    return [_each_text(item, change) for item in value] if isinstance(value, list) else value

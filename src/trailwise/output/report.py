@@ -18,13 +18,14 @@ from trailwise.core.arguments import checked
 from trailwise.core.errors import TrailwiseError
 from trailwise.core.version import __version__
 from trailwise.methods.compare.result import Comparison
+from trailwise.methods.fit.result import Fit
 from trailwise.methods.rank.result import Ranking
 from trailwise.methods.result import Result
 from trailwise.output import figures, prose
 from trailwise.output.cells import Column, headline, printable, readable
 from trailwise.output.data import plain
 from trailwise.output.files import PathLike, check_output, write_whole
-from trailwise.output.glossary import QUESTIONS, TERMS
+from trailwise.output.glossary import QUESTIONS, TERMS, TERMS_BY_METHOD
 from trailwise.output.provenance import checksums, without_paths
 
 MAX_ROWS = 1000
@@ -94,23 +95,30 @@ def notebook_html(result: Result) -> str:
 def _section(name: str, result: Result, edges: bool) -> dict[str, Any]:
     tables = _tables(result)
     question = QUESTIONS[result.settings["method"]]
-    kinds: list[str | None] = ["ranking", "evidence"] if isinstance(result, Ranking) else [None]
+    terms = TERMS | TERMS_BY_METHOD.get(result.settings["method"], {})
     paragraph, sources = prose.methods(result)
     settings = plain(result.settings)
     return {
         "name": name or question,
         "question": question,
         "verdict": result.verdict.splitlines(),
-        "figures": [_figure(result, kind) for kind in kinds],
+        "figures": [_figure(result, kind) for kind in _kinds(result)],
         "tables": tables,
-        "terms": [(c.heading, TERMS[c.name]) for c in tables[0].columns if c.name in TERMS],
-        "residuals": _residuals(result.worst_residuals()) if edges and result.worst_residuals else [],
+        "terms": [(c.heading, terms[c.name]) for c in tables[0].columns if c.name in terms],
+        "residuals": _worst_edges(result) if edges else [],
+        "both_ways": isinstance(result, Fit),
         "notes": result.notes,
         "paragraph": paragraph,
         "sources": sources,
         "hypotheses": settings.pop("hypotheses", {}).items(),
         "settings": [(key, _setting(value)) for key, value in settings.items()],
     }
+
+
+def _kinds(result: Result) -> list[str | None]:
+    if isinstance(result, Fit) and len(result.decay):
+        return ["effects", "decay"]
+    return ["ranking", "evidence"] if isinstance(result, Ranking) else [None]
 
 
 def _figure(result: Result, kind: str | None) -> dict[str, Any]:
@@ -142,7 +150,18 @@ def _tables(result: Result) -> list[_Table]:
             tables.append(_Table.of(order, title))
     if isinstance(result, Comparison):
         tables.append(_Table.of(result.pairs, "Differences between networks, as a minus b"))
+    if isinstance(result, Fit) and result.of_several:
+        names = {name: f"estimate_{name}" for name in ("difference", "low", "high")}
+        title = "Differences between the networks' estimates, as a minus b"
+        tables.append(_Table.of(result.pairs.rename(columns=names), title))
     return tables
+
+
+def _worst_edges(result: Result) -> list[_Table]:
+    if isinstance(result, Fit) and "residuals" in result.deferred:
+        worst = result.residuals.head(MAX_RESIDUALS).rename(columns={"count": "steps"})
+        return [_Table.of(worst, "The fitted model")]
+    return _residuals(result.worst_residuals()) if result.worst_residuals else []
 
 
 def _residuals(found: pd.DataFrame) -> list[_Table]:
@@ -159,7 +178,8 @@ def _setting(value: Any) -> str:
     if isinstance(value, list):
         return ", ".join(map(_setting, value))
     if isinstance(value, dict):
-        return ", ".join(f"{key}: {_setting(item)}" for key, item in value.items())
+        nested = any(isinstance(item, dict) for item in value.values())
+        return ("; " if nested else ", ").join(f"{key}: {_setting(item)}" for key, item in value.items())
     return f"{value:.12g}" if isinstance(value, float) else str(value)
 
 

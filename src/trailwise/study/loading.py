@@ -26,7 +26,7 @@ def load(path: PathLike) -> Result | dict[str, Result]:
     """Read what `to_json` or the command's `--json` wrote, ready to print, draw and report.
 
     Nothing in the file is run as code. JSON does not have the inputs' checksums or the edges that are
-    explained worst, so a report leaves those out.
+    explained worst, so a report leaves those out. Nor does it have the model of a fit, which a pickle keeps.
 
     Parameters
     ----------
@@ -75,6 +75,8 @@ def _result(data: dict[str, Any]) -> Result:
     values["settings"] = {
         key: _numbers(value) if key == "k" else value for key, value in data["settings"].items()
     }
+    if "decay" in data:
+        values["deferred"] = {"decay": _table(data["decay"]).copy}
     if "order" in values:
         values["order"] = list(map(tuple, values["order"]))
     return method.result(**values)
@@ -83,7 +85,9 @@ def _result(data: dict[str, Any]) -> Result:
 def _table(rows: list[dict[str, Any]]) -> pd.DataFrame:
     columns: dict[str, Any] = {name: [row[name] for row in rows] for name in (rows[0] if rows else ())}
     for name, cells in columns.items():
-        if name not in LABELS and all(cell is None or type(cell) in (int, float) for cell in _numbers(cells)):
+        if name in LABELS:  # a split by several columns names its parts by tuples
+            columns[name] = [tuple(cell) if isinstance(cell, list) else cell for cell in cells]
+        elif all(cell is None or type(cell) in (int, float) for cell in _numbers(cells)):
             columns[name] = (
                 pd.array(cells, "Int64") if _whole_with_gaps(cells) else pd.to_numeric(_numbers(cells))
             )

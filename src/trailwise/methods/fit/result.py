@@ -11,15 +11,14 @@ import pandas as pd
 
 from trailwise.core.arrays import as_codes
 from trailwise.core.errors import TrailwiseError
+from trailwise.core.notes import Note
 from trailwise.hypotheses.complete_cases import CompleteCases
 from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.observations import Observations
 from trailwise.methods.result import Result
 from trailwise.network.network import Network
 
-_ONE_NETWORK = (
-    "Only the fit of one network has {}, and a loaded result has no model. Fit that network by itself."
-)
+_ONE_NETWORK = "Only the fit of one network has {}, and JSON does not keep that. Fit the network by itself."
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -34,6 +33,10 @@ class Fit(Result):
         lost without the hypothesis.
     pairs : pandas.DataFrame
         Network `a` minus network `b`: `hypothesis`, `a`, `b`, `difference`, `low`, `high` and `p`.
+    terms : pandas.DataFrame
+        What each `hypothesis`'s effect is. Its `kind` is a "ratio" of chances; that for a "tenth" more or for
+        a "doubling"; the scale of an "exponential" or "gaussian" decay; the exponent of a "power"; or "none".
+        `subject` is the favoured node or the distance, and `unit` that of the distance.
     log_likelihood : float or None
         Of one network.
 
@@ -45,15 +48,20 @@ class Fit(Result):
     True
     """
 
-    _interface = ("pairs", "log_likelihood", "hypothesis", "predict", "residuals", "decay")
+    _interface = ("pairs", "terms", "log_likelihood", "hypothesis", "predict", "residuals", "decay")
     lazy_tables = ("residuals", "decay")
 
     pairs: pd.DataFrame
+    terms: pd.DataFrame
     log_likelihood: float | None = None
     model: Hypothesis | None = field(default=None, repr=False)
     outline: Network | None = field(default=None, repr=False)  # the nodes and links, without steps
     # Tables that take longer than the fit, and so are made on first use.
     deferred: Mapping[str, Callable[[], pd.DataFrame]] = field(default_factory=dict, repr=False)
+
+    @property
+    def of_several(self) -> bool:
+        return len(self.settings["networks"]) > 1
 
     @property
     def hypothesis(self) -> Hypothesis:
@@ -155,6 +163,11 @@ class Fit(Result):
         return pd.DataFrame({"target": targets, "probability": cells.values[order]})
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {
-            "deferred": {name: make().copy for name, make in self.deferred.items()}
-        }
+        """A pickle has the model, but no steps to make a table from."""
+        state, tables = super().__getstate__(), {"decay": self.decay.copy}
+        try:
+            if "residuals" in self.deferred:
+                tables["residuals"] = self.residuals.copy
+        except TrailwiseError as error:  # as when a Spark session has stopped
+            state["notes"] += (str(Note("residuals_lost", reason=str(error))),)
+        return state | {"deferred": tables}

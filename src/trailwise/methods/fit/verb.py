@@ -120,6 +120,10 @@ def fit(
         verdict=verdict.of_several(fits, pairs, popularity) if pairs else verdict.of_one(first, popularity),
         table=pd.DataFrame([{"network": n, "hypothesis": h, **fits[n].rows[h]} for h in named for n in fits]),
         pairs=_pairs_table(pairs, list(fits)),
+        terms=pd.DataFrame(
+            [(h, first.terms[h].effect, first.terms[h].favoured, first.terms[h].unit) for h in named],
+            columns=["hypothesis", "kind", "subject", "unit"],
+        ),
         settings=inputs.settings_of("fit", named, **options),
         notes=tuple(across_networks({name: one.notes for name, one in fits.items()})),
         files=inputs.files_of(counted.values(), named.values()),
@@ -173,6 +177,6 @@ def _decay(
         }
         selection = specifications[network].selection(*named.values())
         own = diagnostics.decay(specifications[network], selection, fit.hypothesis, distances)
-        tables += [table.assign(network=network) for table in own]
+        tables += [table.assign(network=[network] * len(table)) for table in own]
     columns = ["network", "hypothesis", "unit", "distance", "steps", "observed", "fitted"]
     return pd.concat(tables, ignore_index=True)[columns] if tables else pd.DataFrame(columns=columns)

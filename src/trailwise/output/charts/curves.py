@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -103,9 +102,8 @@ def _curves(table: pd.DataFrame, series: dict[str, _Series], name: str, width: i
     points = table.assign(x=places[position], y=table["value"], on_scale=_on_scale(ks)[position])
     names = table["hypothesis"].map(printable) + ", k = " + style.typeset(table["k"], "k")
     points["tooltip"] = names + ": " + style.typeset(table["value"])
-    tick_labels = f"{json.dumps(list(ticks.values()))}[indexof({json.dumps(list(ticks))}, datum.value)]"
     x_axis: Spec = {"title": "Strength of belief k, stronger →", "ticks": True, "tickColor": GREY}
-    x_axis |= {"values": list(ticks), "labelExpr": tick_labels, "labelOverlap": "greedy"}
+    x_axis |= style.labelled_ticks(ticks)
     layers = [evidence_axes(xs, ys, x_axis, name, narrow)]
     ends = []  # where each curve ends, in pixels from the top
     for hypothesis, one in series.items():

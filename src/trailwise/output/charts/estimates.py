@@ -123,7 +123,7 @@ def _interval(table: pd.DataFrame, name: str) -> pd.DataFrame:
 
 def _adherence(table: pd.DataFrame) -> Measure:
     marks = _interval(table, "adherence")
-    marks["color"] = np.select([marks["low"] > 0, marks["high"] < 0], [BLUE, RED], MUTED)
+    marks["color"] = rows.signed_colors(marks)
     return Measure(
         "Adherence", "follows it more →", marks, "adherence", {0: "chance", 1: "hypothesis"}, reach=1
     )

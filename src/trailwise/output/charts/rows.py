@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 
 from trailwise.output.cells import printable
 from trailwise.output.charts import style
-from trailwise.output.charts.style import FAINT, GREY, INK, LINE, MUTED, Range, Spec, layer
+from trailwise.output.charts.style import BLUE, FAINT, GREY, INK, LINE, MUTED, RED, Range, Spec, layer
 
 MAX_ROWS = 90
 _GAP = 26
@@ -29,6 +29,10 @@ class Measure:
     percent: bool = False
     asides: Sequence[str] = ()  # a word on each row, after its value
     reach: float = np.inf  # how far past the values an interval may stretch the axis
+    # For an axis that is labelled in other units than the marks: their value, low and high in those units,
+    # and the labels by place for a range and a number of ticks.
+    written: pd.DataFrame | None = None
+    ticks: Callable[[Range, int], Mapping[float, str]] | None = None
 
 
 @dataclass
@@ -64,6 +68,11 @@ def first_rows(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     return table.head(MAX_ROWS), f" These are the first {MAX_ROWS} of {len(table):,}."
 
 
+def signed_colors(marks: pd.DataFrame) -> list[str]:
+    """Blue for an interval above 0, orange for one below it, and else grey."""
+    return list(np.select([marks["low"] > 0, marks["high"] < 0], [BLUE, RED], MUTED).tolist())
+
+
 def rows_view(
     labels: Sequence[object], measures: Sequence[Measure], width: int, groups: Sequence[str] | None = None
 ) -> Spec:
@@ -75,7 +84,7 @@ def rows_view(
     margin = style.widest(wrapped) + 12
     room = (width - 16 - margin - _GAP * (across - 1)) / across
     names = [f"{label}, {groups[place]}" if groups else label for place, label in enumerate(labels)]
-    layout = _Layout([printable(name) for name in names], margin)
+    layout = _Layout([printable(name).removeprefix(", ") for name in names], margin)
     for place, lines in enumerate(wrapped):
         if groups and (not place or groups[place] != groups[place - 1]):
             layout.add_heading(style.wrap(groups[place], 0.88 * (margin + room), 3))
@@ -102,7 +111,7 @@ def _panel(measure: Measure, layout: _Layout, room: float, labelled: bool) -> Sp
         layer("rule", [] if measure.bars else known[["y"]], color=FAINT),
         layer("rule", guides[["x"]], xs, color=GREY),
         layer("text", guides[:1] if crowded else guides, xs, **above),
-        *(_bars(known, xs) if measure.bars else _dots(known, xs)),
+        *(_bars(known, xs) if measure.bars else _dots(marks, xs)),
         layer("text", marks[["y", "text"]].assign(x=edge), align="right"),
         layer("text", asides, align="right", color=MUTED),
         layer("rect", bands, color="#f1f3f5"),
@@ -116,7 +125,10 @@ def _axes(measure: Measure, xs: Range, width: float, tall: bool) -> Iterator[Spe
     """The axis below, and above too if the panel is tall."""
     large = max(map(abs, xs)) >= (1e4 if width < 400 else 1e7)
     form = "%" if measure.percent else "~s" if large else ",~f"
-    ticks = {"tickCount": int(np.clip(width // 55, 2, 7)), "format": form}
+    count = int(np.clip(width // 55, 2, 7))
+    ticks: Spec = {"tickCount": count, "format": form}
+    if measure.ticks:
+        ticks |= style.labelled_ticks(measure.ticks(xs, count))
     title = [measure.name, measure.direction] if width < 400 else f"{measure.name}, {measure.direction}"
     yield style.axes(xs, (0, 1), {**ticks, "title": title})
     if tall:
@@ -140,6 +152,8 @@ def _marks(measure: Measure, layout: _Layout) -> tuple[pd.DataFrame, Range]:
     if measure.bars and np.nanmin([*anchors, *ends]) >= 0:
         xs = (0.0, xs[1])
     marks = marks.assign(x=value, y=layout.centres, low=low.clip(*xs), high=high.clip(*xs))
+    if measure.written is not None:
+        value, low, high = (pd.Series(column) for column in measure.written.to_numpy(float).T)
     marks["text"] = written(value).fillna("no value")
     intervals = (" (" + written(low) + " to " + written(high) + ")").fillna("")
     marks["tooltip"] = pd.Series(layout.names) + ": " + marks["text"] + intervals
@@ -153,7 +167,9 @@ def _intervals(marks: pd.DataFrame) -> pd.DataFrame:
 
 
 def _dots(marks: pd.DataFrame, xs: Range) -> Iterator[Spec]:
-    intervals = _intervals(marks)
+    """An infinite value has only its interval."""
+    intervals = _intervals(marks[marks["x"].notna()])
+    marks = marks[np.isfinite(marks["x"])]
     yield layer("rule", intervals, xs, strokeWidth=2)
     arrows = [
         intervals.loc[intervals[end] == edge, ["y", "color"]].assign(x=edge, shape=f"triangle-{side}")

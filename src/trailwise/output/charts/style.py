@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from unicodedata import east_asian_width
@@ -100,6 +101,12 @@ def axes(xs: Range, ys: Range, x_axis: Spec, y_axis: Spec | None = None) -> Spec
     invisible["encoding"]["x"]["axis"] = x_axis
     invisible["encoding"]["y"]["axis"] = y_axis
     return invisible
+
+
+def labelled_ticks(ticks: Mapping[float, str]) -> Spec:
+    """The properties of an axis that has these labels at these places."""
+    labels = f"{json.dumps(list(ticks.values()))}[indexof({json.dumps(list(ticks))}, datum.value)]"
+    return {"values": list(ticks), "labelExpr": labels, "labelOverlap": "greedy"}
 
 
 def panel(layers: Iterable[Spec], width: float, height: float) -> Spec:
