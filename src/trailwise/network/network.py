@@ -170,8 +170,8 @@ class Network(Public):
         Parameters
         ----------
         columns : list of str
-            Columns of `steps`, node attributes of either end such as `target_topic`, or `shortest`: the
-            fewest links from a trail's first node to its last.
+            Columns of `steps`, node attributes of either end such as `target_topic`; `distance`, in km, if
+            the nodes have coordinates; or `shortest`, the fewest links from a trail's first node to its last.
 
         Returns
         -------

@@ -15,6 +15,7 @@ from trailwise.core.columns import as_arrow, as_mask, as_text
 from trailwise.core.distinct import distinct, move
 from trailwise.core.errors import TrailwiseError, counted, unknown
 from trailwise.core.ordering import group_rows
+from trailwise.network.geography import coordinate_names, kilometres
 from trailwise.network.graph import distances
 from trailwise.network.labels import locate
 from trailwise.network.steps import EDGE_COLUMNS, TRAIL_COLUMNS, Part, codes_in
@@ -37,7 +38,14 @@ def column_names(network: Network, ends: bool = False) -> tuple[str, ...]:
     """With `ends`, also the node attributes of the source and the target."""
     steps = network.stored_steps
     hops = ["shortest"] if steps.trails and "shortest" not in steps.columns else []
-    return (*steps.columns, *hops, *(_end_columns(network) if ends else ()))
+    km = ["distance"] if _coordinates(network) else []
+    return (*steps.columns, *hops, *km, *(_end_columns(network) if ends else ()))
+
+
+def _coordinates(network: Network) -> tuple[str, str] | None:
+    """The attributes behind the column `distance`. An input column of that name wins."""
+    taken = "distance" in map(str.casefold, network.stored_steps.columns)
+    return None if taken else coordinate_names(network.attributes)
 
 
 def _end_columns(network: Network) -> dict[str, tuple[str, str]]:
@@ -51,6 +59,8 @@ def _no_column(network: Network, name: Any, fix: str = "", ends: bool = True) ->
     source, target = (find_column(network, f"{end}_{name}", ends) for end in ("source", "target"))
     if source and target and network.find_attribute(name) is not None:
         return TrailwiseError(f"{name!r} is a node attribute. On the steps it is {source!r} or {target!r}.")
+    if name == "distance":
+        fix = "It needs one node attribute named like lat, and one like lon."
     renamed = "The columns that named the nodes are now 'source' and 'target'."
     return unknown("step column", name, column_names(network, ends), f"{renamed} {fix}".strip())
 
@@ -74,6 +84,10 @@ def column(network: Network, part: Part, name: str, medians: bool = False) -> pa
         return network.labels.take(part.column(name))
     if name in network.stored_steps.columns:
         return part.column(name)
+    if name == "distance" and (names := _coordinates(network)):
+        lat, lon = (network.attributes[one].numbers for one in names)
+        km = kilometres(lat, lon, codes_in(part, "source"), codes_in(part, "target"))
+        return pa.array(km, from_pandas=True)
     if name != "shortest":
         end, attribute = _end_columns(network)[name]
         return network.attributes[attribute].measured(medians).to_arrow().take(part.column(end))
@@ -123,6 +137,8 @@ def outcome_read(network: Network, by: Any) -> Outcome | None:
     """Whether `by` tells steps apart by their own target or, failing that, by how their trail ends."""
     read, ends = columns_read(network, by), _end_columns(network)
     if "target" in read or any(ends[name][0] == "target" for name in read if name in ends):
+        return "target"
+    if "distance" in read and _coordinates(network):
         return "target"
     return "ending" if network.stored_steps.trails and read & {"length", "last", "shortest"} else None
 

@@ -19,8 +19,8 @@ from trailwise.hypotheses.decay import Decay, Distances, Kernel, WholeRows, deca
 from trailwise.hypotheses.hypothesis import shown
 from trailwise.hypotheses.recipe import Recipe
 from trailwise.hypotheses.weights.base import Weights, classes_of
+from trailwise.network.geography import EARTH_KM
 
-EARTH_KM = 6371.0088
 MAX_RADIATION_NODES = 50_000  # each row is sorted
 
 

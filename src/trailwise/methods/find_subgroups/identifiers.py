@@ -23,8 +23,7 @@ _SAMPLE_SIZE = 2000
 def check_searchable(network: Network, by: str, unit: str | None) -> None:
     """Only bare columns are checked: an expression is the way to search one all the same."""
     name = query.find_column(network, by)
-    attribute = None if name else query.find_column(network, by, ends=True)
-    if name in ("target", "count") or (attribute or "").startswith("target_"):
+    if name == "count" or query.outcome_read(network, query.find_column(network, by, ends=True)) == "target":
         raise TrailwiseError(
             f"{by!r} is what subgroups are compared on, so it cannot describe one. Leave it out."
         )
