@@ -221,6 +221,12 @@ def rows(header, line):
         ("a\tb\tlink\t12\nb\tc\tlink\t30\nc\ta\tlink\t7\n", "--count 3"),
         ("a b x 1400000000\nb c x 1400000009\nc a x 1400000011\n", "--target 1 -H"),
         ("from,to\n,a,b,Exits\na,0,1,1\nb,2,0,2\n", "--as matrix"),
+        (rows("user,seq,page", lambda n: f"u{n // 6},{n % 6},p{n % 4}"), "--trail user --node page"),
+        (rows("from,to,Data,mass", lambda n: f"{n % 5},{n // 5},{n * n},{n % 5}"), "--count Data"),
+        (
+            rows("9 0 0 r0 r0", lambda n: f"{1400000000 + n} {n % 4} {n % 3} r{n % 2} r{n % 3 % 2}"),
+            "same(group)",
+        ),
         ("% bip\n1 1\n2 1\n", "--group 1 --node 0"),
     ],
 )

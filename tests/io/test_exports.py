@@ -60,6 +60,13 @@ def test_a_graph_with_a_layout(form):
     assert network.nodes.filter(like="pos").shape[1] in (1, 2)
 
 
+def test_pajek_vertices_are_never_passed_over(write):
+    text = '*Vertices\xa02\n{} "a"\n2 "b"\n*Arcs\n1\xa02\n'
+    assert edges(tw.read_graph(write(text.format("1"), "x.net"))) == steps("ab")
+    with refused("vertex '7'"):
+        tw.read_graph(write(text.format("7"), "x.net"))
+
+
 def test_several_graphs_in_a_file(write):
     graph = '<graph id="{}" edgedefault="directed"><node id="a"/><node id="b"/>'
     graph += '<edge source="{}" target="{}"/></graph>'

@@ -13,6 +13,7 @@ from samples import LOG, edges, noted, random_log, refused, slow_edges, steps
 import trailwise as tw
 from trailwise.io import files
 from trailwise.io.sniff import sniff
+from trailwise.study.suggestions import in_full
 
 ROWS = random_log(2)
 ROWS["event"] = ["view", "scroll", "view"] * 100
@@ -115,7 +116,7 @@ def test_nested_fields(write, suffix):
     )
     if suffix == "parquet":
         pq.write_table(pa.Table.from_pylist(analytics()), file)
-    options = sniff(file).options
+    options = in_full(sniff(file)).options
     assert options["node"] == "url_path(event_params.page_location)"
     parts = tw.read_events(file, **options, keep=["device.category"]).split("device.category")
     assert {name: edges(part) for name, part in parts.items()} == {
@@ -132,6 +133,16 @@ def test_maps_and_keys_that_a_later_file_lacks(write, tmp_path):
     write('{"page": "a", "bot": true}\n{"page": "b"}\n', "1.jsonl")
     write('{"page": "c"}\n', "2.jsonl")
     assert edges(tw.read_events(tmp_path, node="page", where="bot is null")) == steps("bc")
+
+
+def test_a_list_of_keys_and_values_with_more_in_it():
+    rows = [{"tags": [{"Name": " page ", "Value": page, "set": True}]} for page in ("a", 7)]
+    assert edges(tw.read_events(rows, node="tags.page")) == {("a", "7"): 1}
+
+
+def test_a_first_file_of_paths_with_only_a_header(write, tmp_path):
+    write("id,t1,t2\n", "1.csv"), write("id,t1,t2\n1,a,b\n2,b,c\n", "2.csv")
+    assert edges(tw.read_paths(tmp_path)) == steps("abc")
 
 
 def test_a_partitioned_folder(tmp_path):

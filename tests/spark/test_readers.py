@@ -83,3 +83,28 @@ def test_a_fault_in_a_worker_is_a_plain_error(spark, clicks):
         clicks[1].where("devise = 'phone'")
     with pytest.raises(tw.TrailwiseError, match=r"^The value in 'Spark DataFrame', column 'count', is -1"):
         tw.read_edges(spark.createDataFrame(pd.DataFrame({"a": [1, 2], "b": [2, 1], "count": [1, -1]})))
+
+
+def test_numbered_files_are_in_their_order(spark, tmp_path):
+    for number, page in ((2, "a"), (10, "b")):
+        (tmp_path / f"log-{number}.csv").write_text(f"user,page\nu,{page}\n")
+    network = tw.read_events(spark.read.csv(str(tmp_path), header=True), trail="user", node="page")
+    assert network.collect().edges.to_numpy().tolist() == [["a", "b", 1]]
+
+
+def test_splits_by_local_hours_by_lists_and_with_steps_left_out(spark):
+    zone = spark.conf.get("spark.sql.session.timeZone")
+    spark.conf.set("spark.sql.session.timeZone", "America/New_York")
+    try:
+        rows = ", ".join(
+            f"(1, {n}, timestamp '2024-07-01 {9 + n}:00:00', named_struct('k', 1))" for n in range(4)
+        )
+        frame = spark.sql(f"SELECT * FROM VALUES {rows} AS log(user, page, time, extra)")
+        network = tw.read_events(frame, trail="user", node="page", time="time")
+        assert list(network.split(["hour(time)", "extra.k"])) == [(9, 1), (10, 1), (11, 1)]
+        parts = network.split({"a": "position <= 2", "b": "position = 2"})
+        assert "The split puts 1 row of steps in no part." in parts["a"].notes
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", zone)
+    with pytest.raises(tw.TrailwiseError, match="where= does not run on Spark"):
+        tw.read_events(frame, trail="user", node="page", where="page > 0")

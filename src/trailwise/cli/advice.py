@@ -7,6 +7,8 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +21,6 @@ from trailwise.core.errors import TrailwiseError, counted
 from trailwise.hypotheses.hypothesis import shown
 from trailwise.io.readers.places import EARTH_KM
 from trailwise.io.roles import best_named
-from trailwise.io.sniff import coordinates
 from trailwise.io.sources import read_batches
 from trailwise.io.table import Request, Table, stack
 from trailwise.io.typed import typed
@@ -33,8 +34,10 @@ from trailwise.study.diagnostics import DESCRIPTION, Inspection, described
 from trailwise.study.networks import sources_of
 from trailwise.study.reading import NoNetwork, reading_of, table_options
 from trailwise.study.study import Study
+from trailwise.study.suggestions import coordinates
 
 _MAX_PARTS = 8
+_POPULAR = "popular=toward(visits)"
 
 
 def completed(study: Study) -> Study | None:
@@ -96,10 +99,12 @@ def next_steps(study: Study, results: Sequence[Result]) -> str:
     first = found[0]
     suggested = _attribute_hypotheses(found)
     hypotheses = [f"-H {quoted(text)}" for text in suggested or _basic_hypotheses(first)]
+    if len(hypotheses) == 1:  # a rival to beat
+        hypotheses.insert(0, f"-H {quoted(_POPULAR)}")
     commands = {"rank": hypotheses}
     if len(found) > 1:
         commands["compare"] = hypotheses[-2:]
-    elif by := _split_column(first):
+    elif by := _split_column(first, study.data[0].get("attributes")):
         commands["compare"] = [f"--by {quoted(by)}", *hypotheses[-2:]]
     if not suggested and first.facts.get("trails") and is_whole(first.network.counts.values):
         commands["select-order"] = []
@@ -129,8 +134,9 @@ def _attribute_hypotheses(found: list[Inspection]) -> list[str]:
     def own(one: Inspection) -> list[str]:
         kinds = one.columns.query("of == 'nodes' and distinct > 1")
         kinds = kinds.sort_values("type", ascending=False, kind="stable")
-        names = kinds["column"][kinds["distinct"] <= max(one.network.size / 2, 2)]
-        return [f"same({shown(name)})" for name in names if name not in (place or ())]
+        names = kinds["column"][kinds["distinct"] <= one.network.size / 2]
+        drawn = ("viz.", "graphics.", *(place or ()))
+        return [f"same({shown(name)})" for name in names if not name.startswith(drawn)]
 
     place = coordinates(list(found[0].network.attributes))
 
@@ -154,14 +160,15 @@ def _usual_step(network: Network, lat: str, lon: str) -> float:
 
 def _basic_hypotheses(found: Inspection) -> list[str]:
     staying = ["stay=self_loop()"] if found.facts["self_steps"] else []
-    return ["chance=uniform()", *staying, "popular=toward(visits)"]
+    return ["chance=uniform()", *staying, _POPULAR]
 
 
-def _split_column(found: Inspection) -> str | None:
-    """A step column that splits the network into a few parts."""
+def _split_column(found: Inspection, attributes: Any) -> str | None:
+    """A step column that splits the network into a few parts, and describes no node."""
     columns = found.columns.query(f"of == 'steps' and type == 'text' and 1 < distinct <= {_MAX_PARTS}")
     steps = found.network.stored_steps
-    ids = (*TRAIL_COLUMNS, steps.unit, steps.uncut_trail)
+    of_ends = chain(*attributes.values()) if isinstance(attributes, dict) else ()
+    ids = (*TRAIL_COLUMNS, steps.unit, steps.uncut_trail, *found.network.attributes, *of_ends)
     names = (name for name in columns["column"] if name not in ids and not re.search(r"(?i)[,(']|id$", name))
     return next((name for name in names if not best_named([name], TRAILS)), None)
 

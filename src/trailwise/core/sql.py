@@ -144,6 +144,8 @@ def evaluate(text: str, versions: Iterable[dict[str, pa.Array]], size: int, know
         dotted = (name for name in sorted(names_in(text)) if name.startswith(f"{found[2].casefold()}."))
         raise UnknownColumn(found[2] if found[1] == "column" else next(dotted, found[2]))
     fix = f"The columns are {examples(known, 25)}."
+    if re.search(r"type VARCHAR and type (INT|DEC|DOU)|type (INT|DEC|DOU)\S* and type VARCHAR", reason):
+        fix = "Some cell there is no number. Name such cells with missing=, or use try_cast(x AS DOUBLE)."
     timely = r"(year|month|day|week|hour|minute|quarter|date|epoch|strftime|dow|time)\w*\(.*(INT|DOUBLE)"
     if re.search(
         rf"{timely}|(INT|DOUBLE)\w* (->|and type) (DATE|TIME)|'\d{{4}}-\d\d.*' to (INT|DOU)", reason

@@ -45,14 +45,12 @@ def _evaluate(table: Table, text: str) -> pa.Array:
             "Use it on the steps, or in a database's query=."
         )
     named = {name: as_arrow(decoded(table[name])) for name in sql.columns_in(text, table.names)}
+    empty = {name: pa.nulls(table.size) for name, values in named.items() if values.null_count == table.size}
 
     def versions() -> Iterator[dict[str, pa.Array]]:
         """One batch may hold only numbers, or nothing, in a column of text."""
-        parsed = {
-            n: pa.nulls(len(x)) if x.null_count == len(x) else typed(x, table) for n, x in named.items()
-        }
-        yield parsed
-        yield {name: sql.as_numbers(values) for name, values in parsed.items()}
+        for measured in (False, True):
+            yield {name: typed(values, table, measured) for name, values in named.items()} | empty
         yield named
 
     try:

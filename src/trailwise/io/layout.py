@@ -128,9 +128,8 @@ def _find_delimiter(data: Sequence[str], request: Request, suffix: str) -> str:
 
 def _mixes_tabs_and_spaces(data: Sequence[str]) -> bool:
     """Whether both part the numbers. Past the second field, a space may mark thousands instead."""
-    if len({len(line.split()) for line in data}) != 1 or not all(
-        re.fullmatch(r"[-+\d.eE\s]+", x) for x in data
-    ):
+    numbers = all(re.fullmatch(r"[-+\d.eE\s]+", line) for line in data)
+    if not numbers or len({len(line.split()) for line in data}) != 1:
         return False
     fields = [line.strip().split("\t") for line in data]
     return any(" " in field.strip() and not re.search(r"\d-\d", field) for row in fields for field in row[:2])
@@ -193,9 +192,7 @@ def header_row(rows: Sequence[Row], request: Request) -> int | None:
 
     def has_names(row: Row) -> bool:
         lacking = asked - set(map(name_key, row))
-        return all(
-            key in expressions and sql.columns_in(expressions[key], filter(None, row)) for key in lacking
-        )
+        return all(sql.columns_in(expressions.get(key, ""), filter(None, row)) for key in lacking)
 
     return next((r for r, row in enumerate(rows[: 4 * _TOP]) if has_names(row)), None)
 

@@ -53,9 +53,9 @@ def _by_key(lists: pa.Array) -> Iterator[tuple[str, pa.Array]]:
     if not (is_list(lists) and pa.types.is_struct(lists.type.value_type)):
         return
     entries = {name.casefold(): field for name, field in _children(lists.flatten()).items()}
-    if entries.keys() not in ({"key", "value"}, {"name", "value"}):
+    if "value" not in entries or entries.keys().isdisjoint(("key", "name")):
         return
-    codes, keys = distinct(as_text(entries.get("key", entries.get("name"))))
+    codes, keys = distinct(trimmed(as_text(entries.get("key", entries.get("name")))))
     rows = np.repeat(np.arange(len(lists)), pc.list_value_length(lists).fill_null(0))
     order, offsets = group_rows(codes, len(keys))
     for code, key in enumerate(keys.to_pylist() if len(keys) <= _MAX_KEYS else ()):

@@ -55,20 +55,8 @@ def named_ends(table: Table) -> tuple[str, str] | None:
     return best and best[1:]
 
 
-def paired_columns(names: Sequence[str]) -> list[tuple[str, str, str]]:
-    """What two columns such as start_lat and end_lat, or role_i and role_j, are about, and the two."""
-    by_key = {name_key(name): name for name in names}
-    found = {}
-    for start, end in (*ENDS, ("1", "2"), ("i", "j"), ("a", "b")):
-        for key, name in by_key.items():
-            for about, other in ((key[len(start) :], "{1}{0}"), (key[: -len(start)], "{0}{1}")):
-                if key == other.format(about, start) and other.format(about, end) in by_key:
-                    found[name] = (
-                        about.removeprefix("station") or about,
-                        name,
-                        by_key[other.format(about, end)],
-                    )
-    return list(found.values())
+def holds_values(table: Table, name: str) -> bool:
+    return not pa.types.is_nested(table[name].type) and table[name].null_count < table.size
 
 
 def _holds_times(column: Column) -> bool:
@@ -179,8 +167,10 @@ def may_count(table: Table, name: str) -> bool:
     values = typed(table[name][:1000], table, measured=True).drop_null()
     if not (is_number(values) and len(values)) or re.search(f"{_NO_NODE}|{_NO_COUNT}", name_key(name)):
         return False
-    low, high = (float(end.as_py()) for end in pc.min_max(values).values())
-    return 0 <= low < 1e7 and not 1800 <= low <= high <= 2100  # not epoch times, 20240131 or years
+    x = values.cast(pa.float64(), safe=False).to_numpy()
+    rising = len(x) >= 8 and x[0] < x[-1] and bool((np.diff(x) >= 0).all()) and table.is_nameless(name)
+    years = 1800 <= x.min() <= x.max() <= 2100
+    return bool(x.min() >= 0 and np.median(x) < 1e7 and not rising and not years)  # nor epochs, nor 20240131
 
 
 def _holds_counts(table: Table, name: str, ends: list[Codes]) -> bool:

@@ -8,10 +8,8 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any, Unpack
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from trailwise.core import sql
 from trailwise.core.columns import as_text, decoded, is_text
 from trailwise.core.errors import TrailwiseError
 from trailwise.io import words
@@ -23,19 +21,18 @@ from trailwise.io.numbers import is_numeric_or_missing
 from trailwise.io.roles import (
     best_named,
     data_columns,
+    holds_values,
     is_bipartite,
     is_matrix,
     likelier_ends,
     likely_trail,
     lists_nodes,
-    may_count,
     named_ends,
     overlaps,
-    paired_columns,
     path_columns,
 )
 from trailwise.io.sources import read_batches
-from trailwise.io.table import Request, Table, TableOptions, listed, name_key
+from trailwise.io.table import Request, Table, TableOptions, name_key
 
 _ROWS = 2000
 
@@ -50,6 +47,7 @@ class Suggestion:
     columns: tuple[str, ...] = ()
     headed: bool = False
     guessed: bool = False  # the values alone suggest the columns
+    rows: Table | None = None  # the first ones
 
 
 _UNCLEAR = Suggestion("a table", None)
@@ -84,10 +82,8 @@ def sniff(data: Any, **table: Unpack[TableOptions]) -> Suggestion:
         )
     rows = replace(rows, columns=rows.columns[:_ROWS])
     found = _suggest(rows, kind == "text", _is_square(rows, height))
-    if found.reader == "edges":
-        found = replace(found, options=found.options | _edge_columns(rows, found.options))
     lines = found.reader == "paths" and not rows.headed and not found.options
-    return replace(found, columns=() if lines else tuple(rows.names), headed=rows.headed)
+    return replace(found, columns=() if lines else tuple(rows.names), headed=rows.headed, rows=rows)
 
 
 def _suggest(table: Table, text: bool, square: bool) -> Suggestion:
@@ -97,17 +93,14 @@ def _suggest(table: Table, text: bool, square: bool) -> Suggestion:
         return Suggestion("memberships", "memberships", {"group": 1, "node": 0})
     if xes.CASE in names and xes.ACTIVITY in names:
         options = {"trail": xes.CASE, "node": xes.ACTIVITY, "time": xes.TIME}
-        return Suggestion(
-            "an XES event log", "events", {k: name for k, name in options.items() if name in names}
-        )
+        log = {role: name for role, name in options.items() if name in names}
+        return Suggestion("an XES event log", "events", log)
     ends = named_ends(table)
-    others = [n for n in names if table.headed and n not in (ends or ()) and _holds_values(table, n)]
-    roles = {"trail": words.TRIPS, "node": words.NODES, "time": words.TIMES}
-    found = {role: name for role, known in roles.items() if (name := best_named(others, known))}
-    if trail := likely_trail(table, [n for n in others if name_key(n) != "id"]) or best_named(
-        others, words.USERS
-    ):
-        found = found | {"trail": trail} if "trail" in found else {"trail": trail} | found
+    others = [n for n in names if table.headed and n not in (ends or ()) and holds_values(table, n)]
+    trail = likely_trail(table, [name for name in others if name_key(name) != "id"])
+    roles = {"trail": trail or best_named(others, words.USERS) or best_named(others, words.TRIPS)}
+    roles |= {"node": best_named(others, words.NODES), "time": best_named(others, words.TIMES)}
+    found = {role: name for role, name in roles.items() if name}
     if not ends and is_matrix(table):
         return _MATRIX
     if ends and not ("trail" in found and "node" in found):
@@ -123,9 +116,7 @@ def _suggest(table: Table, text: bool, square: bool) -> Suggestion:
     group, member = best_named(names, words.GROUPS), best_named(names, words.MEMBERS)
     if group and member:
         return Suggestion("memberships", "memberships", {"group": group, "node": member})
-    if "node" not in found and "time" in found and (place := coordinates(others)):
-        return Suggestion("a track", "events", found | {"node": f"grid({place[0]}, {place[1]}, km=1)"})
-    if "node" in found and len(log := _log_columns(table, found, others)) > 1:
+    if "node" in found and len(log := _log_columns(table, found)) > 1:
         return Suggestion("an event log", "events", log)
     if square:
         return _UNCLEAR
@@ -144,7 +135,7 @@ def _suggest(table: Table, text: bool, square: bool) -> Suggestion:
     return Suggestion("a table", None, found)
 
 
-def _log_columns(table: Table, found: dict[str, str], names: list[str]) -> dict[str, Any]:
+def _log_columns(table: Table, found: dict[str, str]) -> dict[str, Any]:
     log: dict[str, Any] = dict(found)
     if "trail" not in found and (owner := likely_trail(table, table.called(["id"]))):
         log = {"trail": owner} | log
@@ -152,70 +143,7 @@ def _log_columns(table: Table, found: dict[str, str], names: list[str]) -> dict[
         log["time"] = seconds[0]
     if "track" in name_key(found["node"]) and (artist := best_named(table.names, ("artist",))):
         log["node"] = [artist, found["node"]]  # titles recur among artists
-        return log
-    user = best_named(names, words.USERS)
-    if (trail := log.get("trail")) and user and user != trail and not _determines(table, trail, user):
-        log["trail"] = [user, trail]  # each user's trips are numbered afresh
-    kinds = (name for name in names if name_key(name) in words.EVENT_KINDS)
-    for kind, view in ((kind, view) for kind in kinds for view in words.VIEWS if view in _cells(table, kind)):
-        if page := best_named([name for name in names if name != kind], words.PAGES):
-            log |= {"node": page, "where": f"{_term(kind)} = '{view}'"}
-    taken = {name for role in log.values() for name in listed(role)}
-    if any(re.match(r"(https?:/)?/\S*\?\S+=", cell) for cell in _cells(table, log["node"])):
-        log["node"] = f"url_path({_term(log['node'])})"
-    elif described := [n for n in names[:100] if n not in taken and _describes(table, log["node"], n)]:
-        log["attributes"] = described[:8]
     return log
-
-
-def _edge_columns(table: Table, ends: dict[str, Any]) -> dict[str, Any]:
-    """The likely counts, where each pair has one row, and pairs of columns such as start_lat and end_lat."""
-    source, target = table.name(ends["source"]), table.name(ends["target"])
-    rest = [n for n in data_columns(table)[:100] if n not in (source, target) and _holds_values(table, n)]
-    found: dict[str, Any] = {}
-    counts = [
-        n for n in rest if may_count(table, n) and (not table.headed or re.search(words.COUNT, n, re.I))
-    ]
-    pairs = set(zip(as_text(table[source]).to_pylist(), as_text(table[target]).to_pylist(), strict=True))
-    known = table.called(words.COUNTS + words.FLOWS) or (not table.headed and len(table.filled) == 3)
-    if len(counts) == 1 and not known and (table.headed or len(pairs) > 0.95 * table.size):
-        found["count"] = counts[0] if table.headed else table.names.index(counts[0])
-    for about, first, second in paired_columns(rest):
-        if about not in ("", "id") and (
-            re.search(words.COORDINATE, about) or _describes(table, source, first)
-        ):
-            found.setdefault("attributes", {})[about] = [first, second]
-    return found
-
-
-def coordinates(names: list[str]) -> tuple[str, str] | None:
-    lat, lon = best_named(names, words.LATITUDES), best_named(names, words.LONGITUDES)
-    plain = lat and lon and all(re.search(r"(^|[\W_]|[a-z](?=L))(?i:l[a-z]+)$", name) for name in (lat, lon))
-    return (lat, lon) if lat and lon and plain else None  # not "flat"
-
-
-def _describes(table: Table, node: str, name: str) -> bool:
-    """Whether a column follows from the node, over enough visits to tell."""
-    nodes, values = (len(_cells(table, column)) for column in (node, name))
-    return values > 1 and table.size >= 2 * nodes and _determines(table, node, name)
-
-
-def _determines(table: Table, key: str, name: str) -> bool:
-    pairs = set(zip(as_text(table[key]).to_pylist(), as_text(table[name]).to_pylist(), strict=True))
-    filled = [first for first, second in pairs if first and second]
-    return len(filled) == len(set(filled))
-
-
-def _cells(table: Table, name: str) -> set[str]:
-    return set(as_text(table[name]).drop_null().to_pylist())
-
-
-def _holds_values(table: Table, name: str) -> bool:
-    return not pa.types.is_nested(table[name].type) and table[name].null_count < table.size
-
-
-def _term(name: str) -> str:
-    return name if re.fullmatch(r"[A-Za-z_][\w.]*", name) else sql.quoted(name)
 
 
 def _run_of_states(table: Table, names: list[str]) -> list[str]:

@@ -65,9 +65,7 @@ def read_batches(data: Any, request: Request) -> Iterator[Table]:
     if not read:
         raise no_rows(title)
     if not kept:
-        raise TrailwiseError(
-            f"No row of {title} meets the condition {' AND '.join(request.where)!r}. Check it."
-        )
+        raise TrailwiseError(f"No row of {title} meets {' AND '.join(request.where)!r}. Check the condition.")
     if request.where or empty:
         notes = [Note("rows_chosen", kept=kept, rows=read)] if request.where else []
         yield stack([replace(last, origins=()), *empty]).with_notes(*notes)
@@ -77,9 +75,8 @@ def _as_asked(table: Table, request: Request, seen: list[str]) -> Table:
     """`seen` are the columns so far. A batch of JSON lacks the keys that none of its rows has."""
     if request.missing:
         table = without_values(table, request.missing)
-    for name in {name for text in request.expressions for name in sql.columns_in(text, seen)} - {
-        *table.names
-    }:
+    named = {name for text in request.expressions for name in sql.columns_in(text, seen)}
+    for name in sorted(named.difference(table.names)):
         table = replace(table, columns=table.columns.append_column(name, pa.nulls(table.size)))
     for condition in request.where:
         table = replace(meeting(table, condition), numbered=False)
@@ -144,9 +141,9 @@ def _named_like(first: Table, table: Table, request: Request) -> Table:
     names = [find_name(name, first.names) or name for name in table.names]
     names = names if len(set(names)) == len(names) else table.names
     needed = [find_name(name, first.names) for name in request.needed] or first.names[:2]
-    if table.size and (
-        lacking := [name for name in needed if name and name not in names and "." not in name]
-    ):
+    # A nested field is a column only where some row has it.
+    lacking = [name for name in needed if name and name not in names and "." not in name]
+    if table.size and lacking:
         raise TrailwiseError(
             f"{table.title} lacks the column {lacking[0]!r} that {first.title} has. "
             "Files that are read as one need the same columns."

@@ -274,7 +274,7 @@ class Table:
         return replace(self, columns=self.columns.filter(rows))
 
     def without_rows(self) -> Table:
-        return replace(self, columns=self.columns.schema.empty_table())
+        return replace(self, columns=pa.Table.from_batches([], self.columns.schema))
 
     def with_notes(self, *notes: Note) -> Table:
         return replace(self, notes=(*self.notes, *notes))

@@ -25,29 +25,11 @@ ENDS = (
 WEIGHTS = ("count", "counts", "weight", "weights")
 COUNTS = (*WEIGHTS, "frequency", "freq", "n", "cnt")
 FLOWS = ("value", "flow", "flows", "trips", "clicks", "transitions", "total", "w")
-COUNT = (
-    r"count(?!r|y)|^n_|(^|_)num|number.?of|total|volume|freq|flow|trips|passengers|riders|migrants|commuters"
-)
 PATHS = ("path", "paths", "sequence", "sequences", "seq", "trail", "trace", "variant", "route", "journey")
-TRIPS = (
-    "trail",
-    "session",
-    "case",
-    "trip",
-    "seq",
-    "sequence",
-    "traj",
-    "trajectory",
-    "journey",
-    "tour",
-    "visit",
-)
+TRIPS = ("trail", "session", "case", "trip", "seq", "sequence", "traj", "trajectory", "journey", "visit")
 USERS = ("user", "userpseudo", "visitor", "customer", "client", "anonymous", "distinct")
 TRAILS = TRIPS + USERS
 NODES = ("node", "page", "url", "activity", "state", "poi", "place", "location", "item", "track", "event")
-PAGES = ("pagelocation", "pagepath", "pageurl", "currenturl", "page", "url", "screen")
-EVENT_KINDS = ("event", "eventname", "eventtype", "type", "hittype", "action")
-VIEWS = ("page_view", "pageview", "$pageview", "PageView", "Page Viewed", "page", "PAGE", "screen_view")
 TIMES = ("time", "timestamp", "datetime", "date", "ts", "datetaken", "createdat", "eventtime")
 UNIX_TIMES = ("uts", "unixtime", "unixtimestamp")
 GROUPS = ("paper", "group", "doi", "team", "project", "publication")
@@ -60,7 +42,7 @@ _HEADINGS = {
     *(word for pair in ENDS for word in pair),
     *(COUNTS + FLOWS + PATHS + TRAILS + NODES + TIMES + GROUPS + MEMBERS + LATITUDES + LONGITUDES),
     *("id", "label", "name", "type", "category", "title", "step", "year"),
-} - {"n", "w", "tour", "visit", "anonymous", "distinct"}  # as likely a node
+} - {"n", "w", "visit", "anonymous", "distinct"}  # as likely a node
 
 TOTAL = re.compile(
     r"((grand|row|col|column)\W?)?(totals?|totale|totaal|gesamt\w*|summe|insgesamt|合计|合計|总计|итого)\W*",

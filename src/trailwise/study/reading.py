@@ -16,6 +16,7 @@ from trailwise.io.table import Request, keywords, listed
 from trailwise.network.steps import EDGE_COLUMNS
 from trailwise.study.options import READERS, TABLE
 from trailwise.study.study import Entries
+from trailwise.study.suggestions import in_full
 from trailwise.study.values import is_call, spelled_range
 
 _STUDY_KEYS = ("files", "name", "as", "separate", "where")  # of [[data]], which say nothing of the reader
@@ -39,6 +40,7 @@ def reading_of(files: list[str], entries: Entries, *, guess: bool = False) -> tu
     if (settled or "node" in options) and not (guess and reader == "events"):
         return reader, _checked(reader, options)
     sniffed = sniff(files, **table_options(options))
+    sniffed = in_full(sniffed) if guess else sniffed
     undecided = len(candidates) > 1 and "node" not in options
     if sniffed.reader in candidates and "node" not in options:
         reader = sniffed.reader

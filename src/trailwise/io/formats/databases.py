@@ -19,12 +19,7 @@ from trailwise.io.table import Request, Table, find_name
 
 _ROWS = 200_000
 _WRITING = {"insert", "update", "delete", "merge", "into", ";"}
-_SQLITE_READING = {
-    sqlite3.SQLITE_SELECT,
-    sqlite3.SQLITE_READ,
-    sqlite3.SQLITE_FUNCTION,
-    sqlite3.SQLITE_RECURSIVE,
-}
+_SQLITE_READS = sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE
 _SQLITE_TABLES = """
     SELECT name FROM (SELECT * FROM sqlite_master UNION ALL SELECT * FROM sqlite_temp_master)
     WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'
@@ -39,14 +34,10 @@ def is_connection(data: Any) -> bool:
 
 
 def read_sqlite(path: Path, request: Request) -> Iterator[Table]:
-    with (
-        _reporting(repr(path.name)),
-        closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as database,
-    ):
+    uri = f"{path.as_uri()}?mode=ro"
+    with _reporting(repr(path.name)), closing(sqlite3.connect(uri, uri=True)) as database:
         # Even so opened, a connection could attach other files and write them.
-        database.set_authorizer(
-            lambda act, *_: sqlite3.SQLITE_OK if act in _SQLITE_READING else sqlite3.SQLITE_DENY
-        )
+        database.set_authorizer(lambda action, *_: 0 if action in _SQLITE_READS else sqlite3.SQLITE_DENY)
         yield from read_connection(database, request, repr(path.name))
 
 
@@ -106,10 +97,8 @@ def _select(connection: Any, driver: str, request: Request, title: str) -> str:
         return select(found)
     fitting = [name for name in tables if len(tables) == 1 or has_columns(name)]
     if len(fitting) != 1:
-        raise TrailwiseError(
-            f"Choose what to read from {title} with table= or query=. "
-            f"It has {examples(tables, 25) or 'no table'}."
-        )
+        known = examples(tables, 25) or "no table"
+        raise TrailwiseError(f"Choose what to read from {title} with table= or query=. It has {known}.")
     return select(fitting[0])
 
 

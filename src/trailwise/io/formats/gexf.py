@@ -16,9 +16,8 @@ def parse_gexf(root: Element) -> tuple[list[Any], list[Any], list[Any]]:
         raise ValueError("it has no <graph>")
     declared: dict[str, dict[str, Element]] = {"node": {}, "edge": {}}
     for group in element.iterfind("{*}attributes"):
-        declared[group.get("class", "node")] |= {
-            one.attrib["id"]: one for one in group.iterfind("{*}attribute")
-        }
+        for one in group.iterfind("{*}attribute"):
+            declared[group.get("class", "node")][one.attrib["id"]] = one
     nodes = []
     one_way: list[Any] = []
     both_ways: list[Any] = []
@@ -53,10 +52,7 @@ def _plain(element: Element) -> dict[str, Any]:
 
 def _values(element: Element, declared: dict[str, Element]) -> list[tuple[str, Any, dict[str, str]]]:
     """The name, the value and the period of each attribute, with the defaults of those that it lacks."""
-    given = [
-        (one.get("for") or one.attrib["id"], one.get("value"), one)
-        for one in element.iterfind("{*}attvalues/*")
-    ]
+    given = [(x.get("for") or x.attrib["id"], x.get("value"), x) for x in element.iterfind("{*}attvalues/*")]
     lacking = declared.keys() - {key for key, *_ in given}
     given += [(key, one.findtext("{*}default"), one) for key, one in declared.items() if key in lacking]
     found = []

@@ -13,15 +13,7 @@ from trailwise.core.columns import text_of
 from trailwise.core.errors import TrailwiseError, examples, unknown
 from trailwise.core.input_file import InputFile
 from trailwise.core.notes import Note
-from trailwise.io.files import (
-    TextFile,
-    format_of,
-    names_files,
-    one_file,
-    opened,
-    parsing,
-    suffix_of,
-)
+from trailwise.io.files import TextFile, format_of, names_files, one_file, opened, parsing, suffix_of
 from trailwise.io.formats.gexf import parse_gexf
 from trailwise.io.formats.records import from_records
 from trailwise.io.nested import without_structs
@@ -111,11 +103,8 @@ def _graphml(root: ElementTree.Element, which: Name | None) -> Any:
     chosen = graphs[_chosen([one.get("id", str(place)) for place, one in enumerate(graphs)], which)]
     root[:] = [child for child in root if child is chosen or child not in graphs]
     for key in root.iterfind("{*}key"):  # NetworkX leaves defaults to its caller, and drops those for "all"
-        if (default := key.findtext("{*}default")) is None:
-            continue
-        for kind in {"node", "edge"} & (
-            {key.get("for")} if key.get("for", "all") != "all" else {"node", "edge"}
-        ):
+        default = key.findtext("{*}default")
+        for kind in (one for one in ("node", "edge") if default and key.get("for", "all") in (one, "all")):
             for element in chosen.findall(f".//{{*}}{kind}"):
                 if all(data.get("key") != key.get("id") for data in element.iterfind("{*}data")):
                     tag = element.tag.removesuffix(kind) + "data"
@@ -144,6 +133,7 @@ def _pajek(text: str, which: Name | None) -> Any:
     """NetworkX stops at a second section of lines, so each is parsed by itself."""
     import networkx as nx
 
+    text = text.replace("\xa0", " ")
     lines = "\n".join(line.strip() for line in text.splitlines() if line.strip() and line[0] != "%")
     # In a project, partitions and vectors have a line *Vertices too.
     blocks = re.split(r"(?im)^(?=\*(?:network|partition|vector|permutation|cluster|hierarchy))", lines)
@@ -160,7 +150,9 @@ def _pajek(text: str, which: Name | None) -> Any:
     if size > _BARE_VERTICES + 10 * len(lines.split()):
         raise ValueError(f"it declares {size:,} vertices, and uses hardly any")
     given = {line.split()[0]: line for line in listed if len(line.split()) > 1}
-    vertices = [f"*vertices {size}", *(given.get(str(n), f"{n} {n}") for n in range(1, size + 1))]
+    vertices = [f"*vertices {size}", *(given.pop(str(n), f"{n} {n}") for n in range(1, size + 1))]
+    if given:
+        raise ValueError(f"it lists a vertex {min(given)!r}, but declares 1 to {size}")
     rows: dict[str, list[str]] = {"*arcs": [], "*edges": []}
     for kind, *own in map(str.splitlines, sections):
         if re.match(r"\*(arcs|edges)list", kind, re.I):

@@ -6,6 +6,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,8 @@ def read_workbook(path: Path, request: Request) -> Iterator[Table]:
         content = file.read()
     sheets: dict[str, tuple[tuple[bool, bool, bool], pa.Table, list[Row]]] = {}
     with parsing(path, fastexcel.FastExcelError, zipfile.BadZipFile):
-        _check_extent(content, path)
+        if content.startswith(b"PK"):
+            _check_extent(zipfile.ZipFile(io.BytesIO(content)), repr(path.name))
         book = fastexcel.read_excel(content)
         names = book.sheet_names
         if request.sheet is not None:
@@ -76,13 +78,12 @@ def read_workbook(path: Path, request: Request) -> Iterator[Table]:
 
 def _cells(book: Any, name: str) -> pa.Table:
     """A sheet as text. The library rounds numbers to nine decimals there, and leaves errors empty."""
-    cells, errors = book.load_sheet(
-        name, header_row=None, skip_rows=0, dtypes="string"
-    ).to_arrow_with_errors()
+    load = partial(book.load_sheet, name, header_row=None, skip_rows=0)
+    cells, errors = load(dtypes="string").to_arrow_with_errors()
     columns = [column.cast(pa.string()) for column in cells.columns]
     rounded = {c: as_mask(pc.match_substring_regex(x, r"^-?(0|\d+\.\d+)$")) for c, x in enumerate(columns)}
     if rounded := {place: rows for place, rows in rounded.items() if rows.any()}:
-        exact = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_arrow()
+        exact = load(dtypes="float").to_arrow()
         for place, rows in rounded.items():
             numbers = exact.column(place).filter(rows)
             rows[rows] = as_mask(pc.not_equal(columns[place].filter(rows).cast(pa.float64()), numbers))
@@ -99,22 +100,19 @@ def _cells(book: Any, name: str) -> pa.Table:
     return pa.table(columns, cells.schema.names)
 
 
-def _check_extent(content: bytes, path: Path) -> None:
+def _check_extent(archive: zipfile.ZipFile, title: str) -> None:
     """The library holds every cell up to the last, and ends the process where memory does not suffice."""
-    archive = zipfile.ZipFile(io.BytesIO(content)) if content.startswith(b"PK") else None
-    for member in archive.namelist() if archive else ():
-        if archive and re.fullmatch(r"xl/worksheets/[^/]+\.xml", member):
-            letters, height, filled = {b"A"}, 0, 0
-            with archive.open(member) as file:
-                while block := file.read(BLOCK):
-                    if places := _FILLED.findall(block):
-                        across, down = zip(*places, strict=True)
-                        letters, filled = letters.union(across), filled + len(places)
-                        height = max(height, *map(int, set(down)))
-            last = max(letters, key=lambda column: (len(column), column))
-            width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last)))
-            if width * height > _EMPTY_CELLS + 50 * filled:
-                raise TrailwiseError(
-                    f"A sheet of {path.name!r} has {counted(filled, 'cell')}, yet reaches "
-                    f"column {last.decode()} and row {height:,}. Delete the stray cells there."
-                )
+    for member in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
+        letters, height, filled = {b"A"}, 0, 0
+        with archive.open(member) as file:
+            for places in filter(None, map(_FILLED.findall, iter(partial(file.read, BLOCK), b""))):
+                across, down = zip(*places, strict=True)
+                letters, filled = letters.union(across), filled + len(places)
+                height = max(height, *map(int, set(down)))
+        last = max(letters, key=lambda column: (len(column), column))
+        width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last)))
+        if width * height > _EMPTY_CELLS + 50 * filled:
+            raise TrailwiseError(
+                f"A sheet of {title} has {counted(filled, 'cell')}, yet reaches column {last.decode()} "
+                f"and row {height:,}. Delete the stray cells there."
+            )

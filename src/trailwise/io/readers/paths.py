@@ -137,7 +137,7 @@ def _is_table(data: Any, request: Request, chosen: bool) -> bool:
         return True
     if not _is_files(data):
         return False
-    path = find_files(data)[0]
+    path = max(find_files(data), key=os.path.getsize)  # the first may have nothing but a header
     return format_of(path) != "text" or request.names is not None or sequences.has_header(path, request)
 
 
