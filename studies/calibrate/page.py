@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from studies.calibrate.checks import LEANS
+from studies.calibrate.claims import SIZES
 from studies.calibrate.figure import figure
 from trailwise.output import figures
 
 PAGE = Path(__file__).parents[2] / "docs" / "calibration.md"
 NEARLY = 0.1  # within this of none or all of the steps favoured, intervals may cover more than 98%
 
-_RATES = ["favoured", "coverage", "of the share", "given", "tested", "declared", "withheld"]
+_RATES = ["favoured", "coverage", "of the share", "given", "tested", "declared", "withheld", *SIZES]
 _FORMATS = dict.fromkeys(_RATES, "{:.1%}") | dict.fromkeys(["bias", "unguarded"], "{:+z.3f}")
 _FORMATS |= {"hidden": "{:.0%}", "share": "{:g}", "steps a node": "{:.1f}", "nodes": "{:,}"}
 
@@ -61,6 +62,7 @@ def summary(tables):
         at_least("Share 0.5 told from 0.6", tables["power"]["declared"], 0.9),
         at_most("Misfit of `uniform()` to uniform walkers", np.abs(middle), 0.01),
         at_least("Its rise with each move to either side", rises.min(axis=1), 0.01, "{:.3f}"),
+        at_most("False claims of a verdict", tables["false claims"][list(SIZES)].stack(), 0.06, "{:.1%}"),
         at_most("Error of `explain` at 20,000 steps", mixtures["error"], 0.03),
     ]
     return pd.DataFrame(

@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 import pandas as pd
 
-from studies.calibrate import checks
+from studies.calibrate import checks, claims
 from trailwise.core.runtime import thread_count, working
 
 PLAN = {
@@ -21,6 +21,8 @@ PLAN = {
     "thin": (checks.thin, checks.THIN),
     "missing": (checks.missing, checks.HIDDEN),
     "misfit": (checks.misfit, [checks.free(200, 10), checks.free(1000, 10)]),
+    "false claims": (claims.rates, claims.FALSE),
+    "true claims": (claims.rates, claims.TRUE),
 }
 
 

@@ -55,6 +55,4 @@ def _first_order(table: pd.DataFrame) -> str:
         order = clear.index[clear > clear.max() - _NO_GAIN][0]
         gain = f"{clear[order]:.3f} bits a step"
         return f"Order 1 is chosen, but order {order} predicts held-out steps better, by {gain}."
-    if table["gain"].max() > _NO_GAIN or (table["p"] < LEVEL).any():
-        return "Order 1 is best: no higher order clearly predicts held-out steps better."
-    return "Order 1 is best: the current node is enough to predict the next."
+    return "Order 1 is best: no higher order clearly predicts held-out steps better."
