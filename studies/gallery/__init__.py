@@ -3,6 +3,7 @@
 from studies.gallery import (
     coauthors,
     contacts,
+    effects,
     flickr,
     permits,
     sampling,
@@ -25,6 +26,7 @@ SECTIONS = {
     ],
     "CompTrails on real data": [wikispeedia.HALVES, flickr.PAGE, coauthors.FIELDS, coauthors.HIDDEN],
     "The HypTrails tutorial": [tutorial.PRIOR, wikispeedia.EVIDENCE, tutorial.LISTENING],
+    "Estimating and predicting": [effects.PAGE],
     "Other kinds of data": [contacts.PAGE, permits.PAGE],
 }
 PAGES = {page.name: page for pages in SECTIONS.values() for page in pages}
