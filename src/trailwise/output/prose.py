@@ -187,6 +187,8 @@ def _fit(settings: Settings, cite: Cite) -> Iterator[str]:
     yield from _model(settings, cite)
     nodes = ", and over nodes for terms of the target alone" if settings["popularity"] else ""
     yield f"The 95% intervals are Student's t with a cluster-robust variance over {_units(settings)}{nodes}."
+    if settings["popularity"]:
+        yield "They were widened on one side by the estimated bias that comes from the fixed effects."
     if networks > 1:
         yield (
             "Differences between the estimates were tested for each pair of networks, allowing for shared "
