@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from math import asin, cos, exp, log, radians, sin, sqrt
 from statistics import median
 
@@ -172,6 +173,42 @@ class Case:
             i, j = np.nonzero(given)
             return tw.from_edges(pd.DataFrame({"source": i, "target": j, "weight": given[i, j]})), given
 
+        def decaying(recipe, distances):
+            """The recipe with a random kernel, over distances that are NaN where there is none."""
+            if rng.random() < 0.5:
+                weights = np.vectorize(decay, [float])(np.nan_to_num(distances) / 2.5, kernel)
+                return recipe(2.5, kernel=kernel), weights * ~np.isnan(distances)
+            least = distances[distances > 0].min(initial=1e9)
+            return recipe(kernel="power", exponent=1.5), np.nan_to_num(
+                np.maximum(distances, least / 2) ** -1.5
+            )
+
+        def between_values(values, distance):
+            return np.where(self.pairs(values, lambda a, b: 1), self.pairs(values, distance), np.nan)
+
+        def cost():
+            """Some pairs have no row, some have two, and some cost nothing."""
+            ends, costs = rng.integers(n, size=(2, n * n)), rng.integers(0, 6, n * n) * 1.5
+            distances = np.where(np.eye(n), 0, np.nan)
+            for i, j in ends.T:
+                distances[i, j] = costs[(ends[0] == i) & (ends[1] == j)].mean()
+            rows = pd.DataFrame({"from": ends[0], "to": ends[1], "minutes": costs})
+            return decaying(partial(tw.cost, rows), distances)
+
+        def hops():
+            lengths = dict(nx.shortest_path_length(nx.DiGraph(self.links * 1)))
+            return decaying(tw.hops, self.pairs(range(n), lambda i, j: lengths[i].get(j, np.nan)))
+
+        def radiation():
+            km = between_values(places, km_between)
+            mass = [size if size and place else 0 for size, place in zip(values["size"], places, strict=True)]
+
+            def flow(i, j):
+                s = sum(mass[k] for k in range(n) if k not in (i, j) and km[i, k] < km[i, j])
+                return mass[j] / ((mass[i] + s) * (mass[i] + mass[j] + s)) if mass[i] and i != j else 0
+
+            return tw.radiation("size", "lat", "lon"), self.pairs(range(n), flow)
+
         numbers = self.numbers(plain, possible)
         return self.pick(
             lambda: (tw.uniform(), np.ones((n, n))),
@@ -210,4 +247,16 @@ class Case:
             top,
             scent,
             edges,
+            lambda: (tw.from_edges(tw.read_matrix(given)), given),
+            lambda: (
+                tw.toward(group, ["a", "c"]),
+                self.targets(self.sets(group), lambda a: bool(a & {"a", "c"})),
+            ),
+            lambda: decaying(partial(tw.near, "lat", "lon"), between_values(places, km_between)),
+            lambda: decaying(
+                partial(tw.close, "size"), between_values(values["size"], lambda a, b: abs(a - b))
+            ),
+            cost,
+            hops,
+            radiation,
         )()

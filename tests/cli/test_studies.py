@@ -157,3 +157,16 @@ def test_a_mistake_is_named(here, old, new, said):
     with pytest.raises(tw.TrailwiseError) as error:
         tw.run_study("study.toml", trust=True)
     assert said in str(error.value)
+
+
+def test_a_saved_study_finds_its_cost_table_and_never_writes_over_it(command, here, clicks):
+    pairs = clicks.edges.assign(count=lambda edges: 1 + edges.index % 7)
+    pairs.to_csv("minutes.csv", index=False)
+    (here / "inner").mkdir()
+    line = "clicks.csv --trail user --node page --time time -H 'far=cost(\"minutes.csv\")'"
+    for verb in ("fit", "evaluate --model m=far --folds 2"):
+        name, _, flags = verb.partition(" ")
+        direct = command(f"{name} {line} {flags} --json --save-study inner/s.toml").json
+        assert "../minutes.csv" in (here / "inner/s.toml").read_text()
+        assert command("run inner/s.toml --json").json["table"] == direct["table"]
+        assert "input" in command(f"{name} {line} --csv minutes.csv", 2).err

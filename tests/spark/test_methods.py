@@ -103,3 +103,12 @@ def test_silence_everywhere_is_an_error_as_it_is_locally(clicks):
 def test_a_unit_may_be_an_expression(clicks, same_result):
     _, spread = same_result(tw.adherence, clicks, "same(topic)", unit="cohort % 11")
     assert spread.table["adherence_low"].notna().all()
+
+
+def test_fit_sums_the_units_in_the_cluster(clicks, same_result):
+    ideas = {"topic": tw.same("topic"), "x": tw.close("x"), "big": tw.toward("size")}
+    local, spread = same_result(tw.fit, clicks, ideas, unit="cohort")
+    assert spread.table["low"].notna().all() and spread.settings["unit"] == "cohort"
+    assert not np.allclose(spread.table["se"], tw.fit(clicks[0], ideas, unit="source").table["se"])
+    for table in ("residuals", "decay"):
+        pd.testing.assert_frame_equal(getattr(spread, table), getattr(local, table), rtol=1e-7)

@@ -7,16 +7,23 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 
-from trailwise.core.arrays import Csr, Floats, Index
-from trailwise.core.errors import TrailwiseError
+from trailwise.core.arrays import Codes, Csr, Floats, Index
+from trailwise.core.errors import TrailwiseError, examples
 from trailwise.hypotheses.binding import Binding
 from trailwise.hypotheses.decay import Decay, Distances, Kernel, WholeRows
 from trailwise.hypotheses.recipes.given import FromTable, WeightTable
-from trailwise.io.readers.edges import read_edges
+from trailwise.io.formats.matrices import holds_matrix
+from trailwise.io.numbers import numbers_in
 from trailwise.io.readers.matrices import read_matrix
+from trailwise.io.roles import data_columns, find_ends, is_matrix
+from trailwise.io.sources import read_table
+from trailwise.io.table import Request, Table
+from trailwise.io.typed import with_common_labels
+from trailwise.network.labels import encode
 from trailwise.network.network import Network
-from trailwise.network.steps import codes_in, counts_in
 
 _ZERO = 1e-300  # stands for a cost of 0, which a sparse matrix would not store
 
@@ -27,8 +34,8 @@ class cost(FromTable, Decay):
     Parameters
     ----------
     table : table, matrix or path
-        Rows of source, target and cost, of which repeated ones take their mean; or a labelled matrix, in
-        which 0 or an empty cell is no cost.
+        Rows of source, target and cost, of which repeated ones take their mean; or a labelled matrix. A
+        pair has no cost if that is empty or infinite or, in a matrix, 0. Staying costs 0 unless it is given.
     scale : float, optional
         In the units of the costs. Estimated from the steps if left out.
     kernel : {"gaussian", "exponential", "power", "inverse", "within"}, optional
@@ -39,7 +46,7 @@ class cost(FromTable, Decay):
         The columns of the ends and of the cost. By default the ends are found as by `read_edges`, and the
         cost is the one other column.
     directed : bool
-        False gives each row's cost to both directions.
+        False gives each cost to both directions.
 
     Examples
     --------
@@ -63,32 +70,53 @@ class cost(FromTable, Decay):
         self.settle(table=WeightTable.read(self.table, self._read))
 
     def _read(self, data: Any) -> Network:
-        if (self.source, self.target, self.column) == (None, None, None):
-            try:
-                return read_matrix(data)
-            except TrailwiseError:
-                pass  # then it has rows, whose reader says what is wrong
-        read = partial(read_edges, data, source=self.source, target=self.target, directed=self.directed)
-        column = self.column
-        if column is None:
-            others = read(count=False).stored_steps.columns[3:]
-            if len(others) != 1:
-                raise TrailwiseError(f"Name the column of costs with column=. The table has {list(others)}.")
-            column = others[0].removeprefix("input_")
-        rows = read(count=column)
-        parts = rows.stored_steps.parts
-        sources, targets = (np.concatenate([codes_in(p, end) for p in parts]) for end in ("source", "target"))
-        costs = np.maximum(np.concatenate([counts_in(part) for part in parts]), _ZERO)
-        sums, times = (Csr.from_pairs(sources, targets, x, rows.counts.shape) for x in (costs, None))
-        return Network.from_counts(
-            rows.labels, sums.with_values(sums.values / times.values), files=rows.files
-        )
+        bare = isinstance(data, np.ndarray) or holds_matrix(data)
+        rows = None if bare else read_table(data, Request.of({}, [self.source, self.target, self.column]))
+        if rows is None or ((self.source, self.column) == (None, None) and is_matrix(rows)):
+            matrix = read_matrix(_without_gaps(data))
+            labels, files, costs = matrix.labels, matrix.files, matrix.counts.values
+            sources, targets = matrix.counts.rows, matrix.counts.columns
+        else:
+            labels, sources, targets, costs = self._from_rows(rows)
+            files = rows.files
+        if not self.directed:
+            sources, targets = np.append(sources, targets), np.append(targets, sources)
+            costs = np.tile(costs, 2)
+        shape = (len(labels), len(labels))
+        sums, times = (Csr.from_pairs(sources, targets, x, shape) for x in (np.maximum(costs, _ZERO), None))
+        return Network.from_counts(labels, sums.with_values(sums.values / times.values), files=files)
+
+    def _from_rows(self, rows: Table) -> tuple[pa.Array, Codes, Codes, Floats]:
+        """The labels, and the source, target and cost of each row that has all three."""
+        ends = [rows.name(end) for end in find_ends(rows, self.source, self.target)[:2]]
+        others = [name for name in data_columns(rows) if name not in ends]
+        if self.column is None and len(others) != 1:
+            raise TrailwiseError(
+                f"Beside its ends, {rows.title} has {examples(others, 8) or 'no column'}. Give it one column "
+                "of costs, or name that with column=."
+            )
+        costs = numbers_in(rows, others[0] if self.column is None else self.column, amounts=True)
+        if (costs < 0).any():
+            place = rows.where(int(np.argmax(costs < 0)))
+            raise TrailwiseError(f"The cost in {place} is negative. Leave it empty if there is no way.")
+        (sources, targets), labels = with_common_labels([encode(rows[end]) for end in ends], rows)
+        known = np.isfinite(costs) & (sources >= 0) & (targets >= 0)
+        if not known.any():
+            raise TrailwiseError(f"No row of {rows.title} has both ends and a cost. Check its columns.")
+        return labels, sources[known], targets[known], costs[known]
 
     def distance_name(self) -> str:
         return "cost"
 
     def distances(self, to: Binding) -> Distances:
         return _Costs(self.table.over(to.network.labels, "nodes", to))
+
+
+def _without_gaps(matrix: Any) -> Any:
+    """With 0, which a matrix does not store, for NaN and infinity."""
+    if isinstance(matrix, pd.DataFrame):
+        return matrix.replace(np.inf, 0).fillna(0)
+    return np.nan_to_num(matrix, posinf=0) if isinstance(matrix, np.ndarray) else matrix
 
 
 @dataclass(frozen=True, eq=False)
