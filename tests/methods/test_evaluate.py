@@ -56,7 +56,7 @@ def test_on_noise_nothing_beats_chance(shape):
         walks = tw.read_edges(pairs, directed=shape == "counts").with_nodes(nodes.nodes, complete=True)
     result = tw.evaluate(walks, {"kind": "same(kind)"})
     assert result.settings["split"] == {"users": "units", "one trail": "time"}.get(shape, "steps")
-    assert scores(result).loc["chance", "behind"] < 0.003 and "better" not in result.verdict
+    assert scores(result).loc["chance", "behind"] < 0.003 and "better than" not in result.verdict
 
 
 @pytest.mark.parametrize("directed", [True, False])

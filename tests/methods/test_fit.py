@@ -205,7 +205,7 @@ def test_separation_gives_one_bound(idea, sign, popularity):
     result = tw.fit(world.network(), [idea, "near(lat, lon)"], popularity=popularity)
     found = row(result, idea)
     assert found["estimate"] == sign * np.inf and 2 < sign * found["low" if sign > 0 else "high"] < 8
-    assert found["p"] < 1e-6 and "every step that has a choice" in result.verdict
+    assert found["p"] < 1e-6 and "as far as they can" in result.verdict
     assert row(result, "near(lat, lon)")["estimate"] == pytest.approx(0.4, abs=0.08)
     assert 0 < result.predict(0)["probability"].min() < 1e-3
 
@@ -231,7 +231,7 @@ def test_networks_differ_only_where_they_do():
     result = tw.fit({name: world.network() for name, world in networks.items()}, IDEAS)
     near, same = (result.pairs.iloc[i] for i in (0, 1))
     assert near["low"] < 0 < near["high"] and same["low"] < -0.7 < same["high"] and same["p"] < 1e-6
-    assert "same draws steps more in strong than in weak" in result.verdict
+    assert "the steps follow same more in strong than in weak" in result.verdict
     with pytest.raises(tw.TrailwiseError, match="one network"):
         result.predict(0)
 

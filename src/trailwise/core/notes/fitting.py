@@ -6,8 +6,10 @@ WORDING: dict[str, str] = {
     "or widen the targets with {option:structure='none'} or {option:loops=True}.",
     "collinear_terms": "No estimates for {hypotheses:examples 10}: on these steps one is a combination of "
     "the others, so they cannot be told apart. Leave one out.",
-    "separation": "Every step that has a choice goes the same way, so the estimate is infinite and has only "
+    "separation": "The steps go as far one way as they can, so the estimate is infinite and has only "
     "its {side} bound. More steps, or a softer hypothesis, would give a finite one.",
+    "joint_separation": "No estimates: together these leave nothing to chance in some steps, so their "
+    "estimates are infinite. Leave one out, or use more steps.",
     "not_converged": "No estimates: the fit does not converge. Leave out hypotheses that nearly repeat each "
     "other or that few steps bear on, or try {option:popularity=False}.",
     "incidental_bias": "Each node's popularity rests on few sources, which moves the estimate by about "

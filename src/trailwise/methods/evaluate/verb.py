@@ -18,7 +18,7 @@ from trailwise.methods.blocks import OneBlock
 from trailwise.methods.evaluate.folds import Folds
 from trailwise.methods.evaluate.result import Evaluation
 from trailwise.methods.evaluate.scoring import Scorer, Scores, chain_name
-from trailwise.methods.evaluate.verdict import table_of, verdict
+from trailwise.methods.evaluate.verdict import UNNAMED, table_of, verdict
 from trailwise.methods.fit.network_fit import selected_steps
 from trailwise.methods.specification import Loops, Specification
 from trailwise.network.network import Network, check_network
@@ -27,7 +27,7 @@ from trailwise.stats.units import NODE, resolve_unit
 MAX_FOLDS = 100
 MAX_MODELS = 100
 _HOW = {
-    "units": "in {folds} folds of whole units, one a {unit}",
+    "units": "in {folds} folds by {unit}",
     "time": "in {folds} periods, each predicted from those before it",
     "steps": "in {folds} random folds of the steps",
     "test": "from the test network",
@@ -92,10 +92,8 @@ def evaluate(
     True
     """
     network, named, seed = check_network(network), _named_models(models), inputs.resolve_seed(seed)
-    folds, every = (
-        check_whole("folds", folds, 2, MAX_FOLDS),
-        [h for own in named.values() for h in own.values()],
-    )
+    folds = check_whole("folds", folds, 2, MAX_FOLDS)
+    every = [hypothesis for own in named.values() for hypothesis in own.values()]
     specification = Specification.of(
         OneBlock(network), structure, CHANCE, loops, unit if test is None else None
     )
@@ -105,10 +103,8 @@ def evaluate(
             split = Folds.of(network, specification.unit, folds, seed)
             unit = NODE if split.scheme == "steps" else specification.unit
         else:
-            split, unit = (
-                Folds.given(network, check_network(test, "The test network")),
-                resolve_unit(test, unit),
-            )
+            split = Folds.given(network, check_network(test, "The test network"))
+            unit = resolve_unit(test, unit)
         scorer = Scorer(named, links, selection, bool(popularity), unit, seed)
         notes = [*network.notes, *specification.unit_notes, *selected_steps(network, links, selection)[1]]
         scores: Scores = reduce(add, (scorer(*fold) for fold in split.pairs))
@@ -144,7 +140,7 @@ def evaluate(
 
 
 def _named_models(models: Any) -> dict[str, dict[str, Hypothesis]]:
-    given = models if isinstance(models, Mapping) else {"model": models}
+    given = models if isinstance(models, Mapping) else {UNNAMED: models}
     check_whole("The number of models", len(given), 1, MAX_MODELS)
     named = {}
     for name, hypotheses in given.items():

@@ -14,6 +14,8 @@ from trailwise.methods.phrases import rounded, with_interval
 from trailwise.stats.intervals import t_quantile
 from trailwise.stats.jackknife import Jackknife
 
+UNNAMED = "model"  # the name of hypotheses that are not given in a dict
+
 
 def _gap(scores: Scores, model: str, other: str) -> tuple[float, float, float]:
     """The bits a step that a model needs beyond another, paired by unit, with the 95% interval."""
@@ -45,15 +47,16 @@ def verdict(table: pd.DataFrame, scores: Scores, models: Sequence[str], how: str
             return f"worse than {words} by {with_interval(-value, -high, -low)}"
         if low > 0:
             return f"better than {words} by {with_interval(value, low, high)}"
-        return f"not clearly unlike {words}, with a gain of {with_interval(value, low, high)}"
+        return f"not clearly better or worse than {words}, with a gain of {with_interval(value, low, high)}"
 
     rivals = [
         *((name, name) for name in others[:1]),
         ("popularity", "popularity alone"),
         ("Markov chain", "a Markov chain"),
     ]
+    subject = "the model" if best == UNNAMED else best
     lines = [
-        f"On held-out steps, {best} needs {rounded(bits[best])} bits a step, where "
+        f"On held-out steps, {subject} needs {rounded(bits[best])} bits a step, where "
         f"chance needs {rounded(bits['chance'])}.",
         f"In bits a step it is {'; '.join(against(*rival) for rival in rivals)}.",
     ]
@@ -61,6 +64,6 @@ def verdict(table: pd.DataFrame, scores: Scores, models: Sequence[str], how: str
     if high < -0.005:
         lines.append(
             f"Remembering each edge's own steps saves {with_interval(-value, -high, -low)} more, "
-            f"so it misses something."
+            f"so something is missing from {subject}."
         )
     return "\n".join([*lines, f"{counted(round(scores.bits.totals[-1], 2), 'test step')}, {how}."])

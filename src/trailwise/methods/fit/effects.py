@@ -46,8 +46,10 @@ def in_words(name: str, term: Term, row: Mapping[str, float]) -> str:
     if term.effect == "exponential" and (is_clear(row) or (isnan(row["low"]) and estimate)):
         half, low, high = (log(2) / abs(row[column]) for column in ("estimate", "low", "high"))
         value, interval = _figures(half, low, high, inf)
-        change = "halves" if estimate > 0 else "doubles"
-        return f"a node's pull {change} with every {value}{unit} of {term.favoured} ({interval})"
+        every = f"with every {value}{unit} of {term.favoured.removeprefix('a ')} ({interval})"
+        if estimate < 0:
+            return f"a node's pull doubles {every}"
+        return f"a node's pull halves {every}, on a scale of {_digits(row['effect'], 2)}{unit}"
     if term.effect == "gaussian" and row["low"] > 0:
         value, interval = _figures(row["effect"], row["effect_low"], row["effect_high"], inf)
         return f"a node's pull falls with {term.favoured} on a Gaussian scale of {value}{unit} ({interval})"
@@ -61,9 +63,9 @@ def in_words(name: str, term: Term, row: Mapping[str, float]) -> str:
 def _separated(name: str, term: Term, row: Mapping[str, float]) -> str:
     up = row["estimate"] > 0
     bound = row["low" if up else "high"]
-    said = f"every step that has a choice {'follows' if up else 'avoids'} {name}"
+    said = f"the steps {'follow' if up else 'avoid'} {name} as far as they can"
     if isinf(bound):
-        return f"{said}, but too few have one to bound its effect"
+        return f"{said}, but are too few to bound its effect"
     side = "at least" if up else "at most"
     if term.effect in ("ratio", "tenth", "doubling"):
         return f"{said}: {term.favoured} is {side} {_digits(_effect(term.effect, bound), 2)} times as likely"

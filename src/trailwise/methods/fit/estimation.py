@@ -8,11 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import log
 
 import numpy as np
 
-from trailwise.core.arrays import Floats, Index
+from trailwise.core.arrays import Floats, Index, Mask
 from trailwise.core.notes import Note
 from trailwise.hypotheses.fitted import Arrivals, Fitted
 from trailwise.methods.fit.likelihood import Likelihood, Point, Quadratic, maximise
@@ -46,18 +47,44 @@ class Stage:
     def terms(self) -> Index:
         return self.optimum.terms
 
-    def losses(self) -> list[float]:
+    @property
+    def undetermined(self) -> Mask:
+        """The terms without an estimate: all, or several that run off together, with no bound for any one."""
+        if not self.converged:
+            return np.ones(len(self.terms), bool)
+        running = self.optimum.running
+        return np.asarray(running & (np.count_nonzero(running) > 1))
+
+    @cached_property
+    def finite_theta(self) -> Floats:
+        """To predict with. Under separation, it leaves about one step in all to the other side."""
+        if not self.converged:
+            theta = self.whole.point.theta.copy()
+            theta[self.terms] = 0
+            return theta
+        theta, running = self.optimum.theta, self.terms[self.optimum.running]
+        while (np.abs(theta) * self.whole.point.model.ranges)[running].max(initial=0) > 0.1:
+            if (loss := loss_at(self.whole, running, theta[running])) >= 1:
+                break
+            theta[running] *= 0.8 if loss > 1e-3 else 0.6
+        return theta
+
+    def losses(self) -> dict[int, float]:
         """For each term, the log likelihood that is lost when the others are fitted without it."""
-        return [loss_at(self.whole, term, 0.0) for term in self.terms.tolist()]
+        return {term: loss_at(self.whole, term, 0.0) for term in self.terms[~self.undetermined].tolist()}
 
 
-def loss_at(optimum: Quadratic, term: int, value: float) -> float:
-    """The profile log likelihood with one coefficient held at a value, below its maximum."""
+def loss_at(optimum: Quadratic, held: int | Index, values: float | Floats) -> float:
+    """The profile log likelihood with some coefficients held at these values, below its maximum."""
     point, theta = optimum.point, optimum.theta
-    theta[term], best = value, point.marginal_likelihood + optimum.gain
+    theta[held], best = values, point.marginal_likelihood + optimum.gain
+    others = np.setdiff1d(optimum.terms, held)
     start = point.model.at(theta, point.eta, point.shape, point)
-    refit = maximise(start, optimum.terms[optimum.terms != term], below=best)[0]
-    return max(0.0, best - refit.point.marginal_likelihood - refit.gain)
+    if optimum.running.any() or not np.isfinite(start.objective):  # the rest may have run off to match
+        theta[others] = 0
+        start = point.model.at(theta, None, point.shape)
+    refit, _ = maximise(start, others, below=best)
+    return max(0.0, best - refit.point.marginal_likelihood - min(refit.gain, -refit.point.log_likelihood))
 
 
 @dataclass(eq=False)
@@ -85,8 +112,10 @@ class Estimates:
         else:
             terms = found._independent(plain, np.flatnonzero(varies))
             found.stages.append(Stage.of(plain.point, terms, found._sampler(with_sampled_rivals)))
-        if not all(stage.converged for stage in found.stages):
-            found.notes.append(Note("not_converged"))
+        for stage in found.stages:
+            if names := found._names(stage.terms[stage.undetermined]):
+                note = Note("joint_separation") if stage.converged else Note("not_converged")
+                found.notes.append(note.about(*names))
         if problem.sampled:
             found.notes.append(Note("alternatives_sampled"))
         return found
@@ -110,7 +139,7 @@ class Estimates:
             self.notes.append(Note("too_few_nodes_for_popularity").about(*self._names(second)))
         else:
             model = replace(model, popularity="gamma")
-        self.stages.append(Stage.of(model.at(self.stages[0].optimum.theta), second))
+        self.stages.append(Stage.of(model.at(self.stages[0].finite_theta), second))
 
     def _beside_whole(self, model: Likelihood, absorbed: Index, whole: Estimates | None) -> Likelihood:
         """A term that this part's popularity absorbs is set against the popularity in the whole network."""
@@ -154,20 +183,8 @@ class Estimates:
 
     @property
     def theta(self) -> Floats:
-        return self.stages[-1].optimum.theta
-
-    @property
-    def finite_theta(self) -> Floats:
-        """Under separation, a coefficient that leaves about one step in all to the other side."""
-        theta = self.theta
-        for stage in self.stages:
-            for term in stage.terms[stage.optimum.running].tolist():
-                while (
-                    loss_at(stage.whole, term, theta[term]) < 1
-                    and abs(theta[term]) * stage.whole.point.model.ranges[term] > 0.1
-                ):
-                    theta[term] *= 0.8
-        return theta
+        """To predict with: each is finite."""
+        return self.stages[-1].finite_theta
 
     @property
     def log_popularity(self) -> Floats:
@@ -178,15 +195,17 @@ class Estimates:
     @property
     def log_likelihood(self) -> float:
         first = self.stages[0].whole
-        return (first.point.log_likelihood + first.gain) / self.problem.weight
+        return (
+            first.point.log_likelihood + (first.gain if self.stages[0].converged else 0)
+        ) / self.problem.weight
 
     def gains(self) -> dict[int, float]:
         """The bits a step that are lost without each term."""
-        losses = (zip(stage.terms.tolist(), stage.losses(), strict=True) for stage in self.stages)
-        return {term: loss / self.problem.steps / log(2) for pairs in losses for term, loss in pairs}
+        per_step = 1 / (self.problem.steps * log(2))
+        return {term: loss * per_step for stage in self.stages for term, loss in stage.losses().items()}
 
     def hypothesis(self, training: Arrivals | None) -> Fitted:
-        observations, coefficients = self.problem.observations, self.finite_theta
+        observations, coefficients = self.problem.observations, self.theta
         terms = tuple(zip(coefficients.tolist(), self.problem.hypotheses.values(), strict=True))
         return Fitted(
             terms, observations.network.labels, self.log_popularity, observations.choices.loops, training

@@ -23,6 +23,7 @@ Popularity = Literal["none", "free", "gamma"]
 MAX_ITERATIONS = 100
 _MAX_SOLVER_ITERATIONS = 100
 _SOLVER_TOLERANCE = 1e-4  # on the squared residual
+_LEAST_TOTAL = 1e-100  # of a row's weights, which is divided by twice
 _SETTLED = 1e-6  # the squared last step, in standard errors
 
 
@@ -92,7 +93,7 @@ class Point:
     @cached_property
     def log_likelihood(self) -> float:
         model = self.model
-        if not self.totals.min() > 0:
+        if not self.totals.min() > _LEAST_TOTAL:
             return -np.inf
         normalisers = _dot(model.steps, np.log(self.totals) + self.kernel.shifts)
         return (
@@ -155,7 +156,8 @@ class Point:
     def solve(self, right: Floats, start: Floats | None, total: float | None) -> tuple[Floats, Floats]:
         """u with (H + penalty) u = right, by preconditioned conjugate gradients; and the residual.
 
-        With a `total`, it is precise enough for total - right . u, however little of the total that is.
+        With a `total`, it is precise enough for total - right . u, however little of the total that is. Under
+        a gamma popularity, u itself is precise too, since the variance over nodes is made from it.
         """
         inverse = ratio(1, self.expected + self.penalty) * (self.expected > 0)
 
@@ -168,7 +170,10 @@ class Point:
         direction = inverse * residual
         size = first = _dot(residual, direction)
         for _ in range(_MAX_SOLVER_ITERATIONS):
-            scale = first if total is None else max(total - _dot(right + residual, u), 1e-9 * total)
+            explained = _dot(right + residual, u)
+            scale = first if total is None else max(total - explained, 1e-9 * total)
+            if self.shape and total is not None:
+                scale = min(scale, explained)
             if size <= _SOLVER_TOLERANCE * scale or size < 1e-22 * self.model.steps.sum():
                 break
             product = times(direction)
@@ -225,11 +230,17 @@ class Quadratic:
         information = (information + information.T) / 2
         return cls(point, terms, means, absorbed, whole, information, gradient, eta_step, gain)
 
+    @property
+    def is_finite(self) -> bool:
+        return bool(
+            np.isfinite(self.information).all() and np.isfinite([self.gain, self.point.objective]).all()
+        )
+
     @cached_property
     def covariance(self) -> Floats:
         """The inverse information."""
-        scale = 1 / np.sqrt(np.maximum(self.information.diagonal(), 1e-300))
-        values, vectors = np.linalg.eigh(self.information * np.outer(scale, scale))
+        scale = 1 / np.sqrt(np.maximum(self.information.diagonal(), 1e-100))
+        values, vectors = np.linalg.eigh(np.clip(self.information * np.outer(scale, scale), -1, 1))
         vectors *= scale[:, None]
         return np.asarray(vectors / np.maximum(values, 1e-12) @ vectors.T)
 
@@ -271,7 +282,10 @@ class Quadratic:
 
         length, best = 1.0, along(1.0)
         achieved = (best.objective - point.objective) / max(self.gain, 1e-300)
-        if 0.6 <= achieved <= 1.15 or (self.gain < 1e-12 * abs(point.objective) and best.objective > -np.inf):
+        rounding = 1e-12 * abs(point.objective)
+        if 0.6 <= achieved <= 1.15 or (
+            self.gain < rounding and best.objective > point.objective - 100 * rounding
+        ):
             return best
         factor = 2.0 if achieved > 1 else 0.5
         while 1e-12 < length < 4:
@@ -289,10 +303,12 @@ def maximise(start: Point, terms: Index, *, below: float | None = None) -> tuple
     far the maximum lies `below` some value, it stops once that is known to three digits.
     """
     point, quadratic, settled = start, None, False
-    with np.errstate(over="ignore", invalid="ignore"):  # the line search refuses such points
+    with np.errstate(all="ignore"):  # the line search refuses points that overflow
         for _ in range(MAX_ITERATIONS):
-            before = point.shape
-            quadratic = Quadratic.at(point := point.rebalanced(), terms, quadratic)
+            before, previous = point.shape, quadratic
+            quadratic = Quadratic.at(point := point.rebalanced(), terms, previous)
+            if not quadratic.is_finite:
+                return previous or quadratic, False
             steady = abs(point.shape - before) <= 0.02 * before
             if below is not None and steady and quadratic.gain < 0.01 * (below - point.marginal_likelihood):
                 return quadratic, True
@@ -301,6 +317,8 @@ def maximise(start: Point, terms: Index, *, below: float | None = None) -> tuple
             if small and ((steady and quadratic.eta_gain < 1e-4) or (settled and len(terms))):
                 return quadratic, True
             point, settled = quadratic.line_search(), small
+            if point is quadratic.point and steady and previous and previous.gain <= quadratic.gain:
+                break
     assert quadratic is not None
     return quadratic, settled
 

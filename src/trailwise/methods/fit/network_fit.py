@@ -86,7 +86,7 @@ class NetworkFit:
             rows[name] = row | effect_columns(kind, row) | {"gain": gains[term] if term in found else nan}
             if term in found and found[term].jackknife.no_interval:
                 notes.append(specification.no_interval(found[term].jackknife).about(name))
-            if kind == "none":
+            if kind == "none" and term in found:
                 notes.append(Note("no_effect_size").about(name))
             elif kind in ("exponential", "gaussian") and row["estimate"] <= 0:
                 notes.append(Note("no_scale").about(name))

@@ -100,9 +100,10 @@ def coefficients(estimates: Estimates, sum_by_unit: SumByUnit) -> tuple[dict[int
 
     for place, (stage, own, influence, sampling) in enumerate(influences):
         term, optimum = int(stage.terms[own]), stage.optimum
-        if term in estimates.hidden or not stage.converged:
+        if term in estimates.hidden or stage.undetermined[own]:
             continue
-        independent = totals[place] / problem.weight * ways
+        # Where a term happens to fit its few steps exactly, the information still bounds the variance.
+        independent = ways * max(totals[place] / problem.weight, optimum.covariance[own, own] / 4)
         systematic = _systematic(problem, stage, influence) if sums.by_pair else 0.0
         jackknife = Jackknife.of(sums.select(slice(2 * place, 2 * place + 2)), independent, systematic)
         # Units that all act alike would give no margin at all, so it is never below that of single steps.
@@ -133,7 +134,7 @@ def _influences(estimates: Estimates) -> list[tuple[Stage, int, Floats, float]]:
     """For each term: its stage, its place there, the influence of a count along each edge, and the variance
     that sampling adds beyond what the units show."""
     problem, found = estimates.problem, list[tuple[Stage, int, Floats, float]]()
-    for stage in estimates.stages:
+    for stage in (stage for stage in estimates.stages if stage.converged):
         earlier = [one for one in found if not one[0].optimum.running[one[1]]]
         for place in range(len(stage.terms)):
             if stage.conditional:
@@ -208,7 +209,8 @@ def _by_node(problem: Problem, optimum: Quadratic, place: int) -> _ByNode:
     )
     lever = point.shape * levers[place] / means
     influence = lever * (arrivals - means) / (1 - np.minimum(leverage, 0.9))
-    effective = degrees_of_freedom(np.square(lever) * means * (1 + means / point.shape), 0, 0)[0]
+    variances = np.square(lever) * means * (1 + means / point.shape)
+    effective = degrees_of_freedom(variances, 0, 0)[0] if variances.any() else len(nodes)
     keys = keys_of(problem.observations.network.labels)[nodes]
     df = max(min(effective, len(nodes) - len(optimum.terms) - 1), LEAST_DF)
     return _ByNode(Sums(keys, influence[None]), float((np.square(lever) * arrivals).sum()), df)

@@ -48,7 +48,7 @@ def of_several(
             f"in {n}, {in_words(name, fits[n].terms[name], fits[n].rows[name])}" for n in (high, low)
         )
         if clear.any():
-            line = f"Other things equal, {name} draws steps more in {high} than in {low}: {clauses}."
+            line = f"Other things equal, the steps follow {name} more in {high} than in {low}: {clauses}."
             if len(clear) > 1:
                 line += f" It is the largest of {counted(clear.sum(), 'clear difference')}."
         elif len(clear) > 1:
@@ -65,12 +65,10 @@ def _basis(fits: list[NetworkFit], popularity: bool) -> str:
     steps, kinds = counted(round(sum(fit.steps for fit in fits), 2), "step"), {fit.unit for fit in fits}
     size = f"among {counted(fits[0].nodes, 'node')}" if len(fits) == 1 else f"in {len(fits):,} networks"
     names = " or ".join(sorted({NODE: "node", BLOCKS: "block of time"}.get(kind, kind) for kind in kinds))
-    units = (
-        f"{counted(fits[0].units, 'unit')}, one a {names}"
-        if len(fits) == 1 and fits[0].units
-        else f"one unit a {names}"
-    )
-    own = (
-        "each node has its own popularity" if popularity else "no node is more popular than its terms make it"
-    )
-    return f"{steps} {size}. The 95% intervals allow for {units}; {own}."
+    if len(fits) == 1 and fits[0].units:
+        names += f" ({counted(fits[0].units, 'unit')})"
+    if popularity:
+        own = "each node has its own popularity"
+    else:
+        own = "no node is more popular than its terms make it"
+    return f"{steps} {size}. The 95% intervals are clustered by {names}; {own}."
