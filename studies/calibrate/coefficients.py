@@ -1,6 +1,7 @@
 """How often the intervals of `fit` cover the true coefficients. Each repeat draws new nodes and steps."""
 
 from dataclasses import dataclass
+from itertools import islice
 from unittest.mock import patch
 
 import numpy as np
@@ -10,6 +11,7 @@ import trailwise as tw
 from trailwise.methods.fit import alternatives
 
 TRUTH = {"same(kind)": 0.5, "close(place)": 0.3, "toward(size)": 0.4}
+TERMS = ["same", "close", "toward"]
 _FEWER = 5  # a fit takes about this many times as long as an adherence
 
 
@@ -27,24 +29,28 @@ class Choices:
         return data + (f", {self.links} links a node" if self.links else ", sampled" if self.sampled else "")
 
     def __call__(self, rng):
+        return next(self.networks(rng))
+
+    def networks(self, rng):
+        """Any number on the same nodes and links, each with its own popularity."""
         n = self.nodes
         kind, place, size = rng.integers(4, size=n), 10 * rng.random(n), rng.lognormal(0, 1, n)
-        # One kind and the middle of the line are popular, which looks like `same` and like `close`.
-        popularity = np.exp((kind == 0) - abs(place - 5) / 5 + rng.normal(0, 0.5, n))
-        popularity *= size ** TRUTH["toward(size)"]
-        logs = TRUTH["same(kind)"] * (kind[:, None] == kind) - TRUTH["close(place)"] * abs(
-            place[:, None] - place
-        )
+        table = pd.DataFrame({"id": range(n), "kind": kind, "place": place, "size": size})
+        logs = TRUTH["same(kind)"] * (kind[:, None] == kind)
+        logs -= TRUTH["close(place)"] * abs(place[:, None] - place)
         possible = ~np.eye(n, dtype=bool)
         if self.links:
             possible = np.argsort(np.argsort(rng.random((n, n)) + ~possible)) < self.links
-        weights = np.exp(logs) * popularity * possible
-        network = getattr(self, f"_{self.data}")(
-            rng, weights / weights.sum(1, keepdims=True), weights, popularity
-        )
-        table = pd.DataFrame({"id": range(n), "kind": kind, "place": place, "size": size})
-        network = network.with_nodes(table, complete=True)
-        return network.with_links(pd.DataFrame(np.argwhere(possible))) if self.links else network
+        # One kind and the middle of the line are popular, which looks like `same` and like `close`.
+        shared = (kind == 0) - abs(place - 5) / 5 + rng.normal(0, 0.4, n)
+        while True:
+            popularity = np.exp(shared + rng.normal(0, 0.3, n)) * size ** TRUTH["toward(size)"]
+            weights = np.exp(logs) * popularity * possible
+            steps = getattr(self, f"_{self.data}")(
+                rng, weights / weights.sum(1, keepdims=True), weights, popularity
+            )
+            network = steps.with_nodes(table, complete=True)
+            yield network.with_links(pd.DataFrame(np.argwhere(possible))) if self.links else network
 
     def _trails(self, rng, p, *_):
         visits = [rng.integers(self.nodes, size=self.units)]
@@ -104,5 +110,19 @@ def coverage(rng, repeats, setting):
     given = ~np.isnan(low)
     covered = ((low <= truth) & (truth <= high)).sum(axis=0) / given.sum(axis=0)
     row = {"nodes": setting.nodes, "data": str(setting), "given": given.mean()}
-    row |= dict(zip(("same", "close", "toward"), covered, strict=True))
+    row |= dict(zip(TERMS, covered, strict=True))
     return row | {"bias in errors": np.nanmean(estimate - truth, axis=0) / np.nanmean(se, axis=0)}
+
+
+ALIKE = [SETTINGS[place] for place in (0, 3, 4, 8, 11)]
+
+
+def false_differences(rng, repeats, setting):
+    """Between two networks with the same coefficients."""
+    declared = []
+    for _ in range(max(repeats // _FEWER, 2)):
+        networks = list(islice(setting.networks(rng), 2))
+        declared.append(tw.fit(networks, list(TRUTH), threads=1).pairs["p"] < 0.05)
+    return {"nodes": setting.nodes, "data": str(setting)} | dict(
+        zip(TERMS, np.mean(declared, axis=0), strict=True)
+    )

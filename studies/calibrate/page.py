@@ -8,13 +8,14 @@ import pandas as pd
 
 from studies.calibrate.checks import LEANS
 from studies.calibrate.claims import SIZES
+from studies.calibrate.coefficients import TERMS
 from studies.calibrate.figure import figure
 from trailwise.output import figures
 
 PAGE = Path(__file__).parents[2] / "docs" / "calibration.md"
 NEARLY = 0.1  # within this of none or all of the steps favoured, intervals may cover more than 98%
 
-_RATES = ["favoured", "coverage", "of the share", "given", "tested", "declared", "withheld", *SIZES]
+_RATES = ["favoured", "coverage", "of the share", "given", "tested", "declared", "withheld", *SIZES, *TERMS]
 _FORMATS = dict.fromkeys(_RATES, "{:.1%}") | dict.fromkeys(["bias", "unguarded"], "{:+z.3f}")
 _FORMATS |= {"hidden": "{:.0%}", "share": "{:g}", "steps a node": "{:.1f}", "nodes": "{:,}"}
 
@@ -39,6 +40,7 @@ def summary(tables):
     inner = main[main["favoured"].between(NEARLY, 1 - NEARLY)]
     thin = tables["thin"].query("`steps a node` < 1")
     mixtures = tables["mixtures"].query("data == '2,500 trails'")
+    covered, declared = (tables[name][TERMS].stack() for name in ("coefficients", "equal coefficients"))
     middle, rises = misfits[:, LEANS.index(0)], np.diff(misfits) * np.sign(np.add(LEANS[1:], LEANS[:-1]))
 
     def at_most(measure, values, bound, form="{:.3f}"):
@@ -64,6 +66,9 @@ def summary(tables):
         at_least("Its rise with each move to either side", rises.min(axis=1), 0.01, "{:.3f}"),
         at_most("False claims of a verdict", tables["false claims"][list(SIZES)].stack(), 0.06, "{:.1%}"),
         at_most("Error of `explain` at 20,000 steps", mixtures["error"], 0.03),
+        at_least("Coverage of `fit`'s intervals", covered, 0.93),
+        at_most("The same", covered, 0.98, "{:.1%}"),
+        at_most("Differences declared between equal coefficients", declared, 0.06, "{:.1%}"),
     ]
     return pd.DataFrame(
         [(*row, f"{met.sum()} of {len(met)}" + ", **missed**" * (not met.all())) for *row, met in rows],

@@ -58,14 +58,12 @@ def run_study(
 
     Examples
     --------
-    >>> from pathlib import Path
     >>> pd.DataFrame({"source": list("aab"), "target": list("abb")}).to_csv("steps.csv", index=False)
-    >>> _ = Path("study.toml").write_text('''
-    ... format = 1
-    ... data = [{files = "steps.csv"}]
-    ... hypotheses = {stay = "self_loop()"}
-    ... analysis = [{method = "rank"}]
-    ... ''')
+    >>> with open("study.toml", "w") as study:
+    ...     print("format = 1", file=study)
+    ...     print("data = [{files = 'steps.csv'}]", file=study)
+    ...     print("hypotheses = {stay = 'self_loop()'}", file=study)
+    ...     print("analysis = [{method = 'rank'}]", file=study)
     >>> list(tw.run_study("study.toml"))
     ['rank']
     """
