@@ -43,6 +43,22 @@ def test_every_shape_of_table_gives_the_same_costs(table):
     assert costs(table, directed=False) == pytest.approx(both_ways)
 
 
+@pytest.mark.parametrize("gap", ["", "NA", "Inf"])
+def test_a_matrix_in_a_file_may_have_gaps(gap, tmp_path):
+    MATRIX.fillna({0: 0}).to_csv(tmp_path / "minutes.csv", na_rep=gap)
+    assert costs(tmp_path / "minutes.csv") == pytest.approx(MINUTES)
+
+
+def test_costs_for_some_pairs_alone_are_noted():
+    network = tw.read_matrix(np.ones((3, 3)))
+
+    def noted(network, **options):
+        return [n for n in tw.rank(network, tw.cost(ROWS, 5, **options)).notes if "has a cost for" in n]
+
+    assert "50.0% of the pairs" in noted(network)[0]
+    assert not noted(network, directed=False) and not noted(network.with_links(list(MINUTES)))
+
+
 def test_a_row_may_cost_nothing():
     assert costs(ROWS.assign(minutes=[0, 1, 2])) == pytest.approx({(0, 1): 0, (0, 2): 1, (1, 2): 2})
 

@@ -88,7 +88,7 @@ def test_a_mark_has_a_tooltip_and_a_figure_can_be_saved(page, odd):
     assert page.locator("#tip").inner_text().startswith(f"{odd[0]}: 0.")
     with page.expect_download() as download:
         page.get_by_text("Save as SVG").first.click()
-    assert f"1. {odd[0]}" in ElementTree.parse(download.value.path()).getroot().itertext()
+    assert odd[0] in ElementTree.parse(download.value.path()).getroot().itertext()
 
 
 def test_the_methods_can_be_copied(page):

@@ -93,7 +93,7 @@ def test_json_keeps_the_decay_and_names_no_node(model, tmp_path):
     assert loaded.plot("decay").to_dict() == model.plot("decay").to_dict()
     loaded.report(tmp_path / "loaded.html")
     for ask in (lambda: loaded.residuals, lambda: loaded.hypothesis, lambda: loaded.predict(0)):
-        with pytest.raises(tw.TrailwiseError, match="JSON does not keep"):
+        with pytest.raises(tw.TrailwiseError, match="stored without"):
             ask()
 
 

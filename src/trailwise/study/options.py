@@ -74,7 +74,7 @@ DATA: Options = {
     "as": Option(choice(*READERS), "the reader; by default it follows from the flags and the file"),
     "separate": Option(
         v.ON,
-        "each file is a network (the default in compare)",
+        "each file is a network (the default in compare, and with --test)",
         no="the files are one log (the default elsewhere)",
     ),
     "node": Option(
@@ -177,9 +177,7 @@ _AGAINST_CHANCE: Options = {
     "unit": _UNIT,
 }
 _FITTING: Options = {
-    "popularity": Option(
-        v.OFF, "do not give each node its own popularity, as a gravity model does not", "no-popularity"
-    ),
+    "popularity": Option(v.OFF, "do not give each node its own popularity", "no-popularity"),
     **{key: option for key, option in _AGAINST_CHANCE.items() if key != "baseline"},
     "seed": _SEED,
 }
@@ -262,7 +260,7 @@ METHODS: Mapping[str, Method] = {
             "models": Option(
                 v.MODELS, "a model and the names of its hypotheses; by default one model has all", "model"
             ),
-            "test": Option(v.NAME, "the network to score, of several; the models are fitted to each other"),
+            "test": Option(v.NAME, "the one of several networks to score; the others each train the models"),
             "folds": Option(v.WHOLE, "how many folds, without --test"),
             **_FITTING,
         },

@@ -148,7 +148,8 @@ class _Analysis:
         if "test" in self.options and len(networks) < 2:
             raise TrailwiseError(
                 "test= names one of several networks. Split the steps with by= or parts=, or give the "
-                "training file and the test file side by side, with separate=True."
+                "training file and the test file side by side, with separate=True, and name the second "
+                "without its ending."
             )
         if "test" in self.options and self.options["test"] not in networks:
             raise unknown("test network", self.options["test"], networks)

@@ -20,6 +20,8 @@ WORDING: dict[str, str] = {
     "goal_missing": "{column!r} names no node on {share:.1%} of the steps.",
     "weights_lack": "The weights name {named:,} of the {size:,} {what}; not {absent:examples}.",
     "weights_extra": "The weights name {labels:count label} not among the {what}.",
+    "costs_lack": "It has a cost for {share:percent} of the {what}, and rules out the rest. If those are "
+    "just the ones that were taken, the decay comes out far too weak: give a cost for all.",
     "linked_is_uniform": "Within the links it equals uniform(). To test it, use {option:structure='none'}.",
     "zero_weight_rows": "It is silent on {share:percent} of the steps: it gives none of their targets any "
     "weight.",

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from trailwise.core.arrays import Codes, Csr, Floats, Index
 from trailwise.core.errors import TrailwiseError, examples
+from trailwise.core.notes import Note
 from trailwise.hypotheses.binding import Binding
 from trailwise.hypotheses.decay import Decay, Distances, Kernel, WholeRows
 from trailwise.hypotheses.recipes.given import FromTable, WeightTable
@@ -26,6 +27,9 @@ from trailwise.network.labels import encode
 from trailwise.network.network import Network
 
 _ZERO = 1e-300  # stands for a cost of 0, which a sparse matrix would not store
+_INFINITE = ["Inf", "inf", "Infinity"]
+_GAPS = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", *_INFINITE]
+_MOST_PAIRS = 0.9  # costs for a smaller share of the pairs are worth a note
 
 
 class cost(FromTable, Decay):
@@ -71,9 +75,10 @@ class cost(FromTable, Decay):
 
     def _read(self, data: Any) -> Network:
         bare = isinstance(data, np.ndarray) or holds_matrix(data)
-        rows = None if bare else read_table(data, Request.of({}, [self.source, self.target, self.column]))
+        request = Request.of({"missing": _INFINITE}, [self.source, self.target, self.column])
+        rows = None if bare else read_table(data, request)
         if rows is None or ((self.source, self.column) == (None, None) and is_matrix(rows)):
-            matrix = read_matrix(_without_gaps(data))
+            matrix = _read_with_gaps(data, rows)
             labels, files, costs = matrix.labels, matrix.files, matrix.counts.values
             sources, targets = matrix.counts.rows, matrix.counts.columns
         else:
@@ -109,14 +114,24 @@ class cost(FromTable, Decay):
         return "cost"
 
     def distances(self, to: Binding) -> Distances:
-        return _Costs(self.table.over(to.network.labels, "nodes", to))
+        network = to.network
+        costs, links = self.table.over(network.labels, "nodes", to), network.links
+        if links is None:
+            share = float(np.sum(costs.rows != costs.columns)) / max(1, network.size * (network.size - 1))
+        else:
+            share = float(np.mean((costs.on(links) > 0) | (links.rows == links.columns)))
+        if share < _MOST_PAIRS:
+            to.notes.append(Note("costs_lack", share=share, what="pairs" if links is None else "links"))
+        return _Costs(costs)
 
 
-def _without_gaps(matrix: Any) -> Any:
-    """With 0, which a matrix does not store, for NaN and infinity."""
+def _read_with_gaps(matrix: Any, rows: Table | None) -> Network:
+    """NaN and infinity become 0, which a matrix does not store."""
     if isinstance(matrix, pd.DataFrame):
-        return matrix.replace(np.inf, 0).fillna(0)
-    return np.nan_to_num(matrix, posinf=0) if isinstance(matrix, np.ndarray) else matrix
+        return read_matrix(matrix.replace(np.inf, 0).fillna(0))
+    if rows is not None:
+        return read_matrix(matrix, missing=[word for word in _GAPS if word not in rows.names])
+    return read_matrix(np.nan_to_num(matrix, posinf=0) if isinstance(matrix, np.ndarray) else matrix)
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,8 +18,6 @@ from trailwise.hypotheses.observations import Observations
 from trailwise.methods.result import Result
 from trailwise.network.network import Network
 
-_ONE_NETWORK = "Only the fit of one network has {}, and JSON does not keep that. Fit the network by itself."
-
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Fit(Result):
@@ -82,7 +80,7 @@ class Fit(Result):
         [True, False]
         """
         if self.model is None:
-            raise TrailwiseError(_ONE_NETWORK.format("a hypothesis"))
+            raise self._lacks("a model")
         return self.model
 
     @property
@@ -102,7 +100,7 @@ class Fit(Result):
         [3, 7]
         """
         if "residuals" not in self.deferred:
-            raise TrailwiseError(_ONE_NETWORK.format("residuals"))
+            raise self._lacks("residuals")
         return self.deferred["residuals"]()
 
     @property
@@ -161,6 +159,11 @@ class Fit(Result):
         order = np.argsort(-cells.values, kind="stable")
         targets = network.labels.take(cells.columns[order]).to_pylist()
         return pd.DataFrame({"target": targets, "probability": cells.values[order]})
+
+    def _lacks(self, what: str) -> TrailwiseError:
+        if self.of_several:
+            return TrailwiseError(f"Only the fit of one network has {what}. Fit that network by itself.")
+        return TrailwiseError(f"This fit was stored without {what}, as JSON always is. Run it again.")
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle has the model, but no steps to make a table from."""
