@@ -190,6 +190,12 @@ def test_where_chooses_rows_first(command, here, flags, expected):
     assert edges(command(f"inspect x.csv --trail user --node page {flags} --json")) == expected
 
 
+def test_where_on_a_column_with_a_reserved_name(command, here):
+    (here / "x.csv").write_text(MIXED.replace("event", "source"))
+    done = command("inspect x.csv --trail user --node page --where \"input_source = 'view'\" --json")
+    assert edges(done) == {("a", "b"): 1, ("b", "c"): 1}
+
+
 def rows(header, line):
     return header + "\n" + "".join(line(n) + "\n" for n in range(24))
 

@@ -88,6 +88,8 @@ def test_several_graphs_in_a_file(write):
     [
         ('x\t"Air"\ny\tAir\n', {("x", '"Air"'): 1, ("y", "Air"): 1}),
         ('x\t"Air"\n"Ox"_Tale\tx\n', {("x", '"Air"'): 1, ('"Ox"_Tale', "x"): 1}),
+        ('x\t"Air"\nx\ty\n', {("x", '"Air"'): 1, ("x", "y"): 1}),
+        ("a\tb\nb\t\\N\n", {("a", "b"): 1}),
         ('x\t"Air, hot"\nx\t"the ""end"""\n', {("x", "Air, hot"): 1, ("x", 'the "end"'): 1}),
         ('"x"\t"Air"\n"Air"\t"x"\n', {("x", "Air"): 1, ("Air", "x"): 1}),
         ("7\t8 1 1400000000\n7\t8 1 1400000009\n", {(7, 8): 2}),
@@ -109,6 +111,10 @@ def test_gaps_in_trails(write):
     assert edges(tw.read_paths(wide)) == steps([1, 2, 3])
     assert tw.read_paths(wide, missing=[]).total == 4
     assert edges(tw.read_paths(write("1 NA 2 3\n", "x.txt"), skip="NA")) == steps([1, 2, 3])
+    for other in ("b", "#b"):
+        assert tw.read_events(write(f'"state"\n"a"\nNA\n"{other}"\n"c"\n'), node="state").total == 1
+    with refused("missing"):
+        tw.read_matrix(write('"","a","b"\n"a",NA,1\n"b",2,0\n'))
     log = write('"id","state"\n1,"a"\n1,NA\n1,"b"\n1,"NA"\n')
     assert edges(tw.read_events(log, trail="id", node="state")) == steps(["b", "NA"])
 
@@ -125,6 +131,8 @@ def test_a_file_that_declares_itself_undirected(write, text):
 
 
 def test_other_declarations(write):
+    marked = "graph [ node [ id 1 ] node [ id 2 ] edge [ source 2 target 1 directed 1 ] ]"
+    assert edges(tw.read_graph(write(marked, "x.gml"))) == steps([2, 1])
     assert edges(tw.read_edges(write("Source,Target,Type\na,b,Directed\nb,c,Undirected\n"))) == steps("abcb")
     assert not tw.read_matrix(
         write("%%MatrixMarket matrix coordinate real symmetric\n2 2 1\n2 1 3\n", "x.mtx")

@@ -89,6 +89,11 @@ def test_url_helpers(url, host, path, term):
         assert edges(network) == {("a", expected): 1}
 
 
+def test_a_node_by_cases():
+    log = {"page": ["a", None, "b"], "event": list("xyz")}
+    assert edges(tw.read_events(log, node="CASE WHEN page IS NULL THEN event ELSE page END")) == steps("ayb")
+
+
 def analytics():
     """Two sessions of one user, in the shape of a Google Analytics export."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from math import inf, prod
 
@@ -70,6 +70,12 @@ def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def renamed(text: str, names: Mapping[str, str]) -> str:
+    """With other columns for those whose lower-case names are the keys."""
+    spelled = {old: quoted(new) for old, new in names.items()}
+    return _TOKEN.sub(lambda word: spelled.get(_unquoted(word[0].casefold()), word[0]), text)
+
+
 def columns_in(text: str, columns: Iterable[str]) -> list[str]:
     """Those of the columns that an expression names, or names a field of."""
     names = names_in(text)
@@ -78,7 +84,9 @@ def columns_in(text: str, columns: Iterable[str]) -> list[str]:
 
 def is_expression(text: object) -> bool:
     """Whether text that is no column's name may be SQL."""
-    return isinstance(text, str) and bool(re.search(r"[(\[|'<>=*/+]|::| - ", text) and names_in(text))
+    return isinstance(text, str) and bool(
+        re.search(r"(?i)[(\[|'<>=*/+]|::| - |^case\s.*\send$", text) and names_in(text)
+    )
 
 
 def conjuncts(condition: str) -> list[str]:
@@ -159,8 +167,7 @@ def evaluate(text: str, versions: Iterable[dict[str, pa.Array]], size: int, know
 def _values(text: str, columns: dict[str, pa.Array], size: int) -> pa.Array:
     import duckdb
 
-    fields = {name.casefold(): quoted(name) for name in columns if "." in name}
-    plain = _TOKEN.sub(lambda word: fields.get(_unquoted(word[0].casefold()), word[0]), text)
+    plain = renamed(text, {name.casefold(): name for name in columns if "." in name})
     zone, columns = _zone_of(columns)
     with connect(files=False, zone=zone) as database:
         if "url_" in text.casefold():

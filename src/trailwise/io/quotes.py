@@ -11,6 +11,7 @@ from trailwise.io.numbers import GAPS, is_numeric
 Quoting = Literal["all", "some", "none"]
 
 _SAMPLE = 1 << 18  # bytes
+_BARE = {"", "TRUE", "FALSE", "true", "false", "Inf", "-Inf", *GAPS}
 
 
 def quoting_of(block: bytes, delimiter: str) -> Quoting | None:
@@ -23,12 +24,13 @@ def quoting_of(block: bytes, delimiter: str) -> Quoting | None:
     field = re.compile(rf'(?<![^{mark}\n]) *"((?:[^"]|"")*+)" *(?![^{mark}\n])')
     quoted = field.findall(text)
     cells = [cell.strip() for cell in re.split(rf"[{mark}\n]", field.sub("", text))]
-    words = {cell for cell in set(cells) - {"", "TRUE", "FALSE", *GAPS} if not is_numeric(cell)}
+    words = {cell for cell in set(cells) - _BARE if not is_numeric(cell)}
     if not words:
         return "all"
-    # Tab-separated files rarely quote. A writer that does leaves no stray quote, nor one text both ways.
+    # Tab-separated files rarely quote. A writer that does leaves no stray quote, and treats all words alike.
     stray = sum('"' in cell for cell in cells)
-    literal = 10 * stray > len(quoted) or not words.isdisjoint(quoted)
+    needless = 2 * len(quoted) <= text.count("\n") and any(re.fullmatch(r"\w+", cell) for cell in quoted)
+    literal = 10 * stray > len(quoted) or needless or not words.isdisjoint(quoted)
     escaped = '\\"' in text or any('""' in cell for cell in quoted)
     return "none" if delimiter == "\t" and literal and not escaped else "some"
 

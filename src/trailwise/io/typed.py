@@ -160,7 +160,7 @@ def _without_gaps(sets: list[pa.Array]) -> list[pa.Array]:
     numbered = all(pc.all(pc.match_substring_regex(x, pattern)).as_py() for t in texts for x in (t[-20:], t))
     if numbered and len(texts) == len(sets):
         numbered = any(pc.any(pc.match_substring_regex(labels, number)).as_py() for labels in texts)
-    gaps = pa.array(SPREADSHEET_ERRORS + (GAPS if numbered else ()))
+    gaps = pa.array(SPREADSHEET_ERRORS + (GAPS if numbered else ("\\N",)))
     masks = [pc.is_in(labels, gaps) if is_text(labels) else None for labels in sets]
     return [null_where(m, x) if m and m.true_count else x for m, x in zip(masks, sets, strict=True)]
 

@@ -89,17 +89,20 @@ def rows_and_steps(
                 if head.headed or reader != "paths" or "column" in options or "columns" in options
                 else []
             )
-    own = {name.casefold() for name in names}
     reserved = RESERVED if reader in ("events", "paths") else EDGE_COLUMNS
+
+    # A file's own column `source` is `input_source` on the steps, and goes by that name here too.
+    clashing = {f"input_{name.casefold()}": name for name in names if name.casefold() in reserved}
+    own = {name.casefold() for name in (*names, *clashing)}
 
     def is_about_rows(term: str) -> bool:
         named = sql.names_in(term)
         derived = any(name.startswith(("source_", "target_", "input_")) for name in named - own)
         on_steps = derived or named.intersection(reserved) or "over" in sql.tokens(term)
-        return bool(sql.columns_in(term, names)) and not on_steps
+        return bool(sql.columns_in(term, own)) and not on_steps
 
     rows = list(filter(is_about_rows, terms))
-    return rows, [term for term in terms if term not in rows]
+    return [sql.renamed(term, clashing) for term in rows], [term for term in terms if term not in rows]
 
 
 def _readers_taking(options: Entries, chosen: str | None) -> list[str]:

@@ -75,7 +75,8 @@ def _count(table: Table, names: list[str], ends: tuple[str, str]) -> dict[str, A
         return {}  # the reader sees to these
     numbers = [n for n in names if may_count(table, n) and not any(_describes(table, end, n) for end in ends)]
     counts = [name for name in numbers if re.search(_COUNTING, name, re.I)]
-    if not counts and len(_distinct(table, *ends)) > 0.95 * table.size:
+    enough = table.size > 8 or not table.headed  # a few named rows may hold any numbers
+    if not counts and enough and len(_distinct(table, *ends)) > 0.95 * table.size:
         whole = [name for name in numbers if all(cell.isdigit() for (cell,) in _distinct(table, name))]
         counts = [name for name in whole if not re.search(_MEASURING, name, re.I)]
     if len(counts) != 1:

@@ -47,7 +47,7 @@ def read_delimited(path: Path, request: Request) -> Iterator[Table]:
     batch = list(islice(stream, BATCH))
     while batch:
         quoting = quoting or next(filter(None, (quoting_of(block, delimiter) for block in batch)), None)
-        quoting = "some" if quoting == "all" and request.missing == [] else quoting
+        quoting = "some" if quoting == "all" and (request.raw or request.missing == []) else quoting
         how = delimiter, quoting, layout, request
         parts = list(parallel(partial(_regular, *how), batch, "Reading"))
         for b, block in enumerate(batch):
@@ -112,7 +112,7 @@ def _regular(
         return None
     if delimiter == " " and any(column.null_count for column in columns):
         return None
-    return tidy(columns, layout, request)
+    return tidy(columns, layout, request, quoting)
 
 
 def _irregular(
@@ -123,7 +123,7 @@ def _irregular(
     rows = []
     short = 0
     for line, row in rows_of(block.decode(), delimiter, quoting):
-        if not "".join(row).strip():
+        if not "".join(row).strip() and not (quoting == "all" and len(row) == width == 1):
             continue
         if (len(row) != width or delimiter in (" ", NO_DELIMITER)) and COMMENT.match(row[0]):
             continue
@@ -138,7 +138,7 @@ def _irregular(
             raise BadLine(line, f"is one of many rows far short of {width:,} fields. Is each line a path?")
         rows.append(row if len(row) == width else (row + [""] * width)[:width])
     columns = zip(*rows, strict=True) if rows else [()] * width
-    return tidy([pa.array(cells, pa.string()) for cells in columns], layout, request), short
+    return tidy([pa.array(cells, pa.string()) for cells in columns], layout, request, quoting), short
 
 
 def rows_of(
@@ -151,10 +151,10 @@ def rows_of(
     return records(list(io.StringIO(text, newline="\n")), delimiter, forgiving)
 
 
-def tidy(columns: Sequence[pa.Array], layout: Layout, request: Request) -> pa.Table:
-    """Text columns as a table, without padding, blank rows and unwanted values."""
+def tidy(columns: Sequence[pa.Array], layout: Layout, request: Request, quoting: Quoting | None) -> pa.Table:
+    """Text columns as a table, without padding, blank rows and unwanted values. R's lone NA is a row."""
     table = pa.table([trimmed(column) for column in columns], layout.names)
-    if all(column.null_count for column in table.columns):
+    if all(column.null_count for column in table.columns) and (quoting != "all" or len(columns) > 1):
         filled = [column.is_valid().to_numpy() for column in table.columns]
         table = table.filter(sum(filled) > 0)
     return with_null_columns(table.select(request.wanted(layout.names)), layout.names)

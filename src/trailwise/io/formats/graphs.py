@@ -124,7 +124,9 @@ def _gml(text: str) -> Any:
         return found[1] or (f"{found[2]}.0" if found[2] else found[0].upper())
 
     text = re.sub(r'("[^"]*")|(?<![\w.])(\d+)(?=[eE][-+]?\d)|\b(?:NaN|Inf)\b', mended, text)
-    graph = nx.parse_gml(re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", text, count=1), label="id")
+    directions = set(re.findall(r'"[^"]*"|\bdirected\s+(\d)', text)) - {""}  # some writers mark each edge
+    start = "graph [ multigraph 1 directed 1 " if directions == {"1"} else "graph [ multigraph 1 "
+    graph = nx.parse_gml(re.sub(r"\bgraph\s*\[", start, text, count=1), label="id")
     labels = nx.get_node_attributes(graph, "label")
     return nx.relabel_nodes(graph, labels) if len(set(labels.values())) == len(graph) else graph
 

@@ -25,6 +25,9 @@ from trailwise.io.table import Request, Table, find_name
 
 _EMPTY_CELLS = 10_000_000  # that a sheet may span, beyond fifty for each that is filled
 _FILLED = re.compile(rb' r="([A-Z]+)([0-9]+)"[^>]*+(?<!/)>(?!</)')
+_FAR = re.compile(rb' r="(?:[A-Z]{3}|[A-Z]{2}[0-9]{5}|[A-Z][0-9]{6})')  # short of these, any span fits
+_LONG_NUMBER = re.compile(rb"v>-?[0-9]++(?:\.[0-9]{10}|\.?[0-9]*+[eE])")
+_SHEET = r"xl/worksheets/[^/]+\.xml"
 _ERRORS = {"Div0": "#DIV/0!", "NA": "#N/A", "Ref": "#REF!", "Name": "#NAME?", "Num": "#NUM!"}
 
 
@@ -36,8 +39,11 @@ def read_workbook(path: Path, request: Request) -> Iterator[Table]:
         content = file.read()
     sheets: dict[str, tuple[tuple[bool, bool, bool], pa.Table, list[Row]]] = {}
     with parsing(path, fastexcel.FastExcelError, zipfile.BadZipFile):
-        if content.startswith(b"PK"):
-            _check_extent(zipfile.ZipFile(io.BytesIO(content)), repr(path.name))
+        parts = _sheet_parts(content)
+        for part in filter(_FAR.search, parts):
+            _check_extent(part, repr(path.name))
+        rounds = not parts or any(map(_LONG_NUMBER.search, parts))
+        del parts
         book = fastexcel.read_excel(content)
         names = book.sheet_names
         if request.sheet is not None:
@@ -46,7 +52,7 @@ def read_workbook(path: Path, request: Request) -> Iterator[Table]:
                 raise unknown("sheet", request.sheet, names)
             names = [chosen]
         for name in names:
-            cells = _cells(book, name)
+            cells = _cells(book, name, rounds)
             top = [
                 column.to_pylist() for column in cells[: max(20, 20_000 // (cells.num_columns + 1))].columns
             ]
@@ -63,7 +69,7 @@ def read_workbook(path: Path, request: Request) -> Iterator[Table]:
     columns = [as_arrow(column).cast(pa.string()) for column in cells[layout.start :].columns]
     headed = layout.header is not None
     table = Table(
-        tidy(columns, layout, request),
+        tidy(columns, layout, request, None),
         untyped=True,
         headed=headed,
         evident_decimal=layout.evident_decimal,
@@ -76,19 +82,16 @@ def read_workbook(path: Path, request: Request) -> Iterator[Table]:
     yield table if request.raw else without_total(table)
 
 
-def _cells(book: Any, name: str) -> pa.Table:
+def _cells(book: Any, name: str, rounds: bool) -> pa.Table:
     """A sheet as text. The library rounds numbers to nine decimals there, and leaves errors empty."""
     load = partial(book.load_sheet, name, header_row=None, skip_rows=0)
     cells, errors = load(dtypes="string").to_arrow_with_errors()
     columns = [column.cast(pa.string()) for column in cells.columns]
-    rounded = {c: as_mask(pc.match_substring_regex(x, r"^-?(0|\d+\.\d+)$")) for c, x in enumerate(columns)}
-    if rounded := {place: rows for place, rows in rounded.items() if rows.any()}:
-        exact = load(dtypes="float").to_arrow()
-        for place, rows in rounded.items():
-            numbers = exact.column(place).filter(rows)
-            rows[rows] = as_mask(pc.not_equal(columns[place].filter(rows).cast(pa.float64()), numbers))
-            text = as_text(exact.column(place).filter(rows)).cast(pa.string())
-            columns[place] = pc.replace_with_mask(columns[place], pa.array(rows), text)
+    for place, exact in enumerate(load(dtypes="float").to_arrow().columns if rounds else ()):
+        rows = as_mask(pc.match_substring_regex(columns[place], r"^-?\d+(\.\d+)?$"))
+        rows[rows] = as_mask(pc.not_equal(columns[place].filter(rows).cast(pa.float64()), exact.filter(rows)))
+        text = as_text(exact.filter(rows)).cast(pa.string())
+        columns[place] = pc.replace_with_mask(columns[place], pa.array(rows), text)
     shown: dict[int, Any] = {}
     for error in errors.errors if errors else ():
         if found := re.search(r"Error\((\w+)\)", error.detail):
@@ -100,19 +103,27 @@ def _cells(book: Any, name: str) -> pa.Table:
     return pa.table(columns, cells.schema.names)
 
 
-def _check_extent(archive: zipfile.ZipFile, title: str) -> None:
+def _sheet_parts(content: bytes) -> list[bytes]:
+    """The XML of each sheet of an .xlsx."""
+    if not content.startswith(b"PK"):
+        return []
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return [archive.read(name) for name in archive.namelist() if re.fullmatch(_SHEET, name)]
+
+
+def _check_extent(part: bytes, title: str) -> None:
     """The library holds every cell up to the last, and ends the process where memory does not suffice."""
-    for member in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
-        letters, height, filled = {b"A"}, 0, 0
-        with archive.open(member) as file:
-            for places in filter(None, map(_FILLED.findall, iter(partial(file.read, BLOCK), b""))):
-                across, down = zip(*places, strict=True)
-                letters, filled = letters.union(across), filled + len(places)
-                height = max(height, *map(int, set(down)))
-        last = max(letters, key=lambda column: (len(column), column))
-        width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last)))
-        if width * height > _EMPTY_CELLS + 50 * filled:
-            raise TrailwiseError(
-                f"A sheet of {title} has {counted(filled, 'cell')}, yet reaches column {last.decode()} "
-                f"and row {height:,}. Delete the stray cells there."
-            )
+    letters, height, filled = {b"A"}, 0, 0
+    for places in filter(
+        None, (_FILLED.findall(part, at, at + BLOCK + 99) for at in range(0, len(part), BLOCK))
+    ):
+        across, down = zip(*places, strict=True)
+        letters, filled = letters.union(across), filled + len(places)
+        height = max(height, *map(int, set(down)))
+    last = max(letters, key=lambda column: (len(column), column))
+    width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last)))
+    if width * height > _EMPTY_CELLS + 50 * filled:
+        raise TrailwiseError(
+            f"A sheet of {title} has {counted(filled, 'cell')}, yet reaches column {last.decode()} "
+            f"and row {height:,}. Delete the stray cells there."
+        )
