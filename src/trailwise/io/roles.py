@@ -167,8 +167,8 @@ def may_count(table: Table, name: str) -> bool:
     values = typed(table[name][:1000], table, measured=True).drop_null()
     if not (is_number(values) and len(values)) or re.search(f"{_NO_NODE}|{_NO_COUNT}", name_key(name)):
         return False
-    x = values.cast(pa.float64(), safe=False).to_numpy()
-    rising = len(x) >= 8 and x[0] < x[-1] and bool((np.diff(x) >= 0).all()) and table.is_nameless(name)
+    x = np.nan_to_num(values.cast(pa.float64(), safe=False).to_numpy(), posinf=0, neginf=-1)
+    rising = len(x) >= 8 and x[0] < x[-1] and bool((x[1:] >= x[:-1]).all()) and table.is_nameless(name)
     years = 1800 <= x.min() <= x.max() <= 2100
     return bool(x.min() >= 0 and np.median(x) < 1e7 and not rising and not years)  # nor epochs, nor 20240131
 
