@@ -86,6 +86,7 @@ def test_a_test_network_may_have_new_nodes():
     test = tw.read_edges(edges.query("j == 0"), count="y").with_nodes(world.nodes)
     result = tw.evaluate(training, {"gravity": IDEAS}, test=test)
     assert np.isfinite(result.table["bits"]).all() and f"{test.total:,} test steps" in result.verdict
+    assert "The test network: It has 1 node more" in " ".join(result.notes)
 
 
 def test_what_could_leak_is_refused():

@@ -311,6 +311,21 @@ def test_a_hypothesis_that_varies_by_step():
     assert result.residuals["count"].sum() == walks.total
 
 
+def test_steps_chosen_by_their_target_get_no_verdict():
+    network = World(0).network()
+    assert tw.fit(network.where("distance < 3"), IDEAS).verdict.startswith("No verdict")
+    assert tw.fit(network.where("source_kind = 1"), IDEAS).verdict.startswith("Other things equal")
+
+
+def test_a_few_rare_steps_among_many_units_give_a_poisson_interval():
+    rng = np.random.default_rng(0)
+    steps = pd.DataFrame({"source": (i := rng.integers(20, size=4000)), "user": np.arange(4000) // 4})
+    steps["target"] = np.where(steps.index % 1000, (i + rng.integers(1, 20, 4000)) % 20, i)
+    found = tw.fit(tw.read_edges(steps), "self_loop()").table.iloc[0]
+    assert found["effect"] == pytest.approx(4 / 3996 * 19, rel=0.02)
+    assert 2 < found["effect_high"] / found["effect"] < 4  # exactly, 4 events bound the rate at 2.56 times
+
+
 def test_what_is_made_from_the_steps_is_refused():
     with pytest.raises(tw.TrailwiseError, match="confirm itself"):
         tw.fit(World(0).network(), "toward(visits)")

@@ -28,6 +28,7 @@ WORDING: dict[str, str] = {
     "scale_estimated": "{given} is estimated from the steps, beside popularity, as {estimated}.",
     "scale_not_estimated": "The steps do not fall with {given}, so it has no scale. It is taken as the wide "
     "{estimated}.",
+    "new_test_nodes": "It has {nodes:count node} more, taken as targets that no training step chose.",
     "test_steps_ruled_out": "The bits leave out {steps:count step} that some model gives no chance at all.",
     "hit_rate_sampled": "The hit rates are of {steps:count step}, from a sample of the sources.",
     "too_few_test_units": "No intervals: the test steps have too few units of {unit!r}. Name a finer one "

@@ -2,8 +2,8 @@
 
 WORDING: dict[str, str] = {
     "persons_unused": (
-        "{column!r} has under {least} values, or is missing on some steps, so it is not the unit: "
-        "the result holds for these very people, and not for others like them."
+        "{column!r} has under {least} values, or is missing on some steps, so it is not the unit. "
+        "If it names people, the result holds for them, and not for others like them."
     ),
     "final_steps_unscored": "A trail's final step goes to its 'last' by construction, so it has no goal.",
     "groups_by_target": "Its groups are defined by the step's own target, which they give away.",

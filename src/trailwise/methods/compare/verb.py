@@ -13,10 +13,10 @@ from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.observations import resolve_structure
 from trailwise.methods import inputs
 from trailwise.methods.blocks import blocks_of
+from trailwise.methods.by_construction import qualified
 from trailwise.methods.compare.adherences import Adherences, specify
 from trailwise.methods.compare.result import Comparison
 from trailwise.methods.compare.score import Follow, MetricName, Sampler, ScoreOptions, Scores
-from trailwise.methods.compare.selection import qualified
 from trailwise.methods.compare.verdict import verdict
 from trailwise.methods.fit.scales import with_scales
 from trailwise.methods.residuals import worst_residuals

@@ -20,7 +20,7 @@ from trailwise.methods.evaluate.result import Evaluation
 from trailwise.methods.evaluate.scoring import Scorer, Scores, chain_name
 from trailwise.methods.evaluate.verdict import UNNAMED, table_of, verdict
 from trailwise.methods.fit.network_fit import selected_steps
-from trailwise.methods.specification import Loops, Specification
+from trailwise.methods.specification import Loops, Selection, Specification
 from trailwise.network.network import Network, check_network
 from trailwise.stats.units import NODE, resolve_unit
 
@@ -29,7 +29,7 @@ MAX_MODELS = 100
 _HOW = {
     "units": "in {folds} folds by {unit}",
     "time": "in {folds} periods, each predicted from those before it",
-    "steps": "in {folds} random folds of the steps",
+    "steps": "in {folds} random folds of the steps; the intervals are clustered by source node",
     "test": "from the test network",
 }
 
@@ -107,6 +107,8 @@ def evaluate(
             unit = resolve_unit(test, unit)
         scorer = Scorer(named, links, selection, bool(popularity), unit, seed)
         notes = [*network.notes, *specification.unit_notes, *selected_steps(network, links, selection)[1]]
+        if test is not None:
+            notes += [note.about("The test network") for note in _test_notes(network, test, links, selection)]
         scores: Scores = reduce(add, (scorer(*fold) for fold in split.pairs))
 
     table = table_of(scores)
@@ -137,6 +139,14 @@ def evaluate(
         notes=tuple(dict.fromkeys(notes)),
         files=inputs.files_of([network, test or network], every),
     )
+
+
+def _test_notes(network: Network, test: Network, links: bool, selection: Selection) -> list[Note]:
+    training, scored = next(Folds.given(network, test).pairs)
+    notes = [*test.notes, *selected_steps(scored, links, selection)[1]]
+    if training.size > network.size:
+        notes.append(Note("new_test_nodes", nodes=training.size - network.size))
+    return notes
 
 
 def _named_models(models: Any) -> dict[str, dict[str, Hypothesis]]:

@@ -46,7 +46,14 @@ def in_words(name: str, term: Term, row: Mapping[str, float]) -> str:
     if term.effect == "exponential" and (is_clear(row) or (isnan(row["low"]) and estimate)):
         half, low, high = (log(2) / abs(row[column]) for column in ("estimate", "low", "high"))
         value, interval = _figures(half, low, high, inf)
-        every = f"with every {value}{unit} of {term.favoured.removeprefix('a ')} ({interval})"
+        measure = term.favoured.removeprefix("a ")
+        every = (
+            f"with every {value}{unit} ({interval})"
+            if unit
+            else f"as the {measure} grows by {value} ({interval})"
+        )
+        if unit and measure != "distance":
+            every = f"with every {value}{unit} of {measure} ({interval})"
         if estimate < 0:
             return f"a node's pull doubles {every}"
         return f"a node's pull halves {every}, on a scale of {_digits(row['effect'], 2)}{unit}"

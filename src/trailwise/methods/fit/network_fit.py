@@ -64,6 +64,7 @@ class NetworkFit:
     hypothesis: Fitted
     log_likelihood: float
     steps: float
+    all_steps: float  # with those that are set aside
     nodes: int
     unit: str
     units: int
@@ -97,6 +98,7 @@ class NetworkFit:
             estimates.hypothesis(Arrivals.of(network)),
             estimates.log_likelihood,
             problem.steps / problem.weight,
+            network.total,
             int(np.count_nonzero(problem.likelihood.possible)),
             specification.unit,
             max((coefficient.jackknife.units for coefficient in found.values()), default=0),

@@ -8,7 +8,7 @@ over nodes.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf, nan, sqrt
 
 import numpy as np
@@ -27,6 +27,7 @@ from trailwise.stats.units import Sums, UnitSums, Variable, keys_of
 
 SumByUnit = Callable[[Sequence[Variable]], UnitSums]
 
+_MANY_UNITS = 100
 _BIAS_ERROR = 0.25  # the part of the bias that its formula may miss
 
 
@@ -110,9 +111,13 @@ def coefficients(estimates: Estimates, sum_by_unit: SumByUnit) -> tuple[dict[int
         variance = (
             max(jackknife.variance, independent) + sampling + estimates.borrowed_variance.get(term, 0.0)
         )
+        steps = problem.weight / float(np.einsum("e,e,e->", squares[place], squares[place], counts))
+        steps_a_unit = max(1.0, steps / jackknife.effective_units)  # of those that carry the estimate
+        if steps_a_unit < 1.5 and jackknife.units >= _MANY_UNITS and jackknife.variance < 4 * independent:
+            # Rare steps, each in a unit of its own, are Poisson: their variance is known.
+            jackknife = replace(jackknife, df=jackknife.units - 1)
         if optimum.running[own]:
-            steps = 1 / float(np.einsum("e,e,e->", squares[place], squares[place], counts)) * problem.weight
-            found[term] = _separated(optimum, own, jackknife, max(1.0, steps / jackknife.effective_units))
+            found[term] = _separated(optimum, own, jackknife, steps_a_unit)
             notes.append(
                 Note("separation", side="lower" if found[term].value > 0 else "upper").about(names[term])
             )

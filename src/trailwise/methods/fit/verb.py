@@ -117,7 +117,7 @@ def fit(
     options |= {"loops": with_loops.pop() if len(with_loops) == 1 else "auto"}
     options |= {"unit": units[0] if len(set(units)) == 1 else None, "seed": seed}
     result = Fit(
-        verdict=verdict.of_several(fits, pairs, popularity) if pairs else verdict.of_one(first, popularity),
+        verdict=verdict.of(fits, pairs, counted.values(), popularity),
         table=pd.DataFrame([{"network": n, "hypothesis": h, **fits[n].rows[h]} for h in named for n in fits]),
         pairs=_pairs_table(pairs, list(fits)),
         terms=pd.DataFrame(

@@ -2,20 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from math import isnan
 from typing import Any
 
 import numpy as np
 
 from trailwise.core.arrays import Floats
-from trailwise.core.errors import counted
+from trailwise.core.errors import counted, percent
+from trailwise.methods.by_construction import qualified
 from trailwise.methods.fit.effects import in_words, is_clear
 from trailwise.methods.fit.network_fit import NetworkFit
+from trailwise.network.network import Network
 from trailwise.stats.units import BLOCKS, NODE
 
+Pairs = Mapping[str, Mapping[str, Floats]]  # for each hypothesis, the columns of `differences`
 
-def of_one(fit: NetworkFit, popularity: bool) -> str:
+
+def of(fits: Mapping[Any, NetworkFit], pairs: Pairs, networks: Collection[Network], popularity: bool) -> str:
+    if conditions := sorted({text for one in networks for kind, text in one.chosen_by if kind == "target"}):
+        return (
+            f"No verdict: the steps were chosen by their own target ({conditions[0]}), so the estimates show "
+            "that choice too. Choose them by what is known before a step, or limit the targets with links."
+        )
+    if pairs:
+        return qualified(_of_several(fits, pairs, popularity), networks)
+    return _of_one(next(iter(fits.values())), popularity)
+
+
+def _of_one(fit: NetworkFit, popularity: bool) -> str:
     lines, opened = [], False
     for name, row in fit.rows.items():
         if isnan(row["estimate"]):
@@ -31,9 +46,7 @@ def of_one(fit: NetworkFit, popularity: bool) -> str:
     return "\n".join([*lines, _basis([fit], popularity)])
 
 
-def of_several(
-    fits: Mapping[Any, NetworkFit], pairs: Mapping[str, Mapping[str, Floats]], popularity: bool
-) -> str:
+def _of_several(fits: Mapping[Any, NetworkFit], pairs: Pairs, popularity: bool) -> str:
     networks, lines = list(fits), []
     a, b = np.triu_indices(len(networks), 1)
     for name, own in pairs.items():
@@ -62,13 +75,16 @@ def of_several(
 
 
 def _basis(fits: list[NetworkFit], popularity: bool) -> str:
-    steps, kinds = counted(round(sum(fit.steps for fit in fits), 2), "step"), {fit.unit for fit in fits}
+    used, given = sum(fit.steps for fit in fits), sum(fit.all_steps for fit in fits)
+    steps, kinds = counted(round(used, 2), "step"), {fit.unit for fit in fits}
     size = f"among {counted(fits[0].nodes, 'node')}" if len(fits) == 1 else f"in {len(fits):,} networks"
+    if used < 0.999 * given:
+        size += f"; the notes say why {percent(1 - used / given)} of all steps are left out"
     names = " or ".join(sorted({NODE: "node", BLOCKS: "block of time"}.get(kind, kind) for kind in kinds))
     if len(fits) == 1 and fits[0].units:
         names += f" ({counted(fits[0].units, 'unit')})"
     if popularity:
         own = "each node has its own popularity"
     else:
-        own = "no node is more popular than its terms make it"
+        own = "nodes are taken to have no popularity of their own"
     return f"{steps} {size}. The 95% intervals are clustered by {names}; {own}."
