@@ -221,7 +221,7 @@ def rows(header, line):
                 "start,end,start_lat,end_lat,start_lng,end_lng",
                 lambda n: f"{n % 4},{n % 3},47.{n % 4},47.{n % 3},9.{n % 4},9.{n % 3}",
             ),
-            "near(lat, lng, km=10)",
+            "nearby=near(lat, lng)",
         ),
         (rows("from,to,num_riders,year", lambda n: f"{n % 5},{n // 5},{n},2020"), "--count num_riders"),
         ("a\tb\tlink\t12\nb\tc\tlink\t30\nc\ta\tlink\t7\n", "--count 3"),

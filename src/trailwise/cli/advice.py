@@ -19,7 +19,6 @@ from trailwise.cli.flags import groups_of, words_of
 from trailwise.core.arrays import is_whole
 from trailwise.core.errors import TrailwiseError, counted
 from trailwise.hypotheses.hypothesis import shown
-from trailwise.io.readers.places import EARTH_KM
 from trailwise.io.roles import best_named
 from trailwise.io.sources import read_batches
 from trailwise.io.table import Request, Table, stack
@@ -106,6 +105,8 @@ def next_steps(study: Study, results: Sequence[Result]) -> str:
         commands["compare"] = hypotheses[-2:]
     elif by := _split_column(first, study.data[0].get("attributes")):
         commands["compare"] = [f"--by {quoted(by)}", *hypotheses[-2:]]
+    if suggested:
+        commands["fit"] = [f"-H {quoted(text)}" for text in suggested]
     if not suggested and first.facts.get("trails") and is_whole(first.network.counts.values):
         commands["select-order"] = []
     lines = ["", f"Read as {study.data[0]['as']}. If these flags fit the data, go on with:"]
@@ -142,20 +143,17 @@ def _attribute_hypotheses(found: list[Inspection]) -> list[str]:
 
     shared = [text for text in own(found[0]) if all(text in own(one) for one in found[1:20])]
     texts = shared[:2]
-    if place and all(set(place) <= set(one.network.attributes) for one in found):
-        km = _usual_step(found[0].network, *place)
-        if km:
-            texts.append(f"nearby=near({shown(place[0])}, {shown(place[1])}, km={km:g})")
+    everywhere = all(set(place or ()) <= set(one.network.attributes) for one in found)
+    if place and everywhere and _are_degrees(found[0].network, *place):
+        texts.append(f"nearby=near({shown(place[0])}, {shown(place[1])})")
     return texts if found[0].network.links is None else [*texts, "hubs=toward(degree)"]
 
 
-def _usual_step(network: Network, lat: str, lon: str) -> float:
-    """The median length of an edge in km, to one digit, on a flat map. 0 if these are no degrees."""
-    north, east = (np.radians(network.attribute(name).numbers) for name in (lat, lon))
-    a, b = network.counts.rows, network.counts.columns
-    km = EARTH_KM * np.hypot(north[a] - north[b], (east[a] - east[b]) * np.cos(north[a]))
-    valid = (km > 0).any() and np.nanmax(abs(north)) <= np.pi / 2 and np.nanmax(abs(east)) <= np.pi
-    return float(f"{np.median(km[km > 0]):.1g}") if valid else 0
+def _are_degrees(network: Network, lat: str, lon: str) -> bool:
+    """Of more than one place."""
+    places = np.column_stack([network.attribute(name).numbers for name in (lat, lon)])
+    places = places[~np.isnan(places).any(axis=1)]
+    return len(np.unique(places, axis=0)) > 1 and bool((np.abs(places) <= (90, 180)).all())
 
 
 def _basic_hypotheses(found: Inspection) -> list[str]:

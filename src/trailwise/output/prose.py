@@ -8,7 +8,7 @@ from typing import Any
 from trailwise.core.errors import counted
 from trailwise.methods.result import Result
 from trailwise.output.cells import numerals
-from trailwise.stats.units import BLOCKS
+from trailwise.stats.units import BLOCKS, NODE
 
 Settings = Mapping[str, Any]
 Cite = Callable[[str], str]  # brackets a citation, and adds its source to the list
@@ -185,7 +185,8 @@ def _fit(settings: Settings, cite: Cite) -> Iterator[str]:
         f"maximum likelihood, with {_hypotheses(settings)} in its linear predictor."
     )
     yield from _model(settings, cite)
-    nodes = ", and over nodes for terms of the target alone" if settings["popularity"] else ""
+    by_node = settings["popularity"] and settings["unit"] != NODE
+    nodes = ", and over nodes for terms of the target alone" if by_node else ""
     yield f"The 95% intervals are Student's t with a cluster-robust variance over {_units(settings)}{nodes}."
     if settings["popularity"]:
         yield "They were widened on one side by the estimated bias that comes from the fixed effects."

@@ -25,9 +25,9 @@ from trailwise.io.table import Name, Request, Table, TableOptions, find_name
 from trailwise.io.typed import attribute_values, labels_in
 from trailwise.io.words import LATITUDES, LONGITUDES
 from trailwise.network.attribute import Attribute
+from trailwise.network.geography import EARTH_KM
 from trailwise.network.labels import encode, locate, only_used, recoded
 
-EARTH_KM = 6371.0088
 _DEGREE_KM = EARTH_KM * np.pi / 180
 
 
