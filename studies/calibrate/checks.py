@@ -306,7 +306,7 @@ HIDDEN = [
 
 
 def missing(rng, repeats, setting):
-    """With attributes hidden at random: what is shown, beside what the known steps detailed would give."""
+    """With attributes hidden at random: what is shown, beside what the known steps alone would give."""
     data, share = setting
     found, tries = [], max(20, repeats // 10)
     for _ in range(tries):
