@@ -1,4 +1,4 @@
-"""The estimates: which terms can have one, and the one or two maximisations that give them.
+"""The estimates: the one or two maximisations that give them.
 
 A free popularity would absorb a term of the target alone. So the terms of pairs are estimated beside a free
 one, and then the others, with those held, beside one that is drawn from a gamma distribution.
@@ -16,14 +16,11 @@ import numpy as np
 from trailwise.core.arrays import Floats, Index, Mask
 from trailwise.core.notes import Note
 from trailwise.hypotheses.fitted import Arrivals, Fitted
-from trailwise.methods.fit.likelihood import Likelihood, Point, Quadratic, maximise
+from trailwise.methods.fit.likelihood import Likelihood, Quadratic, maximise
 from trailwise.methods.fit.problem import Problem
 from trailwise.methods.fit.sampling import Conditional, with_sampled_rivals, with_swapped_targets
+from trailwise.methods.fit.screening import Screening
 
-_CONSTANT = 1e-12  # shares of a term's information below which it is gone
-_COLLINEAR = 1e-7
-_ABSORBED = 1e-8
-_ABSORBED_BELIEF = 1e-3  # dividing by its row's sum leaves a trace of the source in any belief
 _LEAST_NODES = 4  # beyond the terms, for a distribution of popularity
 
 
@@ -37,11 +34,13 @@ class Stage:
     conditional: Conditional | None = None
 
     @classmethod
-    def of(cls, start: Point, terms: Index, sample: Callable[[], Conditional] | None = None) -> Stage:
-        whole, converged = maximise(start, terms)
+    def of(
+        cls, model: Likelihood, start: Floats, terms: Index, sample: Callable[[], Conditional] | None = None
+    ) -> Stage:
+        whole, converged = maximise(model.at(start), terms)
         if sample is None or not len(terms) or not len((conditional := sample()).chosen.T):
             return cls(whole, whole, converged)
-        return cls(whole, *maximise(conditional.likelihood.at(start.theta), terms), conditional)
+        return cls(whole, *maximise(conditional.likelihood.at(start), terms), conditional)
 
     @property
     def terms(self) -> Index:
@@ -101,73 +100,44 @@ class Estimates:
         cls, problem: Problem, popularity: bool, whole: Callable[[], Estimates | None] = lambda: None
     ) -> Estimates:
         """`whole` fits the network that this one is a part of."""
-        found, model, zero = cls(problem), problem.likelihood, np.zeros(len(problem.terms))
-        plain = Quadratic.at(model.at(zero), np.arange(len(zero)))
-        varies = plain.information.diagonal() > _CONSTANT * problem.steps * model.ranges**2
-        varies &= model.ranges > 0
-        for name in found._names(np.flatnonzero(~varies)):
-            found.notes.append(Note("constant_term").about(name))
+        screening, model = Screening.of(problem, popularity), problem.likelihood
+        found = cls(problem, hidden=screening.hidden, notes=screening.notes)
+        zero = np.zeros(len(problem.terms))
         if popularity:
-            found._with_popularity(plain, np.flatnonzero(varies), whole)
+            free = replace(model, popularity="free")
+            found.stages.append(Stage.of(free, zero, screening.first, found._sampler(with_swapped_targets)))
+            second = found._second_model(screening, whole)
+            found.stages.append(Stage.of(second, found.theta, screening.second))
         else:
-            terms = found._independent(plain, np.flatnonzero(varies))
-            found.stages.append(Stage.of(plain.point, terms, found._sampler(with_sampled_rivals)))
+            found.stages.append(Stage.of(model, zero, screening.first, found._sampler(with_sampled_rivals)))
         for stage in found.stages:
-            if names := found._names(stage.terms[stage.undetermined]):
+            if names := problem.names(stage.terms[stage.undetermined]):
                 note = Note("joint_separation") if stage.converged else Note("not_converged")
                 found.notes.append(note.about(*names))
         if problem.sampled:
             found.notes.append(Note("alternatives_sampled"))
         return found
 
-    def _with_popularity(self, plain: Quadratic, terms: Index, whole: Callable[[], Estimates | None]) -> None:
-        model, zero = self.problem.likelihood, plain.point.theta
-        of_pairs = terms[terms < model.pairs]
-        free = Quadratic.at(
-            replace(model, popularity="free").at(zero, like=plain.point).rebalanced(), of_pairs
-        )
-        least = [_ABSORBED_BELIEF if self.problem.terms[k].effect == "none" else _ABSORBED for k in of_pairs]
-        gone = np.maximum(least * free.whole_information, _CONSTANT * plain.whole_information[of_pairs])
-        absorbed = of_pairs[free.information.diagonal() < gone]
-        first = self._independent(free, np.setdiff1d(of_pairs, absorbed))
-        self.stages.append(Stage.of(free.point, first, self._sampler(with_swapped_targets)))
-
-        second = self._independent(plain, np.append(absorbed, terms[terms >= model.pairs]))
-        if len(absorbed):
-            model = self._beside_whole(model, absorbed, whole())
-        if len(second) and np.count_nonzero(plain.point.expected) < len(second) + _LEAST_NODES:
-            self.notes.append(Note("too_few_nodes_for_popularity").about(*self._names(second)))
-        else:
-            model = replace(model, popularity="gamma")
-        self.stages.append(Stage.of(model.at(self.stages[0].finite_theta), second))
+    def _second_model(self, screening: Screening, whole: Callable[[], Estimates | None]) -> Likelihood:
+        model, terms = self.problem.likelihood, screening.second
+        if len(screening.absorbed):
+            model = self._beside_whole(model, screening.absorbed, whole())
+        if len(terms) and screening.reachable < len(terms) + _LEAST_NODES:
+            self.notes.append(Note("too_few_nodes_for_popularity").about(*self.problem.names(terms)))
+            return model
+        return replace(model, popularity="gamma")
 
     def _beside_whole(self, model: Likelihood, absorbed: Index, whole: Estimates | None) -> Likelihood:
         """A term that this part's popularity absorbs is set against the popularity in the whole network."""
         if whole is None or not np.isin(absorbed, whole.stages[0].terms).all():
-            self.notes.append(Note("absorbed_term").about(*self._names(absorbed)))
+            self.notes.append(Note("absorbed_term").about(*self.problem.names(absorbed)))
             return model
-        self.notes.append(Note("popularity_of_whole").about(*self._names(absorbed)))
+        self.notes.append(Note("popularity_of_whole").about(*self.problem.names(absorbed)))
         variances = dict(
             zip(whole.stages[0].terms.tolist(), whole.stages[0].optimum.covariance.diagonal(), strict=True)
         )
         self.borrowed_variance = {term: variances[term] for term in absorbed.tolist()}
         return replace(model, offset=whole.log_popularity)
-
-    def _independent(self, quadratic: Quadratic, terms: Index) -> Index:
-        """The terms, less each that is a combination of earlier ones. Those get a note, and no estimate."""
-        places = np.searchsorted(quadratic.terms, terms)
-        information = quadratic.information[np.ix_(places, places)]
-        correlation = information / np.sqrt(np.outer(information.diagonal(), information.diagonal()))
-        kept: list[int] = []
-        for place in range(len(terms)):
-            weights = np.linalg.solve(correlation[np.ix_(kept, kept)], correlation[kept, place])
-            if 1 - weights @ correlation[kept, place] > _COLLINEAR:
-                kept.append(place)
-                continue
-            alike = terms[[*np.array(kept)[np.abs(weights) > 1e-3], place]]
-            self.hidden.update(alike.tolist())
-            self.notes.append(Note("collinear_terms", hypotheses=self._names(alike)))
-        return terms[kept]
 
     def _sampler(self, sample: Callable[..., Conditional]) -> Callable[[], Conditional] | None:
         p = self.problem
@@ -176,10 +146,6 @@ class Estimates:
             if p.sampled
             else None
         )
-
-    def _names(self, terms: Index) -> list[str]:
-        names = list(self.problem.hypotheses)
-        return [names[term] for term in terms.tolist()]
 
     @property
     def theta(self) -> Floats:

@@ -296,13 +296,13 @@ class Quadratic:
         return best if best.objective > point.objective else point
 
 
-def maximise(start: Point, terms: Index, *, below: float | None = None) -> tuple[Quadratic, bool]:
+def maximise(point: Point, terms: Index, *, below: float | None = None) -> tuple[Quadratic, bool]:
     """The expansion at the maximum over `terms` and eta, and whether it was reached.
 
     It stops on the coefficients, since a free eta may have no finite maximum. If all that is wanted is how
     far the maximum lies `below` some value, it stops once that is known to three digits.
     """
-    point, quadratic, settled = start, None, False
+    quadratic, settled = None, False
     with np.errstate(all="ignore"):  # the line search refuses points that overflow
         for _ in range(MAX_ITERATIONS):
             before, previous = point.shape, quadratic

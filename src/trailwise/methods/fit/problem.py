@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from trailwise.core.arrays import Codes, Floats, as_codes, as_floats
+from trailwise.core.arrays import Codes, Floats, Index, as_codes, as_floats
 from trailwise.core.errors import TrailwiseError
 from trailwise.core.notes import Note
 from trailwise.hypotheses.binding import Binding
@@ -69,6 +69,9 @@ class Problem:
     def steps(self) -> float:
         """As the likelihood counts them."""
         return float(self.likelihood.steps.sum())
+
+    def names(self, terms: Index) -> list[str]:
+        return [list(self.hypotheses)[term] for term in terms.tolist()]
 
     def at_edges(self, by_row: Floats) -> Floats:
         """Values for `rows`, repeated for each of their edges."""

@@ -13,13 +13,13 @@ from math import inf, nan, sqrt
 
 import numpy as np
 
-from trailwise.core.arrays import Floats, ratio, sums_by
+from trailwise.core.arrays import Floats, ratio
 from trailwise.core.notes import Note
 from trailwise.methods.fit.bias import incidental_bias
 from trailwise.methods.fit.estimation import Estimates, Stage, loss_at
+from trailwise.methods.fit.influence import influences_of
 from trailwise.methods.fit.likelihood import Quadratic
 from trailwise.methods.fit.problem import Problem
-from trailwise.methods.fit.sampling import Conditional
 from trailwise.stats.intervals import NORMAL_QUANTILE, t_quantile
 from trailwise.stats.jackknife import LEAST_DF, Jackknife, correlations, covariances, degrees_of_freedom
 from trailwise.stats.permutation import holm
@@ -85,31 +85,32 @@ class Coefficient:
 def coefficients(estimates: Estimates, sum_by_unit: SumByUnit) -> tuple[dict[int, Coefficient], list[Note]]:
     problem, names = estimates.problem, list(estimates.problem.hypotheses)
     found, notes, counts = {}, [], problem.observations.counts.values
-    influences = _influences(estimates)
+    influences = influences_of(estimates)
     if not influences:
         return {}, []
-    squares = [np.square(influence) for _, _, influence, _ in influences]
+    squares = [np.square(one.by_edge) for one in influences]
     totals = [float(np.einsum("e,e->", own, counts)) for own in squares]
     variables = []
-    for (_, _, influence, _), shares, total in zip(influences, squares, totals, strict=True):
+    for one, shares, total in zip(influences, squares, totals, strict=True):
         # A unit's leverage is its share of the information, for which that of the squared influence stands.
         shares[:] = shares / total if total > 0 else 1 / counts.sum()
-        variables += [Variable(influence, by_edge=True), Variable(shares, by_edge=True)]
+        variables += [Variable(one.by_edge, by_edge=True), Variable(shares, by_edge=True)]
     sums = sum_by_unit(variables)
     biases = {stage: incidental_bias(stage.optimum) for stage in estimates.stages if stage.converged}
     ways = 1 if problem.observations.network.directed else 2  # in which a step is counted
 
-    for place, (stage, own, influence, sampling) in enumerate(influences):
+    for place, one in enumerate(influences):
+        stage, own = one.stage, one.place
         term, optimum = int(stage.terms[own]), stage.optimum
         if term in estimates.hidden or stage.undetermined[own]:
             continue
         # Where a term happens to fit its few steps exactly, the information still bounds the variance.
         independent = ways * max(totals[place] / problem.weight, optimum.covariance[own, own] / 4)
-        systematic = _systematic(problem, stage, influence) if sums.by_pair else 0.0
+        systematic = _systematic(problem, stage, one.by_edge) if sums.by_pair else 0.0
         jackknife = Jackknife.of(sums.select(slice(2 * place, 2 * place + 2)), independent, systematic)
         # Units that all act alike would give no margin at all, so it is never below that of single steps.
         variance = (
-            max(jackknife.variance, independent) + sampling + estimates.borrowed_variance.get(term, 0.0)
+            max(jackknife.variance, independent) + one.sampling + estimates.borrowed_variance.get(term, 0.0)
         )
         steps = problem.weight / float(np.einsum("e,e,e->", squares[place], squares[place], counts))
         steps_a_unit = max(1.0, steps / jackknife.effective_units)  # of those that carry the estimate
@@ -133,52 +134,6 @@ def coefficients(estimates: Estimates, sum_by_unit: SumByUnit) -> tuple[dict[int
             if abs(bias) > sqrt(variance) and not jackknife.no_interval:
                 notes.append(Note("incidental_bias", bias=bias).about(names[term]))
     return found, notes
-
-
-def _influences(estimates: Estimates) -> list[tuple[Stage, int, Floats, float]]:
-    """For each term: its stage, its place there, the influence of a count along each edge, and the variance
-    that sampling adds beyond what the units show."""
-    problem, found = estimates.problem, list[tuple[Stage, int, Floats, float]]()
-    for stage in (stage for stage in estimates.stages if stage.converged):
-        earlier = [one for one in found if not one[0].optimum.running[one[1]]]
-        for place in range(len(stage.terms)):
-            if stage.conditional:
-                found.append(
-                    (stage, place, *_sampled_influence(problem, stage.optimum, stage.conditional, place))
-                )
-                continue
-            influence, passed_on = _influence(problem, stage.optimum, place), 0.0
-            for first, own, other, _ in earlier:  # an error in a coefficient that is held moves this one
-                x = problem.edge_values[first.terms[own]] - problem.at_edges(first.whole.means[own])
-                passed_on -= np.einsum("e,e,e->", influence, x, problem.observations.counts.values) * other
-            found.append((stage, place, influence + passed_on, 0.0))
-    return found
-
-
-def _influence(problem: Problem, optimum: Quadratic, place: int) -> Floats:
-    """The inverse information times the terms, less what popularity absorbs and their mean in the row."""
-    model, weights = optimum.point.model, np.zeros(len(problem.terms))
-    weights[optimum.terms] = own = optimum.covariance[place] * problem.weight
-    absorbed = np.einsum("k,kj->j", own, optimum.absorbed)
-    by_node = np.einsum("k,kj->j", weights[model.pairs :], model.features) - absorbed
-    influence: Floats = np.einsum("k,ke->e", weights[: model.pairs], problem.edge_values)
-    influence += by_node.take(problem.observations.counts.columns)
-    influence -= problem.at_edges(
-        np.einsum("k,ki->i", own, optimum.means) - optimum.point.row_means(absorbed)
-    )
-    return influence
-
-
-def _sampled_influence(
-    problem: Problem, optimum: Quadratic, sample: Conditional, place: int
-) -> tuple[Floats, float]:
-    """A sampled choice's influence is shared among the steps of its edges. The units' sums then hold 1 /
-    count of its square for each of its edges, where they should hold it once."""
-    counts = problem.observations.counts.values
-    each = np.einsum("k,kr->r", optimum.covariance[place], sample.chosen[optimum.terms] - optimum.means)
-    held = sum(1 / np.maximum(counts[edges], 1) for edges in sample.edges)
-    influence = sum(sums_by(edges, each, len(counts)) for edges in sample.edges) / counts
-    return influence, float((np.square(each) * (1 - held)).sum())
 
 
 def _systematic(problem: Problem, stage: Stage, influence: Floats) -> float:
