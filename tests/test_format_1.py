@@ -30,6 +30,7 @@ OLD_DEFAULTS = {
     "find_subgroups": ["unit"],
     "rank": ["k"],
 }
+SWITCHED_OFF = {"adherence": "adjust", "compare": "adjust", "explain": "popularity"}
 
 
 def with_old_defaults(study, stored):
@@ -40,6 +41,8 @@ def with_old_defaults(study, stored):
         given = tomllib.loads(analysis)
         keys = [key for key in OLD_DEFAULTS.get(given["method"], []) if key not in given]
         named = "".join(f"{key} = {json.dumps(recorded[given['method']][key])}\n" for key in keys)
+        if switch := SWITCHED_OFF.get(given["method"]):
+            named += f"{switch} = false\n"
         text += f"[[analysis]]\n{named}{analysis}"
     return text
 

@@ -24,7 +24,9 @@ def against_baseline(networks, hypothesis, weights, sample, sampler="snowball"):
         return (np.abs(result.table["score"] - np.nanmean(scores, axis=0)) <= 4.5 * error + 1e-9).all()
 
     return Race(
-        lambda: tw.compare(networks, hypothesis, sample=sample, sampler=sampler, runs=RUNS, seed=SEED),
+        lambda: tw.compare(
+            networks, hypothesis, sample=sample, sampler=sampler, runs=RUNS, adjust=False, seed=SEED
+        ),
         lambda: baseline["comptrails"](counts, beliefs, sample, RUNS, SEED, sampler),
         agree,
     )

@@ -1,5 +1,7 @@
 """`rank` at ten values of k: beside pytrails, across recipes at a million nodes, and over all pairs."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -99,7 +101,7 @@ def adherence(text, links):
     rng, network, _ = million()
     if links:
         network = network.with_links(network.counts.to_scipy() + scattered(rng, network.size, 5 * 10**6))
-    return Race(lambda: tw.adherence(network, text), lambda: tw.rank(network, text, k=KS))
+    return Race(lambda: tw.adherence(network, text, adjust=False), lambda: tw.rank(network, text, k=KS))
 
 
 def all_pairs(network, text, block, height):
@@ -175,6 +177,7 @@ def tagged(nodes):
 
 def shared_tag(verb, text):
     large, small = tagged(10**5), tagged(10**4)
+    verb = partial(verb, adjust=False) if verb is tw.adherence else verb
     return Race(lambda: verb(large, text), lambda: verb(small, text))
 
 

@@ -130,7 +130,9 @@ def intervals(rng, repeats, data):
     # Walkers of unequal loyalty stand on different nodes, so their population's adherence is not quite their
     # mean share. It is that of all repeats together.
     truth = np.average(value, weights=weight) if data.unequal else data.share
-    favoured = np.mean([tw.adherence(data(rng), IDEAS[data.idea]).table["observed"][0] for _ in range(20)])
+    favoured = np.mean(
+        [tw.adherence(data(rng), IDEAS[data.idea], adjust=False).table["observed"][0] for _ in range(20)]
+    )
 
     def bias(share):
         values = list(value) if share == data.share else []
@@ -175,7 +177,9 @@ def spread(rng, repeats, idea):
 
     def means(share, tries):
         tables = [
-            tw.compare([data(rng, share) for data in makers], IDEAS[idea], runs=100, seed=seed).table
+            tw.compare(
+                [data(rng, share) for data in makers], IDEAS[idea], runs=100, adjust=False, seed=seed
+            ).table
             for seed in range(tries)
         ]
         return np.mean([table[["adherence", "score"]].to_numpy() for table in tables], axis=0)
@@ -336,7 +340,7 @@ def misfit(rng, repeats, world):
 
     def once(seed):
         walked = [trails(rng, world, {"odd" if x > 0 else "even": abs(x)}, 5 * world.nodes) for x in LEANS]
-        scores = tw.compare(walked, "uniform()", runs=100, seed=seed).table["score"]
+        scores = tw.compare(walked, "uniform()", runs=100, adjust=False, seed=seed).table["score"]
         return [tw.adherence(network, "uniform()").table["misfit"][0] for network in walked], scores
 
     misfits, scores = np.mean([once(seed) for seed in range(max(2, repeats // 250))], axis=0)

@@ -59,8 +59,8 @@ def fields_findings(results):
             "The fields differ.",
             f"Scores run from {number(first.score)} ({first.network}) to {number(last.score)} "
             f"({last.network}). The largest Cohen's d is {number(largest_d(authors))} (rule: over {LARGE}). "
-            f"In adherence, {(authors.pairs['p'] < 0.05).sum()} of {len(authors.pairs)} pairs differ at p < "
-            "0.05.",
+            f"Beside popularity, {(authors.pairs['p'] < 0.05).sum()} of {len(authors.pairs)} pairs "
+            "differ at p < 0.05.",
             largest_d(authors) > LARGE,
         ),
         Finding(

@@ -34,8 +34,8 @@ def findings(result):
         Finding(
             None,
             f"The channels adhere to it at {number(own['adherence'].min())} to "
-            f"{number(own['adherence'].max())}, and {(pairs['p'] < 0.05).sum()} of {len(pairs)} pairs "
-            "differ at p < 0.05.",
+            f"{number(own['adherence'].max())}. Other things equal, {(pairs['p'] < 0.05).sum()} of "
+            f"{len(pairs)} pairs differ at p < 0.05.",
         ),
     ]
 

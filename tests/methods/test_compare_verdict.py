@@ -55,10 +55,10 @@ def test_p_is_adjusted_by_holm():
 
 def test_a_clear_difference():
     result = compared({"in": walked(0.2), "out": walked(0.7, seed=1)})
-    (low, high), pair = result.table["adherence"], result.pairs.iloc[0]
+    (low, high), pair = result.table["share"], result.pairs.iloc[0]
     assert result.verdict == (
-        f"out follows even more than in: {high:.2f} against {low:.2f}, "
-        f"difference {high - low:.2f} ({-pair.high:.2f} to {-pair.low:.2f})."
+        f"out follows even more than in: other things equal, a share of {high:.2f} against {low:.2f}, "
+        f"difference {high - low:.2f} ({-pair.share_high:.2f} to {-pair.share_low:.2f})."
     )
 
 

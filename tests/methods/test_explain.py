@@ -41,7 +41,9 @@ def test_the_shares_are_those_of_a_general_optimiser(seed, structure):
         constraints={"type": "eq", "fun": lambda s: s.sum() - 1},
         tol=1e-14,
     )
-    assert_allclose(tw.explain(network, ideas, structure=structure).table["share"], best.x, atol=1e-5)
+    assert_allclose(
+        tw.explain(network, ideas, structure=structure, popularity=False).table["share"], best.x, atol=1e-5
+    )
 
 
 def test_a_known_mixture_is_found():

@@ -17,8 +17,7 @@ def test_the_job_of_the_manual_runs(spark, tmp_path, monkeypatch, capsys):
         Path(name).write_text(text)
     job = runpy.run_path("job.py")
     local = tw.read_events("clicks.csv", trail="user", node="page", time="time", gap="30min")
-    assert (
-        tw.adherence(local.with_nodes("pages.csv").with_links("links.tsv"), job["ideas"]).verdict
-        in capsys.readouterr().out
-    )
+    local, printed = local.with_nodes("pages.csv").with_links("links.tsv"), capsys.readouterr().out
+    for line in tw.adherence(local, job["ideas"], adjust=False).verdict.splitlines():
+        assert f"(Unadjusted) {line}" in printed
     assert "same topic" in Path("devices.html").read_text()

@@ -82,6 +82,11 @@ def test_compare_keeps_the_user_as_its_unit(clicks, same_result):
     assert spread.settings["unit"] == "user" and spread.pairs["p"].notna().all()
 
 
+def test_the_default_verdict_says_that_it_is_unadjusted(clicks):
+    verdict = tw.compare(clicks[1].split("device"), "same(topic)", runs=1).verdict
+    assert verdict.startswith("(Unadjusted) ") and "Spark does not check that" in verdict
+
+
 def test_the_default_unit_is_found_in_the_cluster(spark, same_result):
     random = np.random.default_rng(0)
     rows = pd.DataFrame(random.integers(0, 12, (900, 3)), columns=["source", "target", "user"])

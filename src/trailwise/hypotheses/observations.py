@@ -97,6 +97,11 @@ class Observations:
         wanted = self.rows[rows[self.rows]]
         return replace(self, choices=self.choices.among(targets), counts=counts, wanted_rows=wanted)
 
+    def from_sample(self, nodes: Mask) -> Observations:
+        """Only the steps from these nodes, if there are any."""
+        kept = nodes[self.choices.sources][self.counts.rows]
+        return replace(self, counts=self.counts.select(kept), wanted_rows=None) if kept.any() else self
+
     def for_rows(self, rows: Codes) -> Observations:
         return replace(self, wanted_rows=rows)
 

@@ -34,5 +34,16 @@ def _identity(hypothesis: Hypothesis) -> object:
 
 def counts_loops(network: Network, *hypotheses: Hypothesis) -> bool:
     """Staying is a behaviour of its own, so by default self-steps count only if they are asked about."""
-    asked = any(part.is_about_loops for hypothesis in hypotheses for part in hypothesis.walk())
-    return network.loops and (asked or network.abstracted)
+    return network.loops and (any(map(is_about_loops, hypotheses)) or network.abstracted)
+
+
+def is_about_loops(hypothesis: Hypothesis) -> bool:
+    return any(part.is_about_loops for part in hypothesis.walk())
+
+
+def are_alternatives(a: Hypothesis, b: Hypothesis) -> bool:
+    """Two forms of one idea, so that neither is a reason to doubt the other: one holds the other, or they
+    read a common attribute and are both about pairs or both about the target."""
+    if _identity(a) in map(_identity, b.walk()) or _identity(b) in map(_identity, a.walk()):
+        return True
+    return a.target_only == b.target_only and not set(a.attributes).isdisjoint(b.attributes)

@@ -1,8 +1,12 @@
 """Numbers as a verdict gives them."""
 
-from math import ceil, isnan, log10
+from collections.abc import Mapping
+from math import ceil, isinf, isnan, log10
+
+from trailwise.core.notes import Note, by_subject
 
 ONLY_REFERENCES = "No verdict: every hypothesis is made from the steps being scored."
+UNADJUSTED = "(Unadjusted)"
 
 
 def digits_for(low: float, high: float) -> int:
@@ -20,3 +24,18 @@ def with_interval(value: float, low: float, high: float) -> str:
         return f"{rounded(value)} (no interval)"
     digits = digits_for(low, high)
     return f"{rounded(value, digits)} ({rounded(low, digits)} to {rounded(high, digits)})"
+
+
+def coefficient(value: float, low: float, high: float) -> str:
+    """It has units of its own, and under separation it is infinite."""
+    if isinf(low) and isinf(high):
+        return "any size"
+    if isinf(low) or isinf(high):
+        return f"at least {low:.3g}" if isinf(high) else f"at most {high:.3g}"
+    return f"{value:.3g} ({low:.3g} to {high:.3g})"
+
+
+def why_unadjusted(reasons: Mapping[str, Note]) -> list[str]:
+    """A line for each reason, after the names of its hypotheses if there are several reasons."""
+    notes = {name: [Note("unadjusted", reason=reason)] for name, reason in reasons.items()}
+    return [*by_subject(notes)] if len(set(reasons.values())) > 1 else [*next(iter(notes.values()), [])]

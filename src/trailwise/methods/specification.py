@@ -48,6 +48,7 @@ class Selection:
     loops: bool
     contexts: tuple[Context, ...]
     cases: CompleteCases
+    sources: float = 1.0  # the share of the source nodes that is sampled
 
 
 @dataclass(eq=False)

@@ -25,8 +25,8 @@ _HEADINGS = {
     "aic": "AIC",
     "bic": "BIC",
     "cpc": "CPC",
-    "estimate_difference": "difference",
 }
+_OF_ESTIMATE = {"low": "estimate_low", "high": "estimate_high"}
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ def readable(frame: pd.DataFrame) -> list[Column]:
             ends = numerals(pd.concat([frame[name], frame[upper]]), name)
             spans = zip(ends[: len(frame)], ends[len(frame) :], strict=True)
             cells = [MISSING if MISSING in span else " to ".join(span) for span in spans]
-            heading = f"95% interval of {name[:-4]}" if len(uppers) > 1 else "95% interval"
+            heading = f"95% interval of {name[:-4]}" if len(uppers) > 1 and name != "low" else "95% interval"
             columns.append(replace(column, heading=heading, cells=cells))
         elif name not in uppers.values():
             columns.append(replace(column, heading=_HEADINGS.get(name, name.replace("_", " "))))
@@ -117,7 +117,10 @@ def names_of(frame: pd.DataFrame) -> list[str]:
 
 def headline(result: Result) -> pd.DataFrame:
     """The table to read first."""
-    return _effects(result) if isinstance(result, Fit) else result.tables.get("summary", result.table)
+    if isinstance(result, Fit):
+        return _effects(result)
+    table = result.tables.get("summary", result.table)
+    return table.rename(columns=_OF_ESTIMATE) if "estimate" in table else table
 
 
 def _effects(fit: Fit) -> pd.DataFrame:
@@ -127,7 +130,7 @@ def _effects(fit: Fit) -> pd.DataFrame:
         for name, kind, unit in fit.terms[["hypothesis", "kind", "unit"]].to_numpy()
     }
     table = fit.table.assign(unit=fit.table["hypothesis"].map(units))
-    table = table.rename(columns={"low": "estimate_low", "high": "estimate_high"})
+    table = table.rename(columns=_OF_ESTIMATE)
     effect = ["effect", "unit", "effect_low", "effect_high"]
     estimate = ["estimate", "estimate_low", "estimate_high"]
     keys = ["network", "hypothesis"] if fit.of_several else ["hypothesis"]

@@ -38,7 +38,16 @@ TERMS = {
     "quality": "is the distance as a z-score among random groups with the same sources.",
 }
 
+_ADJUSTED = {
+    "share": "is the part of the steps that follow the hypothesis, beside popularity and the other "
+    "hypotheses. It may pass 0 and 1.",
+    "estimate": "is its coefficient beside those, if they multiply rather than take turns.",
+    "p": "is small if the share and the estimate are both clear of 0, on the same side.",
+}
+
 TERMS_BY_METHOD = {
+    "adherence": _ADJUSTED,
+    "compare": _ADJUSTED,
     "fit": {
         "effect": "is the estimate in the data's own terms. Over one scale, an exponential decay falls to "
         "37%, and it halves over 0.69 of a scale.",

@@ -151,8 +151,10 @@ def _compare(settings: Settings, cite: Cite) -> Iterator[str]:
         measures = f"adherence, {_UNLESS}" if settings["loops"] else "both measures"
         yield f"Self-steps were excluded from {measures}."
     yield _intervals(settings, cite)
+    yield from _adjustment(settings, cite)
     yield (
-        "Differences in adherence were tested for each pair of networks, adjusted within each hypothesis "
+        f"Differences in {'both' if settings.get('adjust') else 'adherence'} were tested for each pair of "
+        "networks, adjusted within each hypothesis "
         f"{cite('Holm, 1979')}."
     )
 
@@ -165,6 +167,16 @@ def _adherence(settings: Settings, cite: Cite) -> Iterator[str]:
     yield f"As trailwise defines it, adherence is {_adherence_is(settings)}"
     yield _targets(settings)
     yield _intervals(settings, cite)
+    yield from _adjustment(settings, cite)
+
+
+def _adjustment(settings: Settings, cite: Cite) -> Iterator[str]:
+    if settings.get("adjust"):
+        yield (
+            "A finding had to be significant, with one sign, in two models that allow for the popularity of "
+            "each target and for the other hypotheses: as the coefficient in a conditional logit model "
+            f"{cite('McFadden, 1974')}, and as the share in a mixture, one Newton step past its bounds."
+        )
 
 
 def _explain(settings: Settings, cite: Cite) -> Iterator[str]:
@@ -174,6 +186,11 @@ def _explain(settings: Settings, cite: Cite) -> Iterator[str]:
     )
     yield _targets(settings)
     yield "The shares, which are not negative and sum to 1, were fitted by maximum likelihood."
+    if settings.get("popularity"):
+        yield (
+            "For the shares of hypotheses about pairs of nodes, every part was multiplied by each target's "
+            "popularity, a gamma random effect."
+        )
     yield f"The 95% intervals come from a jackknife over {_units(settings)}."
 
 

@@ -130,6 +130,11 @@ def keys_of(labels: pa.Array) -> Offsets:
     return np.asarray(pd.util.hash_array(texts, categorize=False).view(np.int64)[encoded.indices.to_numpy()])
 
 
+def in_sample(labels: pa.Array, share: float) -> Mask:
+    """About this share of the labels, chosen by their hashes, and so alike in every network."""
+    return np.asarray(pd.util.hash_array(keys_of(labels)) % POOLS < share * POOLS)
+
+
 @dataclass(frozen=True, eq=False)
 class Sums:
     """A row of `values` for each variable, and a column for each of `keys`.

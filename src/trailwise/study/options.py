@@ -176,8 +176,15 @@ _AGAINST_CHANCE: Options = {
     "loops": Option(v.LOOPS, "whether self-steps count; auto drops them unless a hypothesis is about them"),
     "unit": _UNIT,
 }
+_ADJUSTED: Options = {
+    "adjust": Option(
+        v.OFF, "judge by plain adherence, whatever popularity and other hypotheses do", "no-adjust"
+    ),
+    **_AGAINST_CHANCE,
+}
+_POPULARITY = Option(v.OFF, "do not give each node its own popularity", "no-popularity")
 _FITTING: Options = {
-    "popularity": Option(v.OFF, "do not give each node its own popularity", "no-popularity"),
+    "popularity": _POPULARITY,
     **{key: option for key, option in _AGAINST_CHANCE.items() if key != "baseline"},
     "seed": _SEED,
 }
@@ -245,13 +252,17 @@ METHODS: Mapping[str, Method] = {
             "metric": Option(_choices(compare, "metric"), "Jensen-Shannon divergence, or log evidence"),
             "k": Option(v.NUMBER, "the strength of belief for --metric hyptrails"),
             "runs": Option(v.WHOLE, "how many samples to score"),
-            **_AGAINST_CHANCE,
+            **_ADJUSTED,
             "structure": replace(_STRUCTURE, kind=_choices(compare, "structure")),
             "seed": _SEED,
         },
     ),
-    "adherence": Method(adherence, "How closely does this network follow each hypothesis?", _AGAINST_CHANCE),
-    "explain": Method(explain, "What share of the steps does each hypothesis account for?", _AGAINST_CHANCE),
+    "adherence": Method(adherence, "How closely does this network follow each hypothesis?", _ADJUSTED),
+    "explain": Method(
+        explain,
+        "What share of the steps does each hypothesis account for?",
+        {"popularity": _POPULARITY, **_AGAINST_CHANCE},
+    ),
     "fit": Method(fit, "How strong is each hypothesis, other things equal?", _FITTING),
     "evaluate": Method(
         evaluate,

@@ -58,6 +58,15 @@ WORDING: dict[str, str] = {
     "misfit_needs_repeats": "No misfit: it needs {steps} steps that repeat an edge.",
     "misfit_ruled_out": "No misfit: the baseline rules out some steps.",
     "misfit_withheld": "No misfit: it would be off for the same reason.",
+    # The adjusted verdict
+    "unadjusted": "Unadjusted means that popularity or another hypothesis may be the cause. {reason}",
+    "not_adjusted": "No share or estimate. {reason}",
+    "unadjusted_baseline": "Only the baseline {baseline} is allowed for.",
+    "unadjusted_on_spark": "Spark does not check that: ask fit, or read a sample locally.",
+    "no_coefficient": "Beside popularity and the other hypotheses it has no coefficient; fit says why.",
+    "share_unidentified": "The steps cannot tell its share from those of the other hypotheses.",
+    "sources_sampled": "To allow for popularity, the steps from a fixed sample of {share:percent} of the "
+    "nodes are used. The intervals allow for that.",
     # explain
     "no_share_for_reference": "No share: it would take nearly all.",
     "no_share_for_baseline": "No share: it equals the baseline on every step.",

@@ -71,6 +71,17 @@ def measure(
     return run.found
 
 
+def judgeable(
+    hypotheses: Mapping[str, Hypothesis], found: Mapping[str, Measurement]
+) -> dict[str, Hypothesis]:
+    """For the adjusted verdict: those with an adherence, or that lack it only for the nodes never seen."""
+    return {
+        name: hypotheses[name]
+        for name, one in found.items()
+        if not one.reference and (one.reason is None or one.reason.code == "unseen_bias")
+    }
+
+
 @dataclass(frozen=True, eq=False)
 class _Run:
     specification: Specification

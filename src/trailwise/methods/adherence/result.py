@@ -11,7 +11,8 @@ class Adherence(Result):
     table : pandas.DataFrame
         `hypothesis`; the `observed`, `chance` and `predicted` share of steps to favoured targets;
         `adherence`, with its 95% interval from `adherence_low` to `adherence_high`; `misfit`, `coverage`,
-        `reference` and, without links, `adherence_visits`.
+        `reference` and, without links, `adherence_visits`. With `adjust`, the `share` from `share_low` to
+        `share_high`, the `estimate` of `fit` from `low` to `high`, and the verdict's `p`.
 
     Examples
     --------

@@ -11,9 +11,17 @@ from trailwise.core.runtime import working
 from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.observations import Structure
 from trailwise.methods import inputs
-from trailwise.methods.adherence.measure import measure
+from trailwise.methods.adherence.measure import judgeable, measure
 from trailwise.methods.adherence.result import Adherence
 from trailwise.methods.adherence.verdict import verdict
+from trailwise.methods.adjust.findings import (
+    COLUMNS,
+    Findings,
+    columns_of,
+    findings,
+    notes_of,
+    why_not_adjusted,
+)
 from trailwise.methods.blocks import blocks_of
 from trailwise.methods.fit.scales import with_scales
 from trailwise.methods.residuals import worst_residuals
@@ -27,6 +35,7 @@ def adherence(
     network: inputs.AnyNetwork,
     hypotheses: inputs.Hypotheses,
     *,
+    adjust: bool = True,
     baseline: Hypothesis | str | None = None,
     structure: Structure = "auto",
     loops: Loops = "auto",
@@ -46,6 +55,9 @@ def adherence(
         The steps.
     hypotheses : Hypothesis, str, list or dict
         One or several, or their text. A dict names them.
+    adjust : bool
+        Whether the verdict must survive each node's popularity and the other hypotheses, both in `fit` and as
+        a share of a mixture. With a `baseline`, or on Spark, it says that it is unadjusted.
     baseline : Hypothesis or str, optional
         What counts as chance: `uniform()` by default. `toward("visits")` discounts popularity.
     structure : {"auto", "none", "links"}
@@ -80,19 +92,36 @@ def adherence(
     with working(threads, progress):
         named, scale_notes = with_scales(named, {"": network}, structure)
         found = measure(specification, named, detailed=True)
+        adjusted: Findings = {}
+        if adjust and (reason := why_not_adjusted(specification)):
+            adjust, adjusted = False, dict.fromkeys(named, reason)
+        elif adjust:
+            adjusted = findings(specification, judgeable(named, found))
 
     links = specification.structure == "links"
     rows = [
-        {"hypothesis": name, "reference": m.reference, **m.details, **m.columns} for name, m in found.items()
+        {
+            "hypothesis": name,
+            "reference": m.reference,
+            **m.details,
+            **m.columns,
+            **columns_of(adjusted.get(name)),
+        }
+        for name, m in found.items()
     ]
+    columns = _COLUMNS if links else [*_COLUMNS, "adherence_visits"]
     notes = [*blocks.summary.notes, *scale_notes, *specification.step_notes, *specification.baseline_notes]
     notes += specification.unit_notes
-    notes += by_subject({name: measurement.all_notes for name, measurement in found.items()})
+    notes += by_subject(
+        {name: [*m.all_notes, *notes_of(adjusted.get(name) if adjust else None)] for name, m in found.items()}
+    )
     with_loops = {name: specification.counts_loops(hypothesis) for name, hypothesis in named.items()}
     return Adherence(
-        verdict=verdict(found),
-        table=pd.DataFrame(rows, columns=_COLUMNS if links else [*_COLUMNS, "adherence_visits"]),
-        settings=inputs.settings_of("adherence", named, **specification.settings(with_loops.values())),
+        verdict=verdict(found, adjusted),
+        table=pd.DataFrame(rows, columns=[*columns, *COLUMNS] if adjust else columns),
+        settings=inputs.settings_of(
+            "adherence", named, adjust=bool(adjust), **specification.settings(with_loops.values())
+        ),
         notes=tuple(dict.fromkeys(notes)),
         files=inputs.files_of([blocks.summary, baseline], named.values()),
         worst_residuals=partial(worst_residuals, {"": network}, named, links, with_loops, baseline),

@@ -14,7 +14,9 @@ from trailwise.core.notes import Note, across_networks, by_subject
 from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.observations import Observations
 from trailwise.methods import inputs
-from trailwise.methods.adherence.measure import Measurement, measure
+from trailwise.methods.adherence.measure import Measurement, judgeable, measure
+from trailwise.methods.adjust.findings import Finding, columns_of, findings, notes_of, why_not_adjusted
+from trailwise.methods.adjust.pairs import Differences
 from trailwise.methods.blocks import Blocks
 from trailwise.methods.compare.score import Scores
 from trailwise.methods.specification import Loops, Specification
@@ -43,20 +45,35 @@ class Adherences:
     measurements: Mapping[str, Mapping[Any, Measurement]]  # by hypothesis, then network
     pairs: Mapping[str, Mapping[str, Floats]]  # by hypothesis, then column
     uncounted_self_steps: Mapping[Any, float]  # as a share of the steps that the score counts
+    findings: Mapping[str, Mapping[Any, Finding | Note | None]]  # by hypothesis, then network
+    adjusted_pairs: Mapping[str, Differences]  # empty if the verdict is not adjusted
 
     @classmethod
     def of(
-        cls, specifications: Mapping[Any, Specification], hypotheses: Mapping[str, Hypothesis], scores: Scores
+        cls,
+        specifications: Mapping[Any, Specification],
+        hypotheses: Mapping[str, Hypothesis],
+        scores: Scores,
+        adjust: bool,
     ) -> Adherences:
         found, uncounted = {}, {}
+        reason = why_not_adjusted(*specifications.values()) if adjust else None
+        adjusted: dict[str, dict[Any, Finding | Note | None]] = {
+            h: dict.fromkeys(specifications, reason) for h in hypotheses
+        }
+        adjust = adjust and not reason
         for name, specification in specifications.items():
             found[name] = measure(specification, hypotheses, detailed=False)
+            if adjust:
+                for h, finding in findings(specification, judgeable(hypotheses, found[name])).items():
+                    adjusted[h][name] = finding
             counted = all(map(specification.counts_loops, hypotheses.values()))
             uncounted[name] = 0.0 if counted else scores.self_step_shares[name]
         measurements = {h: {name: found[name][h] for name in specifications} for h in hypotheses}
         units = [specification.unit for specification in specifications.values()]
         pairs = {h: differences([m.estimate for m in own.values()], units) for h, own in measurements.items()}
-        return cls(specifications, measurements, pairs, uncounted)
+        adjusted_pairs = {h: Differences.of([*own.values()], units) for h, own in adjusted.items() if adjust}
+        return cls(specifications, measurements, pairs, uncounted, adjusted, adjusted_pairs)
 
     def table(self, scores: Scores) -> pd.DataFrame:
         """The score's table, with adherence's columns."""
@@ -64,17 +81,32 @@ class Adherences:
         columns = {name: scores.table[name].array for name in scores.table.columns}
         reference = columns.pop("reference")
         adherence = {column: np.array([row[column] for row in rows]) for column in rows[0]}
-        return pd.DataFrame(columns | adherence | {"reference": reference})
+        table = pd.DataFrame(columns | adherence | {"reference": reference})
+        if not self.adjusted_pairs:
+            return table
+        return table.join(
+            pd.DataFrame([columns_of(f) for own in self.findings.values() for f in own.values()])
+        )
 
     def pairs_table(self, scores: Scores) -> pd.DataFrame:
-        own = list(self.pairs.values())
+        by_hypothesis = {h: dict(own) for h, own in self.pairs.items()}
+        for h, adjusted in self.adjusted_pairs.items():
+            by_hypothesis[h] |= adjusted.columns
+            if adjusted.tested:
+                by_hypothesis[h]["p"] = adjusted.p
+        own = list(by_hypothesis.values())
         columns = {name: scores.pairs[name].array for name in scores.pairs.columns}
         return pd.DataFrame(columns | {name: np.concatenate([one[name] for one in own]) for name in own[0]})
 
     def settings(self) -> dict[str, Any]:
         first, *others = self.specifications.values()
         unit = first.unit if all(other.unit == first.unit for other in others) else None
-        return {"baseline": repr(first.baseline), "loops": first.loops, "unit": unit}
+        return {
+            "adjust": bool(self.adjusted_pairs),
+            "baseline": repr(first.baseline),
+            "loops": first.loops,
+            "unit": unit,
+        }
 
     def notes(self, scores: Scores) -> list[Note]:
         """All the notes of the comparison."""
@@ -85,7 +117,7 @@ class Adherences:
                 *scores.network_notes[name],
                 *specification.baseline_notes,
                 *specification.unit_notes,
-                *by_subject({h: own[name].all_notes for h, own in self.measurements.items()}),
+                *by_subject({h: self._notes_on(h, name) for h in self.measurements}),
             ]
         notes, shares = across_networks(by_network), self.uncounted_self_steps.values()
         if max(shares) > inputs.MANY_SELF_STEPS:
@@ -94,3 +126,7 @@ class Adherences:
                 Note("self_steps_in_score", share=most if least == most else f"from {least} to {most}")
             )
         return notes + scores.notes
+
+    def _notes_on(self, hypothesis: str, network: Any) -> list[Note]:
+        finding = self.findings[hypothesis][network] if self.adjusted_pairs else None
+        return [*self.measurements[hypothesis][network].all_notes, *notes_of(finding)]

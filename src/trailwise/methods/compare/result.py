@@ -17,12 +17,13 @@ class Comparison(Result):
     ----------
     table : pandas.DataFrame
         `network`, `hypothesis`, `score`, `score_sd`, `adherence`, `adherence_low`, `adherence_high` and
-        `reference`.
+        `reference`. With `adjust`, the adjusted columns of `Adherence` too.
     runs : pandas.DataFrame
         The score of each sample: `network`, `hypothesis`, `run` and `score`.
     pairs : pandas.DataFrame
         Network `a` minus network `b`: `hypothesis`, `a`, `b`, `cohens_d` of the scores, and the `difference`
-        in adherence with its `low`, `high` and `p`.
+        in adherence with its `low` and `high`; the verdict's `p`; and, with `adjust`, `share_difference` and
+        `estimate_difference`, each with its bounds.
 
     Examples
     --------

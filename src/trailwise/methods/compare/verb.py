@@ -40,6 +40,7 @@ def compare(
     metric: MetricName | Callable[[Floats, Floats], float] = "js",
     k: float | None = None,
     runs: int = 1000,
+    adjust: bool = True,
     baseline: Hypothesis | str | None = None,
     loops: Loops = "auto",
     unit: str | None = None,
@@ -79,6 +80,9 @@ def compare(
         The strength of belief for "hyptrails". By default the number of nodes sampled.
     runs : int
         The number of samples.
+    adjust : bool
+        Whether the verdict must survive each node's popularity and the other hypotheses, both in `fit` and as
+        a share of a mixture. With a `baseline`, or on Spark, it says that it is unadjusted.
     baseline : Hypothesis or str, optional
         What adherence counts as chance: `uniform()` by default.
     loops : bool or "auto"
@@ -132,7 +136,7 @@ def compare(
     with working(threads, progress):
         named, scale_notes = with_scales(named, counted, structure)
         scores = Scores.of(counted, named, options, with_loops)
-        adherences = Adherences.of(specifications, named, scores)
+        adherences = Adherences.of(specifications, named, scores, bool(adjust))
 
     settings = {"networks": list(networks)} | scores.options.settings() | adherences.settings()
     return Comparison(

@@ -4,15 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from trailwise.core.arrays import Floats
+from trailwise.core.notes import Note
+from trailwise.methods.adjust.findings import columns_of
+from trailwise.methods.adjust.pairs import Differences
 from trailwise.methods.compare.adherences import Adherences
 from trailwise.methods.compare.score import Scores
 from trailwise.methods.inputs import MANY_SELF_STEPS
-from trailwise.methods.phrases import ONLY_REFERENCES, digits_for, rounded, with_interval
+from trailwise.methods.phrases import (
+    ONLY_REFERENCES,
+    UNADJUSTED,
+    coefficient,
+    digits_for,
+    rounded,
+    why_unadjusted,
+    with_interval,
+)
 
 _SMALL_D, _LARGE_D = 0.2, 0.8  # Cohen's conventions
 
@@ -22,30 +34,58 @@ def verdict(across: Adherences, scores: Scores) -> str:
     columns = scores.table["score"], scores.table["reference"], scores.pairs["cohens_d"]
     means, references, effects = (c.to_numpy().reshape(len(across.measurements), -1) for c in columns)
     a, b = np.triu_indices(len(names), 1)
-    for place, (hypothesis, own) in enumerate(across.measurements.items()):
-        if not references[place].any():
-            values = np.array([measurement.columns["adherence"] for measurement in own.values()])
-            finding = _Finding(across, hypothesis, names, values, a, b, means[place], scores.options.closer)
-            lines += filter(None, [finding.headline(), finding.disagreement(effects[place])])
-    return "\n".join(lines) or ONLY_REFERENCES
+    unadjusted = {}
+    for place, hypothesis in enumerate(across.measurements):
+        if references[place].any():
+            continue
+        contrast = _Contrast(across, hypothesis, names, a, b, means[place], scores.options.closer)
+        headline = contrast.headline()
+        if reason := contrast.why_unadjusted():
+            headline, unadjusted[hypothesis] = f"{UNADJUSTED} {headline}", reason
+        lines += filter(None, [headline, contrast.disagreement(effects[place])])
+    return "\n".join([*lines, *why_unadjusted(unadjusted)]) or ONLY_REFERENCES
 
 
 @dataclass(frozen=True, eq=False)
-class _Finding:
+class _Contrast:
     """What the pairs (a, b) of networks show about one hypothesis."""
 
     across: Adherences
     hypothesis: str
     names: list[Any]
-    values: Floats
     a: np.typing.NDArray[np.intp]
     b: np.typing.NDArray[np.intp]
     scores: Floats
     closer: int
 
-    @property
+    @cached_property
+    def adjusted(self) -> Differences | None:
+        found = self.across.adjusted_pairs.get(self.hypothesis)
+        return found if found and found.tested else None
+
+    @cached_property
+    def values(self) -> Floats:
+        """Each network's share or, unadjusted, its adherence."""
+        if self.adjusted:
+            return np.array(
+                [columns_of(one)["share"] for one in self.across.findings[self.hypothesis].values()]
+            )
+        return np.array(
+            [one.columns["adherence"] for one in self.across.measurements[self.hypothesis].values()]
+        )
+
+    @cached_property
     def pairs(self) -> Mapping[str, Floats]:
+        if self.adjusted:
+            return self.adjusted.share | {"p": self.adjusted.p}
         return self.across.pairs[self.hypothesis]
+
+    def why_unadjusted(self) -> Note | None:
+        """If plain adherence has to decide in place of the two models."""
+        if self.adjusted or np.isnan(self.pairs["p"]).all():
+            return None
+        reasons = (one for one in self.across.findings[self.hypothesis].values() if isinstance(one, Note))
+        return next(reasons, None)
 
     def headline(self) -> str:
         p, gap, idea = self.pairs["p"], np.abs(self.pairs["difference"]), self.hypothesis
@@ -53,17 +93,15 @@ class _Finding:
         if not tested.any():
             return self._untested()
         left = "" if tested.all() else " Networks without an interval are left out; the notes say why."
+        if not clear.any() and (disagreement := self._models_disagree()):
+            return disagreement + left
         if not clear.any():
             pair = int(np.argmax(np.where(tested, gap, -1)))
             high, low, figures = self._pair(pair)
             if len(p) == 1:
                 return f"No clear difference between {high} and {low} in following {idea}: {figures}."
             furthest = f"{high} and {low} are furthest apart: {figures}."
-            if self.pairs["low"][pair] * self.pairs["high"][pair] > 0:
-                furthest += (
-                    f" One of {tested.sum():,} pairs can differ so by chance (adjusted p {p[pair]:.2f})."
-                )
-            return f"No clear difference in following {idea}; {furthest}{left}"
+            return f"No clear difference in following {idea}; {furthest}{self._by_chance(pair)}{left}"
         best = np.nanargmax(self.values)
         own = (self.a == best) | (self.b == best)
         if len(p) > 1 and clear[own].all():
@@ -73,11 +111,44 @@ class _Finding:
         count = f" Clear differences: {clear.sum():,} of {tested.sum():,} pairs." if len(p) > 1 else ""
         return f"{high} follows {idea} more than {low}: {figures}.{count}{left}"
 
+    def _by_chance(self, pair: int) -> str:
+        """Intervals, unlike p, are not adjusted for the number of pairs."""
+        p = self.pairs["p"]
+        measures = [self.adjusted.share, self.adjusted.estimate] if self.adjusted else [self.pairs]
+        if not any(
+            all(sign * one[end][pair] > 0 for one in measures) for sign, end in ((1, "low"), (-1, "high"))
+        ):
+            return ""
+        tested = np.count_nonzero(~np.isnan(p))
+        return f" One of {tested:,} pairs can differ so by chance (adjusted p {p[pair]:.2f})."
+
+    def _models_disagree(self) -> str:
+        """Of the furthest pair that both models find clear, or else one of them."""
+        if not self.adjusted:
+            return ""
+        votes = np.sum([one["p"] < 0.05 for one in (self.adjusted.share, self.adjusted.estimate)], axis=0)
+        if not votes.any():
+            return ""
+        pair = int(np.argmax(np.where(votes == votes.max(), np.abs(self.pairs["difference"]), -1)))
+        high, low, figures = self._pair(pair)
+        sign = -1 if self.pairs["difference"][pair] < 0 else 1
+        gap, *bounds = (sign * self.adjusted.estimate[c][pair] for c in ("difference", "low", "high"))
+        figures += f"; the coefficients in fit differ by {coefficient(gap, *sorted(bounds))}"
+        if votes[pair] == 2:
+            return (
+                f"Whether {high} or {low} follows {self.hypothesis} more depends on the measure: {figures}."
+            )
+        unclear = f"No clear difference between {high} and {low} in following {self.hypothesis}"
+        return f"{unclear}: {figures}.{self._by_chance(pair)}"
+
     def disagreement(self, effects: Floats) -> str:
         """Where the score orders two networks against adherence, or splits two that adherence does not."""
-        p, lead = self.pairs["p"], self.closer * (self.scores[self.a] - self.scores[self.b])
-        against = (lead * self.pairs["difference"] < 0) & ~(np.abs(effects) < _SMALL_D)
+        plain = self.across.pairs[self.hypothesis]
+        p, lead = plain["p"], self.closer * (self.scores[self.a] - self.scores[self.b])
+        against = (lead * plain["difference"] < 0) & ~(np.abs(effects) < _SMALL_D)
         reversal, apart = against & (p < 0.05), (p >= 0.05) & (lead != 0) & (np.abs(effects) >= _LARGE_D)
+        reversal &= (self.pairs["p"] < 0.05) & (lead * self.pairs["difference"] < 0)
+        apart &= self.pairs["p"] >= 0.05
         if not (reversal | apart).any():
             return ""
         pair = int(np.argmax(np.where(reversal if reversal.any() else apart, np.abs(lead), -1)))
@@ -115,10 +186,12 @@ class _Finding:
         return f"No verdict on {self.hypothesis}, as there is no estimate for {name}. {found.reason}"
 
     def _pair(self, pair: int) -> tuple[Any, Any, str]:
-        """The network that adheres more, the other, and their figures."""
+        """The network that follows more, the other, and their figures."""
         high, low = self.a[pair], self.b[pair]
         gap, *bounds = (float(self.pairs[column][pair]) for column in ("difference", "low", "high"))
         if gap < 0:
             high, low, gap, bounds = low, high, -gap, [-bounds[1], -bounds[0]]
         values = " against ".join(rounded(self.values[end], digits_for(*bounds)) for end in (high, low))
+        if self.adjusted:
+            values = f"other things equal, a share of {values}"
         return self.names[high], self.names[low], f"{values}, difference {with_interval(gap, *bounds)}"

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from trailwise.core.arrays import Floats
+from trailwise.core.arrays import Floats, Mask
 from trailwise.core.errors import TrailwiseError
 from trailwise.core.notes import Note, by_subject
 from trailwise.hypotheses.belief import Belief
@@ -18,15 +18,17 @@ from trailwise.hypotheses.observations import Observations
 from trailwise.methods import inputs
 from trailwise.methods.adherence.bias import Bias, contrast_sums, missing_bias
 from trailwise.methods.adherence.favoured import Favoured, reweighted
+from trailwise.methods.adjust.models import Models
 from trailwise.methods.blocks import observations_of
-from trailwise.methods.explain.mixture import Mixture
+from trailwise.methods.explain.product import better_product, in_doubt
+from trailwise.methods.mixture.shares import Intervals, Mixture
 from trailwise.methods.phrases import with_interval
 from trailwise.methods.specification import Specification, baseline_belief, complete_cases
 from trailwise.methods.unseen import Unseen
 
 
 def fit_shares(
-    specification: Specification, hypotheses: Mapping[str, Hypothesis]
+    specification: Specification, hypotheses: Mapping[str, Hypothesis], popularity: bool
 ) -> tuple[pd.DataFrame, str, list[Note]]:
     """The table, whose last row is the baseline's, the verdict and the notes."""
     selection, links = specification.selection(*hypotheses.values()), specification.structure == "links"
@@ -57,7 +59,10 @@ def fit_shares(
     rest = inputs.free_name("baseline", hypotheses)
     table = pd.DataFrame(np.nan, [*hypotheses, rest], ["share", "share_low", "share_high"])
     model = _Model(specification, everything, selection.cases, specification.unseen(bound_baseline), notes)
-    found = model.fit(parts, baseline, rest)
+    models = None
+    if popularity and parts:
+        models = Models.of(specification, {name: hypotheses[name] for name in parts}, selection)
+    found = model.fit(parts, baseline, rest, models)
     if isinstance(found, Note):
         notes.append(Note("no_shares", reason=found))
         verdict = str(notes[-1])
@@ -75,7 +80,9 @@ class _Model:
     unseen: Unseen | None
     notes: list[Note]
 
-    def fit(self, parts: Mapping[str, Belief], baseline: Belief, rest: str) -> tuple[Floats, str] | Note:
+    def fit(
+        self, parts: Mapping[str, Belief], baseline: Belief, rest: str, models: Models | None
+    ) -> tuple[Floats, str] | Note:
         """A row of the share and its bounds for each part and the baseline, and the verdict; or why not."""
         if not parts:
             return Note("no_hypothesis_left")
@@ -87,18 +94,28 @@ class _Model:
             self.notes.append(Note("ruled_out_steps_set_aside", steps=ruled_out))
         intervals = mixture.intervals(baseline.observations, self.specification.unit)
         errors = np.nan_to_num(intervals.high - intervals.low) / 4
-        for bias, error in zip(self._biases(beliefs, baseline, mixture.shares), errors, strict=True):
-            if reason := bias.too_large(error, self.cases):
+        popular = [*models.of_pairs, rest] if models and models.of_pairs else []
+        for name, bias, error in zip(
+            names, self._biases(beliefs, baseline, mixture.shares), errors, strict=True
+        ):
+            # Beside popularity, a node that was never seen is just an unpopular one.
+            relevant = replace(bias, unseen=0.0) if name in popular else bias
+            if reason := relevant.too_large(error, self.cases):
                 return reason
         if intervals.jackknife.no_interval:
             self.notes.append(self.specification.no_interval(intervals.jackknife))
-        confounded = [
-            Note("confounded", hypotheses=" and ".join(names[part] for part in group))
-            for group in intervals.confounded
-        ]
+        rows, confounded = _rows(mixture, intervals), _confounded(names, intervals)
+        if models and popular:
+            intervals = models.popular.intervals(models.scored, self.specification.unit)
+            rows = _merged(rows, np.isin(names, popular), _rows(models.popular, intervals))
+            confounded = list(dict.fromkeys([*confounded, *_confounded(popular, intervals)]))
+            self.notes.extend(models.notes)
         self.notes.extend(confounded)
-        rows = np.column_stack([mixture.shares, intervals.low, intervals.high])
-        return rows, "\n".join([_headline(names, rows), *confounded])
+        lines = [_headline(names, rows, bool(popular)), *confounded]
+        if models:
+            claimed = [name for name, low in zip(parts, rows[:-1, 1], strict=True) if low > 0]
+            lines = [*better_product(models), *lines, *in_doubt(models, claimed)]
+        return rows, "\n".join(lines)
 
     def _biases(self, beliefs: list[Belief], baseline: Belief, shares: Floats) -> list[Bias]:
         unseen, missing = np.zeros((2, len(shares)))
@@ -122,7 +139,28 @@ def _mixture(beliefs: list[Belief], baseline: Belief) -> Mixture:
     return Mixture.fit(edges, baseline.observations.counts.values * possible)
 
 
-def _headline(names: list[str], rows: Floats) -> str:
+def _rows(mixture: Mixture, intervals: Intervals) -> Floats:
+    return np.column_stack([mixture.shares, intervals.low, intervals.high])
+
+
+def _confounded(names: list[str], intervals: Intervals) -> list[Note]:
+    groups = (" and ".join(names[part] for part in group) for group in intervals.confounded)
+    return [Note("confounded", hypotheses=group) for group in groups]
+
+
+def _merged(plain: Floats, replaced: Mask, popular: Floats) -> Floats:
+    """The hypotheses about the target keep their plain shares, out of what the others leave to popularity."""
+    rows = plain.copy()
+    rows[replaced] = popular
+    if taken := plain[~replaced, 0].sum():
+        left = popular[-1, 0]
+        rows[~replaced, :2] *= min(1, left / taken)
+        rows[-1] = plain[-1] - plain[-1, 0] + max(left - taken, 0)
+    return np.clip(rows, 0, 1)
+
+
+def _headline(names: list[str], rows: Floats, popularity: bool) -> str:
     order = np.argsort(-rows[:-1, 0], kind="stable")
     shares = [f"{names[part]} {with_interval(*rows[part])}" for part in order]
-    return f"Shares of the steps: {', '.join(shares)}; {with_interval(*rows[-1])} is left to the baseline."
+    rest = "chance and popularity" if popularity else "the baseline"
+    return f"Shares of the steps: {', '.join(shares)}; {with_interval(*rows[-1])} is left to {rest}."

@@ -25,6 +25,7 @@ def explain(
     network: Network,
     hypotheses: inputs.Hypotheses,
     *,
+    popularity: bool = True,
     baseline: Hypothesis | str | None = None,
     structure: Structure = "auto",
     loops: Loops = "auto",
@@ -40,6 +41,9 @@ def explain(
         The steps.
     hypotheses : Hypothesis, str, list or dict
         One or several, or their text. A dict names them.
+    popularity : bool
+        Whether each node has its own popularity, so that no hypothesis about pairs of nodes takes credit for
+        that. The verdict then also says if a product of the hypotheses fits better. A `baseline` replaces it.
     baseline : Hypothesis or str, optional
         What counts as chance: `uniform()` by default.
     structure : {"auto", "none", "links"}
@@ -69,9 +73,10 @@ def explain(
     named, baseline = inputs.named_hypotheses(hypotheses), check_baseline(baseline)
     check_whole("The number of hypotheses", len(named), 1, MAX_HYPOTHESES)
     specification = Specification.of(OneBlock(check_network(network)), structure, baseline, loops, unit)
+    popularity = bool(popularity) and baseline.is_uniform
     with working(threads, progress):
         named, scale_notes = with_scales(named, {"": network}, structure)
-        table, verdict, notes = fit_shares(specification, named)
+        table, verdict, notes = fit_shares(specification, named, popularity)
 
     with_loops, residuals = specification.counts_loops(*named.values()), None
     parts = zip(table["share"].tolist(), [*named.values(), baseline], strict=True)
@@ -83,7 +88,9 @@ def explain(
     return Explanation(
         verdict=verdict,
         table=table,
-        settings=inputs.settings_of("explain", named, **specification.settings([with_loops])),
+        settings=inputs.settings_of(
+            "explain", named, popularity=popularity, **specification.settings([with_loops])
+        ),
         notes=tuple(dict.fromkeys([*network.notes, *scale_notes, *notes])),
         files=inputs.files_of([network, baseline], named.values()),
         worst_residuals=residuals,

@@ -60,6 +60,10 @@ class Alternatives(ABC):
     @abstractmethod
     def kernel(self, beta: Floats) -> Kernel: ...
 
+    @abstractmethod
+    def values(self, term: int) -> Kernel:
+        """With one term's own values for W."""
+
     def map(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """On all threads, if a product with W takes longer than starting them."""
         return list(parallel(function, items, "Fitting") if self.work > CHUNK else map(function, items))
@@ -158,6 +162,10 @@ class Table(Alternatives):
         self.map(weigh, self._row_spans)
         return _TableKernel(self, weights, shifts)
 
+    def values(self, term: int) -> Kernel:
+        weights = self.x[term] * np.exp(self.log_masses) if len(self.log_masses) else self.x[term]
+        return _TableKernel(self, weights, np.zeros(len(self.offsets) - 1))
+
 
 @dataclass(frozen=True, eq=False)
 class _TableKernel(Kernel):
@@ -218,6 +226,9 @@ class ByClass(Alternatives):
         logs = np.einsum("k,kij->ij", beta, self.x[: len(beta)])
         shifts = logs.max(axis=1)
         return _ClassKernel(self, np.exp(logs - shifts[:, None]), shifts[self.row_class])
+
+    def values(self, term: int) -> Kernel:
+        return _ClassKernel(self, self.x[term], np.zeros(len(self.row_class)))
 
 
 @dataclass(frozen=True, eq=False)

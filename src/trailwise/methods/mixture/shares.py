@@ -32,16 +32,26 @@ class Intervals:
 
 
 @dataclass(frozen=True, eq=False)
+class Errors:
+    """Of each share."""
+
+    jackknives: list[Jackknife]
+    variances: Floats
+    unidentified: Mask  # it can move at no cost
+
+
+@dataclass(frozen=True, eq=False)
 class Mixture:
     """`beliefs` has a row for each part and a column for each edge. Edges that all rule out do not count."""
 
     beliefs: Floats
     counts: Floats
     shares: Floats
+    gradient: Floats
     information: Floats  # minus the Hessian of the log likelihood
 
     @classmethod
-    def fit(cls, beliefs: Floats, counts: Floats) -> Mixture:
+    def fit(cls, beliefs: Floats, counts: Floats, start: Floats | None = None) -> Mixture:
         """Newton's method within shares >= 0, on the mean log likelihood less the sum of the shares.
 
         At that maximum the shares sum to 1, so no other constraint is needed.
@@ -50,6 +60,8 @@ class Mixture:
 
         size = len(beliefs)
         weights, shares = counts / counts.sum(), np.full(size, 1 / size)
+        if start is not None:
+            shares = np.maximum(start, 1e-6)
 
         def derivatives(shares: Floats) -> tuple[float, Floats, Floats]:
             pieces = parallel(
@@ -68,7 +80,13 @@ class Mixture:
                 goal[goal < 1e-9] = 0
                 usable = np.array_equal(goal > 0, shares > 0) or (goal @ beliefs > 0)[counts > 0].all()
                 shares = goal if usable else shares
-                return cls(beliefs, counts, shares / shares.sum(), information * counts.sum())
+                return cls(
+                    beliefs,
+                    counts,
+                    shares / shares.sum(),
+                    gradient * counts.sum(),
+                    information * counts.sum(),
+                )
             # Stop short of 0: a step that only one belief allows would leave no way back.
             length = 1.0 if (goal >= 0.01 * shares).all() else 0.99
             while (found := derivatives(shares + length * step))[0] < value - 1e-13:
@@ -76,19 +94,29 @@ class Mixture:
             shares, (value, gradient, information) = as_floats(shares + length * step), found
         raise TrailwiseError("The shares do not settle. Drop hypotheses that nearly repeat each other.")
 
-    def intervals(self, observations: Observations, unit: str) -> Intervals:
+    @property
+    def unbounded_shares(self) -> Floats:
+        """One Newton step past 0 and 1, since a share that is held at a bound cannot be tested."""
+        return self.shares + self._inverse()[0] @ self.gradient
+
+    def errors(self, observations: Observations, unit: str) -> Errors:
         inverse, unidentified = self._inverse()
         independent = inverse.diagonal() * min(1, self.counts.sum() / len(self.counts))  # flows may be tiny
-        jackknives = list(self._jackjackknives(observations, unit, inverse, independent))
+        jackknives = list(self._jackknives(observations, unit, inverse, independent))
+        # Units that all act alike would give no margin at all, so it is never below that of single steps.
+        variances = np.maximum([jackknife.variance for jackknife in jackknives], independent)
+        return Errors(jackknives, variances, unidentified)
+
+    def intervals(self, observations: Observations, unit: str) -> Intervals:
+        errors = self.errors(observations, unit)
+        jackknives, unidentified = errors.jackknives, errors.unidentified
         worst = min(jackknives, key=lambda jackknife: (not jackknife.no_interval, jackknife.effective_units))
         confounded = [np.flatnonzero(unidentified).tolist()] if unidentified.any() else []
         if worst.no_interval:
             return Intervals(
                 np.full(len(jackknives), np.nan), np.full(len(jackknives), np.nan), confounded, worst
             )
-        # Units that all act alike would give no margin at all, so it is never below that of single steps.
-        variances = np.maximum([jackknife.variance for jackknife in jackknives], independent)
-        margins = t_quantile(np.array([jackknife.df for jackknife in jackknives])) * np.sqrt(variances)
+        margins = t_quantile(np.array([jackknife.df for jackknife in jackknives])) * np.sqrt(errors.variances)
         unsure, correlation = (
             np.flatnonzero((margins > self.shares) & ~unidentified),
             correlations(jackknives),
@@ -111,7 +139,7 @@ class Mixture:
         kept = axes[:, identified] * scale[:, None]
         return kept / sizes[identified] @ kept.T, np.abs(axes[:, ~identified]).sum(axis=1) > 1e-4
 
-    def _jackjackknives(
+    def _jackknives(
         self, observations: Observations, unit: str, inverse: Floats, independent: Floats
     ) -> Iterator[Jackknife]:
         """Leaving a unit out moves a share by one Newton step: its score over the others' information."""

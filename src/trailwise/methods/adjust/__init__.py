@@ -1,0 +1,1 @@
+"""Findings that survive popularity and the other hypotheses, whether those multiply or take turns."""
