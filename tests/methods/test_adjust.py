@@ -95,6 +95,7 @@ def test_a_large_network_is_sampled_and_says_so(monkeypatch):
     whole = tw.adherence(world.network(counts), PAIRS)
     monkeypatch.setattr(models, "MOST_PAIRS", 3000)
     monkeypatch.setattr(models, "LEAST_EDGES", 1)
+    monkeypatch.setattr(models, "LEAST_SOURCES", 1)
     sampled = tw.adherence(world.network(counts), PAIRS)
     assert any("a fixed sample of 30" in note for note in sampled.notes)
     assert_allclose(sampled.table["adherence"], whole.table["adherence"])

@@ -98,9 +98,9 @@ class Observations:
         return replace(self, choices=self.choices.among(targets), counts=counts, wanted_rows=wanted)
 
     def from_sample(self, nodes: Mask) -> Observations:
-        """Only the steps from these nodes, if there are any."""
+        """Only the steps from these nodes."""
         kept = nodes[self.choices.sources][self.counts.rows]
-        return replace(self, counts=self.counts.select(kept), wanted_rows=None) if kept.any() else self
+        return replace(self, counts=self.counts.select(kept), wanted_rows=None)
 
     def for_rows(self, rows: Codes) -> Observations:
         return replace(self, wanted_rows=rows)

@@ -20,8 +20,9 @@ from trailwise.methods.mixture.shares import Mixture
 from trailwise.methods.specification import Selection, Specification
 from trailwise.stats.units import sums_by_unit
 
-MOST_PAIRS = 1_000_000  # of a row and a possible target; past this the source nodes are sampled
-LEAST_EDGES = 50_000  # that a sample keeps
+MOST_PAIRS = 500_000  # of a row and a possible target; past this the source nodes are sampled
+LEAST_EDGES = 30_000  # that a sample keeps
+LEAST_SOURCES = 300
 LEAST_LINKS = 4  # that it keeps into a node, on average: with one, the node's popularity would explain all
 
 
@@ -34,10 +35,16 @@ class Models:
 
     @classmethod
     def of(
-        cls, specification: Specification, hypotheses: Mapping[str, Hypothesis], selection: Selection
+        cls,
+        specification: Specification,
+        hypotheses: Mapping[str, Hypothesis],
+        selection: Selection,
+        effort: float = 1,
     ) -> Models:
+        """`effort` multiplies the size of a sample."""
         network, links = specification.blocks.summary, specification.structure == "links"
-        selection = replace(selection, sources=_sample(selected_steps(network, links, selection)[0]))
+        sources = _sample(selected_steps(network, links, selection)[0])
+        selection = replace(selection, sources=min(effort * sources, 1.0))
         estimates = estimate(network, hypotheses, links, selection, popularity=True, seed=0)
         return cls(specification, hypotheses, selection, estimates)
 
@@ -91,6 +98,7 @@ def _sample(scored: Observations) -> float:
     """The share of the source nodes to take. Both models are of a step's target given its source."""
     choices = scored.choices
     shares = [MOST_PAIRS / choices.sizes[scored.rows].sum(), LEAST_EDGES / scored.counts.size]
+    shares.append(LEAST_SOURCES / len(np.unique(choices.sources[scored.rows])))
     if choices.links is not None:
         shares.append(LEAST_LINKS * choices.size / choices.links.size)
-    return min(float(max(shares)), 1.0)
+    return float(max(shares))

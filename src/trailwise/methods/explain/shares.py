@@ -26,6 +26,8 @@ from trailwise.methods.phrases import with_interval
 from trailwise.methods.specification import Specification, baseline_belief, complete_cases
 from trailwise.methods.unseen import Unseen
 
+_EFFORT = 20  # the shares are the result here, and no mere check of a verdict
+
 
 def fit_shares(
     specification: Specification, hypotheses: Mapping[str, Hypothesis], popularity: bool
@@ -61,7 +63,7 @@ def fit_shares(
     model = _Model(specification, everything, selection.cases, specification.unseen(bound_baseline), notes)
     models = None
     if popularity and parts:
-        models = Models.of(specification, {name: hypotheses[name] for name in parts}, selection)
+        models = Models.of(specification, {name: hypotheses[name] for name in parts}, selection, _EFFORT)
     found = model.fit(parts, baseline, rest, models)
     if isinstance(found, Note):
         notes.append(Note("no_shares", reason=found))
@@ -155,7 +157,8 @@ def _merged(plain: Floats, replaced: Mask, popular: Floats) -> Floats:
     if taken := plain[~replaced, 0].sum():
         left = popular[-1, 0]
         rows[~replaced, :2] *= min(1, left / taken)
-        rows[-1] = plain[-1] - plain[-1, 0] + max(left - taken, 0)
+        margin = np.abs(plain[-1] - plain[-1, 0]).max()
+        rows[-1] = max(left - taken, 0) + np.array([0, -margin, margin])
     return np.clip(rows, 0, 1)
 
 
