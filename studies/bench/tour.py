@@ -24,6 +24,8 @@ LOG = "log.parquet --trail user --node page --time time --node-table pages.parqu
 SITE = f"{LOG} --links links.parquet"
 IDEAS = ["same(topic)", "toward(degree)", "near(lat, lon, 2)"]
 H = " ".join(f"-H '{idea}'" for idea in IDEAS)
+TERMS = [*IDEAS[:2], "near(lat, lon)"]
+T = " ".join(f"-H '{term}'" for term in TERMS)
 
 
 def write_files(steps):
@@ -153,6 +155,13 @@ JOBS = {
         f"adherence {SITE} {H}",
     ),
     "`explain`, three hypotheses": (site, lambda network: tw.explain(network, IDEAS), f"explain {SITE} {H}"),
+    "`fit`, three hypotheses": (site, lambda network: tw.fit(network, TERMS), f"fit {SITE} {T}"),
+    "`fit` and its `residuals`": (
+        site,
+        lambda network: tw.fit(network, TERMS).residuals,
+        f"fit {SITE} {T} --csv out.csv --csv-table residuals",
+    ),
+    "`evaluate`, five folds": (site, lambda network: tw.evaluate(network, TERMS), f"evaluate {SITE} {T}"),
     "`select_order`": (site, tw.select_order, f"select-order {SITE}"),
     "`find_subgroups`": (
         site,

@@ -85,6 +85,7 @@ class Coefficient:
 def coefficients(estimates: Estimates, sum_by_unit: SumByUnit) -> tuple[dict[int, Coefficient], list[Note]]:
     problem, names = estimates.problem, list(estimates.problem.hypotheses)
     found, notes, counts = {}, [], problem.observations.counts.values
+    biases = {stage: incidental_bias(stage.optimum) for stage in estimates.stages if stage.converged}
     influences = influences_of(estimates)
     if not influences:
         return {}, []
@@ -96,7 +97,6 @@ def coefficients(estimates: Estimates, sum_by_unit: SumByUnit) -> tuple[dict[int
         shares[:] = shares / total if total > 0 else 1 / counts.sum()
         variables += [Variable(one.by_edge, by_edge=True), Variable(shares, by_edge=True)]
     sums = sum_by_unit(variables)
-    biases = {stage: incidental_bias(stage.optimum) for stage in estimates.stages if stage.converged}
     ways = 1 if problem.observations.network.directed else 2  # in which a step is counted
 
     for place, one in enumerate(influences):
