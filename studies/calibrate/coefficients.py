@@ -22,11 +22,13 @@ class Choices:
     units: int  # trails or users; otherwise the steps of a node
     links: int = 0  # of a node
     sampled: bool = False
+    quirks: bool = False  # each edge has an attraction of its own, which its reverse partly shares
 
     def __str__(self):
         words = {"trails": "{:,} trails", "users": "{:,} unequal users", "matrix": "matrix, {:,} a row"}
         data = words.get(self.data, "contacts, {:,} a node").format(self.units)
-        return data + (f", {self.links} links a node" if self.links else ", sampled" if self.sampled else "")
+        extras = {f"{self.links} links a node": self.links, "sampled": self.sampled, "quirks": self.quirks}
+        return ", ".join([data, *(words for words, given in extras.items() if given)])
 
     def __call__(self, rng):
         return next(self.networks(rng))
@@ -38,6 +40,9 @@ class Choices:
         table = pd.DataFrame({"id": range(n), "kind": kind, "place": place, "size": size})
         logs = TRUTH["same(kind)"] * (kind[:, None] == kind)
         logs -= TRUTH["close(place)"] * abs(place[:, None] - place)
+        if self.quirks:
+            quirks = rng.normal(0, 0.25, (n, n))
+            logs += quirks + quirks.T + rng.normal(0, 0.3, (n, n))
         possible = ~np.eye(n, dtype=bool)
         if self.links:
             possible = np.argsort(np.argsort(rng.random((n, n)) + ~possible)) < self.links
@@ -96,6 +101,8 @@ SETTINGS = [
     Choices("contacts", 100, 200),
     Choices("contacts", 200, 4),
     Choices("matrix", 150, 20, sampled=True),
+    Choices("trails", 40, 1000, quirks=True),
+    Choices("users", 100, 300, quirks=True),
 ]
 
 
@@ -114,7 +121,7 @@ def coverage(rng, repeats, setting):
     return row | {"bias in errors": np.nanmean(estimate - truth, axis=0) / np.nanmean(se, axis=0)}
 
 
-ALIKE = [SETTINGS[place] for place in (0, 3, 4, 8, 11)]
+ALIKE = [SETTINGS[place] for place in (0, 3, 4, 8, 11, 15)]
 
 
 def false_differences(rng, repeats, setting):

@@ -88,7 +88,7 @@ PAGE = Page(
     """
     How quickly does a sight's pull fall with distance, and does its theme matter beside that? No number is
     guessed: [`fit`](../fit.md) estimates the decay in each city, and gives each sight its own popularity.
-    Further photos of the same sight are set aside, and the intervals are clustered by visitor.
+    Further photos of the same sight are set aside, and the intervals are clustered by visitor and by sight.
 
     `evaluate` chooses between two shapes of decay. It fits each to four fifths of the visitors and scores it
     on the rest, five times over, in bits a step: lower is better. The figure and the effects in the table are

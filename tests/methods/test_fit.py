@@ -326,6 +326,17 @@ def test_a_few_rare_steps_among_many_units_give_a_poisson_interval():
     assert 2 < found["effect_high"] / found["effect"] < 4  # exactly, 4 events bound the rate at 2.56 times
 
 
+def test_many_users_do_not_make_an_idle_attribute_a_driver():
+    """Each edge has an attraction of its own, which no attribute explains."""
+    rng, claims = np.random.default_rng(0), 0
+    cells = rng.choice(900, 30_000, p=rng.dirichlet(np.ones(900)))
+    steps = tw.read_edges({"source": cells // 30, "target": cells % 30, "user": np.arange(30_000) // 3})
+    for _ in range(40):
+        result = tw.fit(steps.with_nodes({"id": range(30), "kind": rng.integers(3, size=30)}), "same(kind)")
+        claims += result.verdict.startswith("Other things equal")
+    assert claims <= 5 and "by user (10,000 units) and by node" in result.verdict
+
+
 def test_what_is_made_from_the_steps_is_refused():
     with pytest.raises(tw.TrailwiseError, match="confirm itself"):
         tw.fit(World(0).network(), "toward(visits)")

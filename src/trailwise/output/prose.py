@@ -205,6 +205,7 @@ def _fit(settings: Settings, cite: Cite) -> Iterator[str]:
     by_node = settings["popularity"] and settings["unit"] != NODE
     nodes = ", and over nodes for terms of the target alone" if by_node else ""
     yield f"The 95% intervals are Student's t with a cluster-robust variance over {_units(settings)}{nodes}."
+    yield "For a term of pairs of nodes, the interval clustered by node was taken where it was the wider."
     if settings["popularity"]:
         yield "They were widened on one side by the estimated bias that comes from the fixed effects."
     if networks > 1:

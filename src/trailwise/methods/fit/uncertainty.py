@@ -2,7 +2,7 @@
 
 An estimate's error is, to first order, a sum of each step's influence. Its variance comes from the sums by
 unit. Beside a gamma popularity it also depends on which nodes happen to be popular, which adds a variance
-over nodes.
+over nodes. So do edges that are more or less attractive than the model can say.
 """
 
 from __future__ import annotations
@@ -13,33 +13,23 @@ from math import inf, nan, sqrt
 
 import numpy as np
 
-from trailwise.core.arrays import Floats, ratio
+from trailwise.core.arrays import Floats
 from trailwise.core.notes import Note
 from trailwise.methods.fit.bias import incidental_bias
-from trailwise.methods.fit.estimation import Estimates, Stage, loss_at
+from trailwise.methods.fit.estimation import Estimates, loss_at
 from trailwise.methods.fit.influence import influences_of
 from trailwise.methods.fit.likelihood import Quadratic
-from trailwise.methods.fit.problem import Problem
+from trailwise.methods.fit.node_variance import NodeVariance, of_edges, of_popularity, systematic_part
 from trailwise.stats.intervals import NORMAL_QUANTILE, t_quantile
-from trailwise.stats.jackknife import LEAST_DF, Jackknife, correlations, covariances, degrees_of_freedom
+from trailwise.stats.jackknife import Jackknife, correlations, covariances
 from trailwise.stats.permutation import holm
-from trailwise.stats.units import Sums, UnitSums, Variable, keys_of
+from trailwise.stats.units import UnitSums, Variable
 
 SumByUnit = Callable[[Sequence[Variable]], UnitSums]
 
 _MANY_UNITS = 100
+_FEW_STEPS = 10  # where fewer carry an estimate, they cannot show that edges differ
 _BIAS_ERROR = 0.25  # the part of the bias that its formula may miss
-
-
-@dataclass(frozen=True, eq=False)
-class _ByNode:
-    influence: Sums
-    counting: float  # the part of its squares that comes from counting steps, which the units have already
-    df: float
-
-    @property
-    def variance(self) -> float:
-        return max(float(np.square(self.influence.values).sum()) - self.counting, 0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +39,7 @@ class Coefficient:
     value: float
     jackknife: Jackknife
     unit_variance: float
-    by_node: _ByNode | None = None
+    by_node: NodeVariance | None = None
     bias: float = 0.0
     bound: float = nan
     bound_p: float = nan
@@ -63,6 +53,8 @@ class Coefficient:
     @property
     def df(self) -> float:
         """Satterthwaite's, of the two variances."""
+        if self.by_node and self.by_node.whole:
+            return self.by_node.df
         parts = [(self.unit_variance, self.jackknife.df)]
         if self.by_node:
             parts.append((self.by_node.variance, self.by_node.df))
@@ -106,8 +98,9 @@ def coefficients(estimates: Estimates, sum_by_unit: SumByUnit) -> tuple[dict[int
             continue
         # Where a term happens to fit its few steps exactly, the information still bounds the variance.
         independent = ways * max(totals[place] / problem.weight, optimum.covariance[own, own] / 4)
-        systematic = _systematic(problem, stage, one.by_edge) if sums.by_pair else 0.0
-        jackknife = Jackknife.of(sums.select(slice(2 * place, 2 * place + 2)), independent, systematic)
+        systematic = systematic_part(problem, stage, one.by_edge) if sums.by_pair else 0.0
+        columns = slice(2 * place, 2 * place + 2)
+        jackknife = Jackknife.of(sums.select(columns), independent, systematic)
         # Units that all act alike would give no margin at all, so it is never below that of single steps.
         variance = (
             max(jackknife.variance, independent) + one.sampling + estimates.borrowed_variance.get(term, 0.0)
@@ -123,57 +116,20 @@ def coefficients(estimates: Estimates, sum_by_unit: SumByUnit) -> tuple[dict[int
                 Note("separation", side="lower" if found[term].value > 0 else "upper").about(names[term])
             )
         elif optimum.point.shape:
-            by_node = _by_node(problem, optimum, own)
+            by_node = of_popularity(problem, optimum, own)
             if sums.by_pair:  # the nodes are the units already
                 variance = max(independent, by_node.counting)
             found[term] = Coefficient(float(optimum.theta[term]), jackknife, variance, by_node)
         else:
             # Steps that repeat each other raise the bias as they do the variance.
             bias = biases[stage][own] * variance / (ways * optimum.covariance[own, own])
-            found[term] = Coefficient(float(optimum.theta[term]), jackknife, variance, bias=bias)
-            if abs(bias) > sqrt(variance) and not jackknife.no_interval:
+            by_edges = None
+            if steps >= _FEW_STEPS:
+                by_edges = of_edges(problem, stage, variables[columns], independent, (variance, jackknife.df))
+            found[term] = Coefficient(float(optimum.theta[term]), jackknife, variance, by_edges, bias)
+            if abs(bias) > sqrt(found[term].variance):
                 notes.append(Note("incidental_bias", bias=bias).about(names[term]))
     return found, notes
-
-
-def _systematic(problem: Problem, stage: Stage, influence: Floats) -> float:
-    """Of an undirected pair's squared influence (count * x)^2, all but the noise ((count - expected) * x)^2.
-
-    Each pair with steps also stands for those like it that had none, in the ratio that Poisson gives.
-    """
-    counts, point = problem.observations.counts, stage.whole.point
-    logs = (
-        np.einsum("k,ke->e", point.theta[: point.model.pairs], problem.edge_values)
-        + point.log_a[counts.columns]
-    )
-    logs += problem.at_edges(np.log(point.model.steps / point.totals) - point.kernel.shifts)
-    expected, both = np.exp(logs), counts.with_values(influence).at(counts.columns, counts.rows) + influence
-    with np.errstate(over="ignore"):
-        noise = np.square(counts.values * problem.weight - expected) + ratio(expected**2, np.expm1(expected))
-    return float((np.square(both) * (np.square(counts.values) - noise / problem.weight**2)).sum() / 2)
-
-
-def _by_node(problem: Problem, optimum: Quadratic, place: int) -> _ByNode:
-    """The negative binomial regression's influence of each node, raised for its leverage (HC3)."""
-    point = optimum.point
-    nodes = np.flatnonzero(point.expected > 0)
-    means, arrivals, absorbed = (
-        point.prior_means[nodes],
-        point.model.arrivals[nodes],
-        optimum.absorbed[:, nodes],
-    )
-    levers = np.einsum("kl,lj->kj", optimum.covariance, absorbed)
-    weights = point.penalty[nodes] * means / (means + point.shape)
-    leverage = (
-        np.square(point.penalty[nodes]) / weights * (levers * absorbed).sum(axis=0) + weights / weights.sum()
-    )
-    lever = point.shape * levers[place] / means
-    influence = lever * (arrivals - means) / (1 - np.minimum(leverage, 0.9))
-    variances = np.square(lever) * means * (1 + means / point.shape)
-    effective = degrees_of_freedom(variances, 0, 0)[0] if variances.any() else len(nodes)
-    keys = keys_of(problem.observations.network.labels)[nodes]
-    df = max(min(effective, len(nodes) - len(optimum.terms) - 1), LEAST_DF)
-    return _ByNode(Sums(keys, influence[None]), float((np.square(lever) * arrivals).sum()), df)
 
 
 def _separated(optimum: Quadratic, place: int, jackknife: Jackknife, design_effect: float) -> Coefficient:

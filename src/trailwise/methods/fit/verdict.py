@@ -83,6 +83,8 @@ def _basis(fits: list[NetworkFit], popularity: bool) -> str:
     names = " or ".join(sorted({NODE: "node", BLOCKS: "block of time"}.get(kind, kind) for kind in kinds))
     if len(fits) == 1 and fits[0].units:
         names += f" ({counted(fits[0].units, 'unit')})"
+    if kinds != {NODE} and any(one.by_node for fit in fits for one in fit.coefficients.values()):
+        names += " and by node"
     if popularity:
         own = "each node has its own popularity"
     else:
