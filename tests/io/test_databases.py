@@ -127,3 +127,10 @@ def test_postgresql_is_not_written_and_keeps_its_transaction(postgres):
     cursor.execute("DROP SEQUENCE public.counter")
     cursor.execute("SELECT count(*) FROM pages")
     assert cursor.fetchone() == [2]
+
+
+def test_a_query_may_end_in_a_comment():
+    with closing(sqlite3.connect(":memory:")) as database:
+        assert edges(tw.read_edges(database, query="SELECT 'a;', 'b'; -- all; of it")) == {("a;", "b"): 1}
+        with refused("one SELECT"):
+            tw.read_edges(database, query="SELECT 1, 2; -- and\nSELECT 3, 4")

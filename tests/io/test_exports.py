@@ -214,3 +214,30 @@ def test_small_files_that_would_take_much_memory(write, book, monkeypatch):
     for file in (write(gzip.compress(plain.getvalue()), "x.npy.gz"), write(packed.getvalue(), "x.npz")):
         with refused("sparse matrix"):
             tw.read_matrix(file)
+
+
+@pytest.mark.parametrize("name", ["g.txt", "g.edges", "g"])
+def test_matrix_market_is_known_by_its_first_line(write, name):
+    file = write("%%MatrixMarket matrix coordinate integer symmetric\n3 3 2\n2 1 5\n3 2 4\n", name)
+    assert tw.read_matrix(file).total == 18 and matrices.is_symmetric(file)
+    with refused("read_matrix"):
+        tw.read_edges(file)
+
+
+def test_pajek_relations_are_a_column(write):
+    text = '*Vertices 2\n1 "a"\n2 "b"\n*Arcs :1 "likes"\n1 2 3\n*Edges :2 "works with"\n1 2 4\n'
+    parts = tw.read_graph(write(text + "*Arcs\n1: 2 1 5\n3: 1 2\n", "x.net")).split("relation")
+    assert {name: edges(part) for name, part in parts.items()} == {
+        "likes": {("a", "b"): 3, ("b", "a"): 5},
+        "works with": {("a", "b"): 4, ("b", "a"): 4},
+        "3": {("a", "b"): 1},
+    }
+
+
+@pytest.mark.parametrize("default", ["directed", "undirected"])
+def test_graphml_mixes_directions(write, default):
+    text = f"""<graphml><key id="w" for="edge" attr.name="weight" attr.type="int"/>
+    <graph edgedefault="{default}"><node id="a"/><node id="b"/><node id="c"/>
+    <edge source="a" target="b" directed="true"/>
+    <edge source="b" target="c" directed="false"><data key="w">3</data></edge></graph></graphml>"""
+    assert edges(tw.read_graph(write(text, "x.graphml"))) == {("a", "b"): 1, ("b", "c"): 3, ("c", "b"): 3}

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import pickle
 from datetime import datetime
 
 import pandas as pd
@@ -220,3 +221,125 @@ def test_expressions_use_the_zone_of_the_column(zone):
     )
     assert list(tw.read_events(log, node="page", time="time").split("hour(time)")) == [9, 23]
     assert edges(tw.read_events(log, node="page", where="time < '2024-07-02'")) == steps("ab")
+
+
+DAYS = ["01/02/2024", "02/02/2024", "03/02/2024", "04/02/2024"]
+
+
+@pytest.mark.parametrize("in_file", [True, False])
+@pytest.mark.parametrize(
+    ("times", "options"),
+    [
+        (DAYS, {"day_first": True}),
+        (DAYS, {"time_format": "%d/%m/%Y"}),
+        ([f"02/0{day}/2024" for day in (1, 2, 3, 4)], {"day_first": False}),
+        ([20240201, 20240202, 20240203, 20240204], {"time_format": "%Y%m%d"}),
+        ([1706745600 + 86400 * day for day in range(4)], {"time_unit": "s"}),
+    ],
+)
+def test_where_reads_the_time_as_the_reader_does(write, in_file, times, options):
+    log = pd.DataFrame({"user": 1, "page": list("abcd"), "time": times})
+    data = write(log.to_csv(index=False)) if in_file else log
+    own = f"time <> {times[3]}" if isinstance(times[3], int) else "time NOT LIKE '%04/%'"
+    for where in ("time < '2024-02-04'", "day(time) < 4", own):
+        assert edges(tw.read_events(data, **LOG, **options, where=where)) == steps("abc")
+
+
+def test_dropped_rows_tell_day_from_month(write):
+    text = "user,page,time\n" + "".join(f"1,{page},{day}\n" for page, day in zip("abcd", DAYS, strict=True))
+    with refused("day_first=True"):
+        tw.read_events(write(text), **LOG, where="time < '2024-02-04'")
+    with refused("year first"):
+        tw.read_events(write(text), **LOG, day_first=True, where="time > '02/02/24'")
+    assert edges(tw.read_events(write(text), **LOG, where="year(time) = 2024")) == steps("abcd")
+    file = write(text + "1,x,13/02/2024\n")
+    assert edges(tw.read_events(file, **LOG, gap="2d", where="page <> 'x'")) == steps("abcd")
+    file = write(text + "1,x,never\n")
+    assert edges(tw.read_events(file, **LOG, where="page <> 'x'")) == steps("abcd")
+
+
+@pytest.mark.parametrize(
+    "where",
+    ["day < '2024-02-04'", "'2024-02-04' >= (day)", "day BETWEEN '01/02/2024' AND '03/02/2024'", "day > iso"],
+)
+def test_dates_are_never_ordered_as_text(write, where):
+    log = pd.DataFrame({"page": list("abcd"), "day": DAYS, "iso": [f"2024-02-0{day}" for day in "1234"]})
+    for data in (log, write(log.to_csv(index=False))):
+        with refused("strptime|Cannot compare"):
+            tw.read_events(data, node="page", where=where)
+    network = tw.read_events(log, node="page")
+    with refused("'01/02/2024' does not sort"):
+        network.where(where)
+    for fine in (
+        "iso < '2024-02-03'",
+        "strptime(day, '%d/%m/%Y') < '2024-02-03'",
+        "source < 'c' AND day <> ''",
+    ):
+        assert edges(network.where(fine)) == steps("abc")
+
+
+@pytest.mark.parametrize("prices", ["9.5 9.50 10.25 NA", "9,5 9,50 10,25 NA", "$9.5 $9.50 $10.25 NA"])
+def test_numbers_spelled_two_ways_are_ordered_as_numbers(write, prices):
+    rows = "".join(f"{node};{price}\n" for node, price in zip("abcd", prices.split(), strict=True))
+    file = write("id;price\n" + rows)
+    network = tw.read_paths([list("abcad")]).with_nodes(file)
+    for where in (
+        "target_price > source_price",
+        "target_price - source_price > 0",
+        "'é' <> '' AND coalesce(target_price, source_price) > (source_price)",
+        "target_price BETWEEN '10' AND '11'",
+        "greatest(source_price, target_price) > source_price",
+    ):
+        assert edges(network.where(where)) == steps("bc")
+    assert network.where_nodes("price < '10.0'").size == 2
+    assert not network.where("source_price = 10 OR source_price IN (9, 11)").total
+    price = network.nodes["price"]
+    assert (price.max(), price.sum(), price.nunique(), (price > 9.6).sum()) == (10.25, 29.25, 3, 1)
+    assert pickle.loads(pickle.dumps(price)).equals(price)
+    three = network.where_nodes("label <> 'd'")
+    for dearer in (tw.from_function(lambda s, t: t.price > s.price), tw.higher("price")):
+        assert dearer.preview(three, "a").query("belief > 0")["target"].tolist() == ["c"]
+    log = tw.read_events(file, node="id")
+    assert edges(log.where("price > lag(price) OVER (ORDER BY position)")) == steps("cd")
+    assert edges(tw.read_events(file, node="id", where="price < '10'")) == steps("ab")
+    assert len(log.split("price")) == len(three.split("source_price")) == three.abstract("price").size == 3
+
+
+def test_amounts_that_stay_text_are_not_ordered(write):
+    with refused("'1,000' does not sort"):
+        tw.read_edges(write("from;to;x\na;b;1,000\nb;c;1000\nc;a;9.5\n")).where("x > '20'")
+
+
+def test_codes_are_ordered_as_text():
+    log = {
+        "page": list("abcd"),
+        "zip": ["10115", "20095", "10245", "10999"],
+        "v": ["3.1", "3.10", "3.2", "3"],
+    }
+    assert edges(tw.read_events(log, node="page", where="zip < '2'")) == steps("acd")
+    assert tw.read_events(log, node="page", attributes="v").nodes["v"].tolist() == log["v"]
+    assert tw.read_paths([["2004-05 season", "Art", "Zoo", "Art"]]).where("source < target").total == 2
+
+
+@pytest.mark.parametrize("price", [None, 2.5])
+def test_key_value_lists_with_explicit_nulls_in_several_batches(write, tmp_path, price):
+    def line(page, **slots):
+        empty = dict.fromkeys(["string_value", "int_value", "float_value", "double_value"])
+        values = {"page": {"string_value": page}, "session": {"int_value": 7}, "other": slots}
+        return json.dumps({"params": [{"key": key, "value": empty | one} for key, one in values.items()]})
+
+    lines = [line("a", int_value=1), line("b", int_value=1), line("c", string_value="1", float_value=price)]
+    write("\n".join(lines[:2]) + "\n", "day1.jsonl")
+    write(lines[2] + "\n", "day2.jsonl")
+    for data in (write("\n".join(lines), "all.jsonl"), tmp_path / "day*.jsonl"):
+        network = tw.read_events(data, trail="params.session", node="params.page")
+        assert edges(network) == steps("abc") and len(network.steps) == 2
+
+
+@pytest.mark.parametrize(
+    "life", ["schedule start suspend resume ate_abort", "schedule withdraw", "assign start"]
+)
+def test_an_activity_that_never_completes_is_one_visit(life):
+    moves = [("a", "complete"), *(("w", one) for one in life.split() * 2), ("z", "unknown")]
+    log = pd.DataFrame(moves, columns=["concept:name", "lifecycle:transition"])
+    assert edges(tw.read_events(log, node="concept:name")) == steps("awwz")

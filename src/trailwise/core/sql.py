@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from math import inf, prod
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trailwise.core.columns import as_arrow
+from trailwise.core.columns import as_arrow, decoded, is_number, is_text
 from trailwise.core.database import connect
 from trailwise.core.errors import TrailwiseError, counted, examples
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
 
 MAX_EXPRESSION = 100_000
 MAX_BUILT = 1000  # items or characters that an expression may build for each row
@@ -30,6 +36,17 @@ _TOKEN = re.compile(
 _SIZED = dict.fromkeys(["repeat", "lpad", "rpad", "list_resize", "array_resize", "bitstring"], slice(1, 2))
 _SIZED |= dict.fromkeys(["range", "generate_series", "sleep_ms", "pg_sleep"], slice(None))
 _SIZED |= {"bar": slice(3, 4)}
+# In DuckDB's syntax tree: what compares its operands by order, and what hands one of them on.
+_ORDERS = re.compile(
+    r"COMPARE_(LESS|GREATER|(NOT_)?BETWEEN).*|ORDER_DEFAULT|(A|DE)SCENDING|greatest|least|min|max"
+)
+_PASSES = re.compile(
+    r"None|OPERATOR_COALESCE|CASE_EXPR|if|nullif|lag|lead|first_value|last_value|greatest|least|min|max"
+)
+_TIME = r"^((19|20)\d\d[-/]\d\d?\b|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d?:\d\d)"
+_SHORT_DATE = re.compile(r"'\d\d?[-/]\d\d?[-/]\d\d?( [^']*)?'")
+_SORTABLE_TIMES = [rf"^(\d{{4}}({mark}\d\d({mark}\d\d([T ]\d\d(:.*)?)?)?)?)?$" for mark in "-/."]
+_SORTABLE_TIMES += [r"^(\d\d:\d\d[\d:.]*)?$"]
 _URL = r"^(?:(?:[A-Za-z][\w+.-]*:)?//(?:[^/?#@]*@)?([^/?#]*))?([^?#]*)"  # the host and the path; RFC 3986
 _MACROS = rf"""
     CREATE MACRO url_host(url) AS nullif(lower(regexp_extract(url, '{_URL}', 1)), '');
@@ -53,6 +70,12 @@ def _matches(text: str) -> list[re.Match[str]]:
 def tokens(text: str) -> list[str]:
     """Words, literals and signs in lower case, without comments. `geo.country` is one."""
     return [found[0].casefold() for found in _matches(text)]
+
+
+def statement(query: str) -> str:
+    """Without the semicolons at its end, and the comments after them."""
+    ending = list(takewhile(lambda found: found[0] == ";", reversed(_matches(query))))
+    return query[: ending[-1].start() if ending else None].strip()
 
 
 def names_in(text: str) -> set[str]:
@@ -141,11 +164,14 @@ def evaluate(text: str, versions: Iterable[dict[str, pa.Array]], size: int, know
     import duckdb
 
     check_cost(text)
-    errors = []
+    errors: list[str] = []
     for columns in versions:
         try:
             return _values(text, columns, size)
-        except (duckdb.Error, pa.ArrowException) as error:
+        except TrailwiseError:
+            if not errors:
+                raise
+        except (duckdb.Error, pa.ArrowException, RecursionError) as error:
             errors.append(str(error).splitlines()[0].rstrip(".!"))
     reason = errors[0]
     if found := re.search(r'Referenced (column|table) "(.*?)"', reason):
@@ -172,6 +198,7 @@ def _values(text: str, columns: dict[str, pa.Array], size: int) -> pa.Array:
     with connect(files=False, zone=zone) as database:
         if "url_" in text.casefold():
             database.execute(_MACROS)
+        plain = _by_value(plain, columns, database)
         source = database.from_arrow(pa.table({_ROW: np.arange(size)} | columns))
         chosen = source.select(duckdb.ColumnExpression(_ROW), duckdb.SQLExpression(plain).alias("value"))
         table = chosen.to_arrow_table()
@@ -182,6 +209,88 @@ def _values(text: str, columns: dict[str, pa.Array], size: int) -> pa.Array:
             "Give one value a row."
         )
     return values if (rows[1:] > rows[:-1]).all() else values.take(np.argsort(rows))
+
+
+def _by_value(text: str, columns: dict[str, pa.Array], database: DuckDBPyConnection) -> str:
+    """DuckDB puts the text 9.5 after 10.25, and rounds it to equal 10. Cast numbers, and refuse dates."""
+    named = {name.casefold(): values for name, values in columns.items()}
+    if not any(is_text(decoded(values[:0])) for values in named.values()) and not _SHORT_DATE.search(text):
+        return text
+    words = {found.start(): found[0] for found in _matches(text)}
+    casts = set()
+    for ordered, places in _comparisons(text, database):
+        operands = {place: words.get(place, "").casefold() for place in places}
+        literals = [word[1:-1].upper() for word in operands.values() if word.startswith("'")]
+        own = {
+            at: decoded(named[name]) for at, word in operands.items() if (name := _unquoted(word)) in named
+        }
+        texts = {place: values for place, values in own.items() if is_text(values)}
+        if any(pa.types.is_temporal(values.type) for values in own.values()):
+            if short := _SHORT_DATE.search(" ".join(operands.values())):
+                raise TrailwiseError(f"SQL reads {short[0]} with the year first. Write it like '2024-02-14'.")
+        elif texts and ordered:
+            _check_order(list(texts.values()), literals, words[min(texts)])
+        numeric = any(map(is_number, own.values())) or any(word[:1].isdigit() for word in operands.values())
+        if ordered or numeric:
+            casts |= {place for place, values in texts.items() if _holds_numbers(values, bool(literals))}
+    return _TOKEN.sub(lambda word: f"CAST({word[0]} AS DOUBLE)" if word.start() in casts else word[0], text)
+
+
+def _comparisons(text: str, database: DuckDBPyConnection) -> list[tuple[bool, list[int]]]:
+    """For each, whether it is by order, and where its columns and constants start in the text."""
+    found, start = [], "SELECT "
+
+    def operands(node: dict[str, Any]) -> tuple[int, ...]:
+        kind = str(node.get("function_name", node.get("type")))
+        if kind in ("COLUMN_REF", "VALUE_CONSTANT"):
+            return (node["query_location"] - len(start),)
+        children = (one for value in node.values() for one in (value if isinstance(value, list) else [value]))
+        places = [place for child in children if isinstance(child, tuple) for place in child]
+        if (ordered := bool(_ORDERS.fullmatch(kind))) or kind.startswith("COMPARE_"):
+            found.append((ordered, places))
+        return tuple(places) if _PASSES.fullmatch(kind) else ()
+
+    query = start + re.sub(r"[^\0-\x7f]", "x", text)  # DuckDB counts bytes
+    [(tree,)] = database.execute("SELECT json_serialize_sql(?)", [query]).fetchall()
+    json.loads(tree, object_hook=operands)
+    return found
+
+
+def _matching(values: pa.Array, pattern: str) -> pa.Array:
+    return pc.match_substring_regex(values, pattern)
+
+
+def _check_order(columns: list[pa.Array], literals: list[str], name: str) -> None:
+    """Refuse amounts and times whose text sorts otherwise than they do."""
+    for values in columns:
+        if not _matching(values.drop_null()[:100], r"^[-+]?[$€£¥]? ?\d[\d,.]* ?[$€£¥]?$").false_count and (
+            marked := values.filter(_matching(values, "[,$€£¥]"))
+        ):
+            raise TrailwiseError(
+                f"{name} is text here, and {marked[0].as_py()[:60]!r} does not sort as a number does. Spell "
+                f"its numbers alike, or convert it, as in replace({name}, ',', '')::DOUBLE."
+            )
+    operands = [*columns, pa.array(literals, pa.string())]
+    samples = (_matching(values.drop_null()[:100], _TIME) for values in operands)
+    if not any(timely.true_count > timely.false_count for timely in samples):
+        return
+    cells = pa.concat_arrays([pc.unique(values).drop_null().cast(pa.large_string()) for values in operands])
+    odd = min((cells.filter(pc.invert(_matching(cells, form))) for form in _SORTABLE_TIMES), key=len)
+    if len(odd):
+        iso = cells.filter(pc.invert(_matching(cells, _SORTABLE_TIMES[0])))
+        raise TrailwiseError(
+            f"{name} is text here, and {iso[0].as_py()[:60]!r} does not sort as a time does. Write dates as "
+            f"'2024-02-14', and convert the column, as in try_strptime({name}, '%d/%m/%Y') or {name}::TIME."
+        )
+
+
+def _holds_numbers(values: pa.Array, beside_text: bool) -> bool:
+    """Not codes: 007, long ids, or whole numbers that are compared with text, as in zip < '2'."""
+    if is_text(as_numbers(values[:100])) or is_text(as_numbers(values)):
+        return False
+    if _matching(values, r"^0\d|^\d{16}").true_count:
+        return False
+    return not beside_text or bool(_matching(values, r"\.").true_count)
 
 
 def _zone_of(columns: dict[str, pa.Array]) -> tuple[str, dict[str, pa.Array]]:

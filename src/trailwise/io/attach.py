@@ -20,7 +20,7 @@ from trailwise.io.formats.matrices import holds_matrix, read_bare_matrix
 from trailwise.io.roles import data_columns, declared_undirected, find_ends
 from trailwise.io.sources import read_table
 from trailwise.io.table import Name, Request, Table, listed, name_key
-from trailwise.io.typed import attribute_name, attribute_values, labels_in, with_common_labels
+from trailwise.io.typed import attribute_name, attribute_of, labels_in, with_common_labels
 from trailwise.io.words import WEIGHTS
 from trailwise.network.attribute import Attribute
 from trailwise.network.labels import encode, locate, only_used, recoded
@@ -75,8 +75,7 @@ def with_nodes(
     id_of_level = locate(key.levels, ids)
     attributes = dict(network.attributes)
     for column in table.others([name, *(set(table.names) - set(data_columns(table)))]):
-        cells = attribute_values(table[column], table, column, listed(missing))
-        of_ids = Attribute.from_rows(rows, cells, len(ids))
+        of_ids = attribute_of(rows, table[column], len(ids), table, column, listed(missing))
         title = attribute_name(column)
         if title != column:
             notes.append(Note("attribute_renamed", column=column, attribute=title))
@@ -99,7 +98,7 @@ def _by_level(key: Attribute, of_levels: Attribute) -> Attribute:
     if not key.is_set:
         return of_levels.take(key.codes)
     members = Csr.from_matrix(key.members.to_scipy() @ of_levels.members.to_scipy())
-    return Attribute(members.with_values(np.ones(members.size)), of_levels.levels)
+    return replace(of_levels, members=members.with_values(np.ones(members.size)))
 
 
 def _usual_id_columns(table: Table) -> list[str]:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from trailwise.core import sql
 from trailwise.core.columns import as_arrow, as_text, by_piece, decoded, null_where, text_of
 from trailwise.core.errors import TrailwiseError, unknown
-from trailwise.io.table import Table, find_name
+from trailwise.io.table import Request, Table, find_name
 from trailwise.io.typed import typed
 
 
@@ -26,19 +26,20 @@ def without_values(table: Table, missing: Sequence[Any]) -> Table:
     return replace(table, columns=pa.table(columns, table.names))
 
 
-def meeting(table: Table, condition: str) -> Table:
-    return table.filter(sql.as_condition(_evaluate(table, condition), condition, "event = 'page_view'"))
+def meeting(table: Table, condition: str, request: Request) -> Table:
+    met = _evaluate(table, condition, request)
+    return table.filter(sql.as_condition(met, condition, "event = 'page_view'"))
 
 
-def with_expressions(table: Table, needed: Sequence[Any]) -> Table:
+def with_expressions(table: Table, request: Request) -> Table:
     """Each expression is a column, with its text for a name."""
-    for text in needed:
+    for text in map(str, request.needed):
         if sql.is_expression(text) and not find_name(text, table.names) and sql.columns_in(text, table.names):
-            table = replace(table, columns=table.columns.append_column(text, _evaluate(table, text)))
+            table = replace(table, columns=table.columns.append_column(text, _evaluate(table, text, request)))
     return table
 
 
-def _evaluate(table: Table, text: str) -> pa.Array:
+def _evaluate(table: Table, text: str, request: Request) -> pa.Array:
     if "over" in sql.tokens(text):
         raise TrailwiseError(
             f"Rows are read a batch at a time, so {text[:200]!r} cannot have a window (OVER). "
@@ -47,13 +48,21 @@ def _evaluate(table: Table, text: str) -> pa.Array:
     named = {name: as_arrow(decoded(table[name])) for name in sql.columns_in(text, table.names)}
     empty = {name: pa.nulls(table.size) for name, values in named.items() if values.null_count == table.size}
 
-    def versions() -> Iterator[dict[str, pa.Array]]:
+    def versions(times: dict[str, pa.Array]) -> Iterator[dict[str, pa.Array]]:
         """One batch may hold only numbers, or nothing, in a column of text."""
-        for measured in (False, True):
-            yield {name: typed(values, table, measured) for name, values in named.items()} | empty
+        for columns in [named | times, named] if times else [named]:
+            for measured in (False, True):
+                yield {name: typed(values, table, measured) for name, values in columns.items()} | empty
         yield named
 
+    readings = request.times(table, text) if request.times else [{}]
     try:
-        return sql.evaluate(text, versions(), table.size, table.names)
+        found = [sql.evaluate(text, versions(times), table.size, table.names) for times in readings]
     except sql.UnknownColumn as error:
         raise unknown("column", error, table.names, sql.QUOTING) from None
+    if len(found) > 1 and not found[0].equals(found[1]):
+        raise TrailwiseError(
+            f"The dates read both day-first and month-first, and {text[:200]!r} depends on it. "
+            "Say which: day_first=True or day_first=False."
+        )
+    return found[0]

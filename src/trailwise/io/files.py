@@ -39,6 +39,7 @@ _FORMATS = {
     "matrix": (".npz", ".npy", ".mtx"),
 }
 _SIGNATURES = {rb"PAR1\x15": "parquet", b"SQLite format 3\0": "sqlite", rb"(?s).{8}DUCK..\0\0": "duckdb"}
+_SIGNATURES |= {rb"%%?MatrixMarket\s": "matrix"}
 _UNSUPPORTED = {
     rb"FN (Clarivate|Thomson|ISI)|PT [JBSPC]\r?\nAU ": "a tagged Web of Science export",
     rb"TY  - ": "a RIS export",

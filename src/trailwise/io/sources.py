@@ -79,8 +79,8 @@ def _as_asked(table: Table, request: Request, seen: list[str]) -> Table:
     for name in sorted(named.difference(table.names)):
         table = replace(table, columns=table.columns.append_column(name, pa.nulls(table.size)))
     for condition in request.where:
-        table = replace(meeting(table, condition), numbered=False)
-    return with_expressions(table, request.needed) if table.size else table
+        table = replace(meeting(table, condition, request), numbered=False)
+    return with_expressions(table, request) if table.size else table
 
 
 def _tables(data: Any, request: Request) -> Iterator[Table]:

@@ -61,6 +61,7 @@ class Request:
     ragged: bool = False  # rows may differ in length
     lists: bool = False  # a cell may list several nodes
     head_only: bool = False  # of a text file, only the first lines
+    times: Callable[[Table, str], list[dict[str, pa.Array]]] | None = None  # see TimeColumn.for_expression
 
     @classmethod
     def of(
@@ -296,7 +297,7 @@ def common_schema(schemas: Iterable[pa.Schema]) -> pa.Schema:
         if all(map(pa.types.is_timestamp, kinds)):
             zones = {kind.tz for kind in kinds}
             return pa.timestamp("us", zones.pop() if len(zones) == 1 else None)
-        if all(map(pa.types.is_list, kinds)):
+        if all(pa.types.is_list(kind) and not pa.types.is_nested(kind.value_type) for kind in kinds):
             return pa.list_(common({kind.value_type for kind in kinds}))
         return pa.large_string()
 
@@ -307,10 +308,10 @@ def conform(columns: pa.Table, schema: pa.Schema) -> pa.Table:
     def fitted(name: str, kind: pa.DataType) -> Any:
         if name not in columns.column_names:
             return pa.nulls(columns.num_rows, kind)
+        if columns[name].type == kind:  # even this cast would break a list of structs with a field of nulls
+            return columns[name]
         return as_text(columns[name]) if kind == pa.large_string() else columns[name].cast(kind, safe=False)
 
-    if columns.schema == schema:
-        return columns
     return pa.table([fitted(column.name, column.type) for column in schema], schema=schema)
 
 

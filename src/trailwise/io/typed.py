@@ -5,13 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trailwise.core.arrays import Codes
+from trailwise.core import sql
+from trailwise.core.arrays import Codes, Index
 from trailwise.core.columns import (
     Column,
     as_arrow,
@@ -27,6 +29,7 @@ from trailwise.io.numbers import GAPS, SPREADSHEET_ERRORS, to_numbers, without_m
 from trailwise.io.table import Name, Table, name_key
 from trailwise.io.times import TimeText, iso_instants
 from trailwise.io.words import COORDINATE
+from trailwise.network.attribute import Attribute
 from trailwise.network.labels import encode, recoded, unite, without_points
 
 # As numbers, these would lose digits or marks: 007, a long id, 1534818265.1736640063, 1- and (1).
@@ -43,8 +46,10 @@ def typed(values: Column, table: Table, measured: bool = False) -> pa.Array:
     return convert(values, find_parser(lambda: [values], decimal_marks(table), measured))
 
 
-def attribute_values(values: Column, table: Table, name: str, missing: Sequence[Any] = ()) -> pa.Array:
-    """`typed` for a node attribute, with null for what is empty or among `missing`."""
+def attribute_of(
+    nodes: Index, values: Column, size: int, table: Table, name: str, missing: Sequence[Any] = ()
+) -> Attribute:
+    """`typed` for a node attribute, without what is empty or among `missing`."""
     values = as_arrow(decoded(values))
     if pa.types.is_struct(values.type) or pa.types.is_map(values.type):
         values = as_text(values)
@@ -55,8 +60,9 @@ def attribute_values(values: Column, table: Table, name: str, missing: Sequence[
         values = null_where(pc.is_in(as_text(values), tokens), values)
     found = typed(values, table, measured=bool(re.search(COORDINATE, name_key(name))))
     if is_text(values) and pa.types.is_floating(found.type):  # refuses a "1.500" that is in doubt
-        return pa.array(to_numbers(values, table, f"The column {name!r}", amounts=True), from_pandas=True)
-    return found
+        found = pa.array(to_numbers(values, table, f"The column {name!r}", amounts=True), from_pandas=True)
+    numerals = is_text(found) and found is not values  # parsed, and still text
+    return replace(Attribute.from_rows(nodes, found, size), numerals=numerals)
 
 
 def decimal_marks(table: Table) -> str:
@@ -83,17 +89,19 @@ def find_parser(
             seen = seen or cells.null_count < len(cells)
         return seen
 
-    def merges(parse: Parser) -> bool:
+    def keeping_apart(parse: Parser, plain: Parser) -> Parser | None:
+        """Numbers if no two texts become one, or else plain numerals, as 9.50 is for $9,50."""
         texts = pc.unique(pa.chunked_array([pc.unique(column) for column in columns()]))
         texts = pc.unique(without_missing(texts)).drop_null()
-        return bool(pc.count_distinct(parse(texts)).as_py() < len(texts))
+        fitting = (one for one in (parse, plain) if pc.count_distinct(one(texts)).as_py() == len(texts))
+        return next((one for one in fitting if sql.as_numbers(one(texts)).equals(parse(texts))), None)
 
     if fits(plain_integers):
         return plain_integers
     parse: Parser
     for mark in marks:
         if fits(parse := partial(_decimals, mark)):
-            return parse if measured or not merges(parse) else None
+            return parse if measured else keeping_apart(parse, partial(_numerals, mark))
     for parse in (_truths, partial(_iso, "us"), partial(_iso, "ns")):
         if fits(parse):
             return parse
@@ -116,6 +124,11 @@ def _decimals(mark: str, text: pa.Array) -> pa.Array | None:
     if numbers.null_count > text.null_count or pc.any(pc.match_substring_regex(text, codes)).as_py():
         return None
     return numbers
+
+
+def _numerals(mark: str, text: pa.Array) -> pa.Array:
+    bare = pc.replace_substring_regex(text, r"[^\d,eE+-]" if mark == "," else r"[^\d.eE+-]", "")
+    return pc.replace_substring(bare, ",", ".")
 
 
 def _truths(text: pa.Array) -> pa.Array | None:

@@ -65,7 +65,7 @@ def _shared(attribute: Attribute, members: Csr) -> Attribute | None:
     common = holders.select(holders.values == known[holders.rows])
     if not common.size or (common.lengths[known > 0] == 0).any():
         return None
-    return Attribute(common.with_values(np.ones(common.size)), attribute.levels)
+    return Attribute(common.with_values(np.ones(common.size)), attribute.levels, attribute.numerals)
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,12 +15,33 @@ from trailwise.core.arrays import Codes, Csr, Floats, Index, Mask
 from trailwise.core.columns import as_arrow, as_text, is_list, is_number
 
 
+class Numeral(float):
+    """A number that keeps its spelling: 3.10 counts and sorts as 3.1 does, but is another category."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Numeral | str):
+            return self.text == str(other)
+        return super().__eq__(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = float.__hash__
+
+
 @dataclass(frozen=True, eq=False)
 class Attribute:
     """Row i of `members` marks which of the sorted `levels` node i has. A level may be a whole vector."""
 
     members: Csr
     levels: pa.Array
+    numerals: bool = False  # a file's numbers, kept as text since two are equal, as 3.1 and 3.10 are
 
     @classmethod
     def from_rows(cls, nodes: Index, values: Any, size: int) -> Attribute:
@@ -99,7 +120,7 @@ class Attribute:
 
     def take(self, nodes: Index) -> Attribute:
         """The attribute of these nodes, in this order; a negative one has no value."""
-        return Attribute(self.members.take(nodes), self.levels)
+        return Attribute(self.members.take(nodes), self.levels, self.numerals)
 
     def to_arrow(self) -> pa.Array:
         """One cell a node: a value, or a list for a set."""
@@ -109,14 +130,18 @@ class Attribute:
 
     def measured(self, whole: bool = False) -> Attribute:
         """With its median for each set of floats, such as a moved station's latitudes, or of any numbers."""
-        if not (
-            self.is_set and (is_number(self.levels) if whole else pa.types.is_floating(self.levels.type))
-        ):
+        numeric = is_number(self.levels) if whole else pa.types.is_floating(self.levels.type)
+        if not (self.is_set and (numeric or self.numerals)):
             return self
         return Attribute.from_rows(np.arange(self.members.height), self.numbers, self.members.height)
 
     def to_series(self) -> pd.Series[Any]:
         """One cell a node: a value, a tuple for a set, or an array for a vector."""
+        if self.numerals:
+            cells = self.to_arrow().to_pylist()
+            if self.is_set:
+                return pd.Series([tuple(map(Numeral, cell)) for cell in cells], dtype=object)
+            return pd.Series([np.nan if cell is None else Numeral(cell) for cell in cells], dtype=object)
         if self.is_set and not self.is_vector:
             return pd.Series(list(map(tuple, self.to_arrow().to_pylist())), dtype=object)
         return pd.Series(self.to_arrow().to_pandas())

@@ -36,7 +36,7 @@ WORDING: dict[str, str] = {
     # Events
     "one_trail": "The whole log is one trail, so steps cross from one {column!r} to another. "
     "Give {option:trail={column!r}} to keep them apart.",
-    "only_completions": "An activity is one visit, when its {column!r} is complete. "
+    "only_completions": "An activity is one visit, when its {column!r} ends it, or else starts it. "
     "A {option:where=} on that column chooses other rows.",
     "events_without_trail": "Dropped {events:count event} without a trail id.",
     "events_without_time": "Dropped {events:count event} without a time.",

@@ -214,6 +214,7 @@ class from_function(Recipe):
     def weigh(self, to: Binding) -> Weights:
         measured = {name: one.measured() for name, one in to.network.attributes.items()}
         nodes = replace(to.network, attributes=measured).nodes
+        nodes = nodes.astype({name: float for name, one in measured.items() if one.numerals})
         nodes = nodes.reset_index(drop="label" in nodes)
         for name in ("degree", "in_degree", "out_degree"):
             if to.network.links is not None and name not in nodes:

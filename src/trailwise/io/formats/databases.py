@@ -65,7 +65,7 @@ def read_connection(connection: Any, request: Request, title: str = "the databas
 
 
 def _checked(query: str) -> str:
-    query = query.strip().rstrip(";")
+    query = sql.statement(query)
     words = [word for word in sql.tokens(query) if word != "("] or [""]
     if words[0] not in ("select", "with", "from", "values", "table") or _WRITING.intersection(words):
         raise TrailwiseError(f"Databases are only read, so query= must be one SELECT, not {query[:200]!r}.")

@@ -109,6 +109,12 @@ def _graphml(root: ElementTree.Element, which: Name | None) -> Any:
                 if all(data.get("key") != key.get("id") for data in element.iterfind("{*}data")):
                     tag = element.tag.removesuffix(kind) + "data"
                     ElementTree.SubElement(element, tag, key=key.attrib["id"]).text = default
+    default = "true" if chosen.get("edgedefault") == "directed" else "false"
+    one_way = {e: e.attrib.pop("directed", default) in ("true", "1") for e in chosen.iterfind(".//{*}edge")}
+    chosen.set("edgedefault", "directed" if any(one_way.values()) else "undirected")
+    for edge in [e for e in one_way if not one_way[e]] if any(one_way.values()) else ():  # as in `_joined`
+        back = {"source": edge.attrib["target"], "target": edge.attrib["source"]}
+        ElementTree.SubElement(chosen, edge.tag, back).extend(edge)
     for element in root.iter():  # it needs this namespace, which some writers leave out
         if not element.tag.startswith("{") or element.tag.startswith("{http://graphml.graphdrawing.org"):
             element.tag = "{http://graphml.graphdrawing.org/xmlns}" + element.tag.rpartition("}")[2]
@@ -155,8 +161,10 @@ def _pajek(text: str, which: Name | None) -> Any:
     vertices = [f"*vertices {size}", *(given.pop(str(n), f"{n} {n}") for n in range(1, size + 1))]
     if given:
         raise ValueError(f"it lists a vertex {min(given)!r}, but declares 1 to {size}")
-    rows: dict[str, list[str]] = {"*arcs": [], "*edges": []}
+    rows: dict[tuple[str, str], list[str]] = {("*arcs", ""): []}
+    relations = dict(re.findall(r'(?m)^\*\w+\s*:(\d+) +"?([^"\n]+)', "\n".join(sections)))
     for kind, *own in map(str.splitlines, sections):
+        relation = "".join(re.findall(r"^\*\w+\s*:(\d+)", kind))
         if re.match(r"\*(arcs|edges)list", kind, re.I):
             own = [f"{row.split()[0]} {end}" for row in own for end in row.split()[1:]]
         elif kind.lower().startswith("*matrix"):
@@ -164,9 +172,14 @@ def _pajek(text: str, which: Name | None) -> Any:
             cells = ((a, b, x) for a, row in enumerate(own, 1) for b, x in enumerate(row.split(), first))
             kind, own = "*arcs", [f"{a} {b} {x}" for a, b, x in cells if float(x)]
         if found := re.match(r"\*(arcs|edges)", kind.lower()):
-            rows[found[0]] += own
-    graphs = [nx.parse_pajek([*vertices, kind, *own]) for kind, own in rows.items()]
-    if len(graphs[0]) != size:
-        raise ValueError("its vertices do not each have a label of their own, or an edge names another")
-    edges = ([(a, b, {"weight": 1.0} | values) for a, b, values in one.edges(data=True)] for one in graphs)
-    return _joined(list(graphs[0].nodes(data=True)), *edges)
+            for row in own:  # a line may name its own relation, as in `2: 1 3`
+                number, line = row.split(":", 1) if re.match(r"\d+:", row) else (relation, row)
+                rows.setdefault((found[0], number), []).append(line)
+    edges: dict[str, list[Any]] = {"*arcs": [], "*edges": []}
+    for (kind, number), own in rows.items():
+        graph = nx.parse_pajek([*vertices, kind, *own])
+        if len(graph) != size:
+            raise ValueError("its vertices do not each have a label of their own, or an edge names another")
+        shared = {"weight": 1.0} | ({"relation": relations.get(number, number)} if number else {})
+        edges[kind] += [(a, b, shared | values) for a, b, values in graph.edges(data=True)]
+    return _joined(list(graph.nodes(data=True)), *edges.values())

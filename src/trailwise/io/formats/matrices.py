@@ -87,7 +87,7 @@ def read_bare_matrix(data: Any) -> tuple[Csr, tuple[str, ...]]:
 
 def is_symmetric(data: Any) -> bool:
     """Whether this is a Matrix Market file that says so."""
-    if not names_files(data) or suffix_of(path := find_files(data)[0]) != ".mtx":
+    if not names_files(data) or format_of(path := find_files(data)[0]) != "matrix":
         return False
     with opened(path) as file:
         return b"symmetric" in file.readline(200).lower().split()
@@ -95,7 +95,7 @@ def is_symmetric(data: Any) -> bool:
 
 def _load(path: Path) -> Any:
     with parsing(path, ValueError, EOFError, KeyError, OverflowError, MemoryError, zipfile.BadZipFile):
-        if suffix_of(path) == ".mtx":
+        if suffix_of(path) not in (".npy", ".npz"):
             from scipy.io import mminfo, mmread
 
             text = read_text(path).replace("\xa0", " ").encode()

@@ -72,6 +72,7 @@ def _regular(block: bytes) -> pa.Table | None:
         table = parsed(block, first)
         if any(map(pa.types.is_timestamp, table.schema.types)):  # in a key that the first lines lack
             table = parsed(block, parsed(block, pa.table({})))
+        table.validate()  # Arrow 18 misreads a list that starts with null
     except pa.ArrowException:
         return None
     for column in table.columns:

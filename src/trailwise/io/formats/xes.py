@@ -6,17 +6,20 @@ from collections.abc import Iterator
 from pathlib import Path
 from xml.parsers import expat
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trailwise.core.columns import as_mask, as_text, trimmed
+from trailwise.core.columns import as_text, trimmed
 from trailwise.core.notes import Note
 from trailwise.io.files import BLOCK, opened, parsing
 from trailwise.io.table import Request, Table
+from trailwise.network.labels import encode
 
 CASE, ACTIVITY, TIME = "case:concept:name", "concept:name", "time:timestamp"
 LIFECYCLE = "lifecycle:transition"
-_UNDER_WAY = ["schedule", "assign", "reassign", "start", "suspend", "resume"]  # of the standard's transitions
+_ENDINGS = ["complete", "ate_abort", "pi_abort", "withdraw", "autoskip", "manualskip"]
+_TRANSITIONS = [*_ENDINGS, "start", "schedule", "assign", "reassign", "resume", "suspend"]  # the standard's
 
 
 class _Log:
@@ -68,13 +71,15 @@ def read_xes(path: Path, request: Request) -> Iterator[Table]:
 
 
 def only_completions(table: Table) -> Table:
-    """One row for each activity that is done, where the log also has its start or the like."""
+    """One row for each activity: its ending or, if it never has one, the first of `_TRANSITIONS` it has."""
     if LIFECYCLE not in table.names:
         return table
-    transitions = pc.utf8_lower(as_text(table[LIFECYCLE]))
-    activities = as_text(table[ACTIVITY]) if ACTIVITY in table.names else pa.repeat("", table.size)
-    done = pc.unique(activities.filter(as_mask(pc.equal(transitions, "complete"))))
-    early = as_mask(pc.is_in(transitions, pa.array(_UNDER_WAY))) & as_mask(pc.is_in(activities, done))
-    return (
-        table.filter(~early).with_notes(Note("only_completions", column=LIFECYCLE)) if early.any() else table
-    )
+    places = pc.index_in(pc.utf8_lower(as_text(table[LIFECYCLE])), pa.array(_TRANSITIONS))
+    ranks = places.fill_null(len(_TRANSITIONS)).to_numpy()
+    activities = encode(table[ACTIVITY])[0] if ACTIVITY in table.names else np.zeros(table.size, int)
+    best = np.full(table.size + 1, len(_TRANSITIONS))
+    np.minimum.at(best, activities, ranks)
+    other = (ranks > np.maximum(best[activities], len(_ENDINGS) - 1)) & (ranks < len(_TRANSITIONS))
+    if not other.any():
+        return table
+    return table.filter(~other).with_notes(Note("only_completions", column=LIFECYCLE))

@@ -98,7 +98,8 @@ def read_events(
     needed = [*columns_of(node), *listed(trail), *listed(time), *listed(attributes)]
     all_named = all(column is not None for column in (node, trail, time))
     request = Request.of(table, needed, read_events, only_needed=all_named, useful=[xes.LIFECYCLE])
-    batches = read_batches(data, request)
+    time_column = TimeColumn(listed(time) or [xes.TIME], gap, time_unit, time_format, day_first)
+    batches = read_batches(data, replace(request, times=time_column.for_expression))
     if not any(xes.LIFECYCLE in str(text) for text in (*needed, *request.where)):
         batches = map(xes.only_completions, batches)
     first = next(batches)
@@ -109,7 +110,8 @@ def read_events(
     if node is None:
         raise TrailwiseError(f"Name the column of nodes with node=: one of {examples(first.names, 25)}.")
     rule = locator(node, "node")
-    time_column = TimeColumn(listed(time), gap, time_unit, time_format, day_first)
+    if not listed(time):
+        time_column = TimeColumn([], gap, time_unit, time_format, day_first)
     log = Log(rule, listed(trail), time_column, attribute_columns(rule, attributes))
     used = set(map(first.name, needed))
     if not log.trail and (column := likely_trail(first, [name for name in first.names if name not in used])):

@@ -17,7 +17,7 @@ from trailwise.core.errors import TrailwiseError
 from trailwise.core.notes import Note
 from trailwise.io.attach import set_notes
 from trailwise.io.table import Name, Table, concatenated, listed
-from trailwise.io.typed import attribute_name, attribute_values, labels_in
+from trailwise.io.typed import attribute_name, attribute_of, labels_in
 from trailwise.network.attribute import Attribute
 from trailwise.network.labels import encode, locate, recoded
 
@@ -106,7 +106,7 @@ class AttributeRows:
             pairs = concatenated(parts)
             nodes = as_arrow(pairs["node"]).to_numpy()
             nodes = nodes if mapping is None else recoded(nodes, mapping)
-            found[name] = Attribute.from_rows(nodes, attribute_values(pairs["value"], table, name), size)
+            found[name] = attribute_of(nodes, pairs["value"], size, table, name)
         return found
 
 

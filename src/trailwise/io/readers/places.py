@@ -22,7 +22,7 @@ from trailwise.io.readers.nodes import Locator, NodeCodes
 from trailwise.io.roles import data_columns
 from trailwise.io.sources import read_table
 from trailwise.io.table import Name, Request, Table, TableOptions, find_name
-from trailwise.io.typed import attribute_values, labels_in
+from trailwise.io.typed import attribute_of, labels_in
 from trailwise.io.words import LATITUDES, LONGITUDES
 from trailwise.network.attribute import Attribute
 from trailwise.network.geography import EARTH_KM
@@ -92,9 +92,7 @@ def nearest(
     if hidden := np.count_nonzero(usable) - len(points):
         notes.append(Note("places_hidden", places=hidden))
     columns = rows.others([name] if name else [])
-    attributes = {
-        c: Attribute.from_rows(codes, attribute_values(rows[c], rows, c), len(labels)) for c in columns
-    }
+    attributes = {c: attribute_of(codes, rows[c], len(labels), rows, c) for c in columns}
     codes = codes[usable][firsts]
     return _Nearest(
         (lat, lon), reach, points, codes, labels, attributes, notes=tuple(notes), files=rows.files

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from numbers import Real
@@ -14,6 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from trailwise.core import sql
 from trailwise.core.arrays import Index, Mask, Offsets
 from trailwise.core.columns import (
     Column,
@@ -29,7 +31,7 @@ from trailwise.core.errors import TrailwiseError, check_choice
 from trailwise.core.integers import plain_integers
 from trailwise.core.notes import Note
 from trailwise.io.numbers import is_numeric, to_numbers, without_missing
-from trailwise.io.table import Name, Table
+from trailwise.io.table import Name, Table, find_name
 from trailwise.io.times import INSTANT, ZONES, TimeText, formatted_instants, iso_instants
 
 _MICROS = {"s": 10**6, "ms": 10**3, "us": 1, "ns": 1e-3, "min": 60 * 10**6, "h": 3600 * 10**6}
@@ -75,10 +77,25 @@ class TimeColumn:
         self.pattern, self.day_first = pattern, day_first
         self.notes: list[Note] = []
 
-    def readings(self, table: Table) -> list[Times]:
+    def for_expression(self, table: Table, text: str) -> list[dict[str, pa.Array]]:
+        """Each reading of the column, by name. Rows that `where` drops still tell day from month here."""
+        name = find_name(self.columns[0], table.names) if self.columns else None
+        if name is None or pa.types.is_temporal(table[name].type):
+            return [{}]
+        named = sql.columns_in(text, [name])
+        first = "".join(as_text(table[name].drop_null()[:1]).to_pylist())
+        if named or (self.day_first is None and not self.pattern and re.match(r"\D*\d\d?[-/. ]", first)):
+            with suppress(TrailwiseError):  # the rows at fault may be those to drop
+                readings = self.readings(table, joined=False)
+                return [{name: times.values} for times in readings] if named else [{}]
+        return [{}]
+
+    def readings(self, table: Table, joined: bool = True) -> list[Times]:
         """The times; two readings, day-first and month-first, where both fit."""
         values = decoded(table[self.columns[0]])
-        if len(self.columns) > 1:  # a date and a time of day; spreadsheets pad each to a full instant
+        if (
+            joined and len(self.columns) > 1
+        ):  # a date and a time of day; spreadsheets pad each to a full instant
             day = pc.replace_substring_regex(as_text(values), r" 00:00:00(\.0+)?$", "")
             rest = (
                 pc.replace_substring_regex(as_text(table[c]), r"^1899-12-3. ", "") for c in self.columns[1:]
