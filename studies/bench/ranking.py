@@ -98,10 +98,28 @@ for text in [
 @race("1e6 nodes, 1e7 edges: adherence `toward(size)`", "rank", 0.5, "toward(size)", False)
 @race("1e6 nodes, 1e7 edges: adherence `same(kind)`", "rank", 0.5, "same(kind)", False)
 def adherence(text, links):
-    rng, network, _ = million()
-    if links:
-        network = network.with_links(network.counts.to_scipy() + scattered(rng, network.size, 5 * 10**6))
+    network = million_within(links)
     return Race(lambda: tw.adherence(network, text, adjust=False), lambda: tw.rank(network, text, k=KS))
+
+
+@race(
+    "1e6 nodes, 1e7 edges: the verdict on `near` within links",
+    "`adjust=False`",
+    0.2,
+    "near(lat, lon, 2)",
+    True,
+)
+@race("1e6 nodes, 1e7 edges: the verdict on `same(kind)`", "`adjust=False`", 0.2, "same(kind)", False)
+def adjusted(text, links):
+    network = million_within(links)
+    return Race(lambda: tw.adherence(network, text), lambda: tw.adherence(network, text, adjust=False))
+
+
+def million_within(links):
+    rng, network, _ = million()
+    if not links:
+        return network
+    return network.with_links(network.counts.to_scipy() + scattered(rng, network.size, 5 * 10**6))
 
 
 def all_pairs(network, text, block, height):
