@@ -65,6 +65,9 @@ def summary(tables):
         at_most("Misfit of `uniform()` to uniform walkers", np.abs(middle), 0.01),
         at_least("Its rise with each move to either side", rises.min(axis=1), 0.01, "{:.3f}"),
         at_most("False claims of a verdict", tables["false claims"][list(SIZES)].stack(), 0.06, "{:.1%}"),
+        at_most(
+            "The same, where it is adjusted", tables["false verdicts"][list(SIZES)].stack(), 0.06, "{:.1%}"
+        ),
         at_most("Error of `explain` at 20,000 steps", mixtures["error"], 0.03),
         at_least("Coverage of `fit`'s intervals", covered, 0.93),
         at_most("The same", covered, 0.98, "{:.1%}"),

@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 import pandas as pd
 
-from studies.calibrate import checks, claims, coefficients
+from studies.calibrate import adjusted, checks, claims, coefficients
 from trailwise.core.runtime import thread_count, working
 
 PLAN = {
@@ -23,6 +23,8 @@ PLAN = {
     "misfit": (checks.misfit, [checks.free(200, 10), checks.free(1000, 10)]),
     "false claims": (claims.rates, claims.FALSE),
     "true claims": (claims.rates, claims.TRUE),
+    "false verdicts": (claims.rates, adjusted.FALSE),
+    "true verdicts": (claims.rates, adjusted.TRUE),
     "coefficients": (coefficients.coverage, coefficients.SETTINGS),
     "equal coefficients": (coefficients.false_differences, coefficients.ALIKE),
 }
