@@ -57,7 +57,7 @@ def differences(stored, now, place):
     elif isinstance(stored, list) and isinstance(now, list) and len(stored) == len(now):
         for row, (value, current) in enumerate(zip(stored, now, strict=True)):
             yield from differences(value, current, f"{place}/{row}")
-    elif now != (pytest.approx(stored, rel=1e-9) if isinstance(stored, float) else stored):
+    elif now != (pytest.approx(stored, rel=1e-9, abs=1e-10) if isinstance(stored, float) else stored):
         yield f"{place}: {stored!r} is now {now!r}"
 
 

@@ -184,7 +184,8 @@ class _Hops(WholeRows, Distances):
         from scipy.sparse.csgraph import shortest_path
 
         graph = links.to_scipy()
-        graph.indptr = graph.indptr.astype(np.int32)  # csgraph takes no other
+        graph.indptr = graph.indptr.astype(np.int32)  # csgraph takes no other type
+        graph.indices = links.columns
         search = partial(shortest_path, graph, method="D", unweighted=True)
         super().__init__(links.width, lambda rows: np.nan_to_num(search(indices=rows), posinf=np.nan))
 
