@@ -91,6 +91,16 @@ class Observations:
             step_rows=as_codes(rows),
         )
 
+    def by_node(self) -> Observations:
+        """With the counts of each source's rows added up. The choice sets stay those of the rows."""
+        if not self.context:
+            return self
+        counts, choices = self.counts, self.choices
+        pooled = Csr.from_pairs(
+            choices.sources[counts.rows], counts.columns, counts.values, (choices.size,) * 2
+        )
+        return Observations(self.network, choices, pooled)
+
     def among(self, rows: Mask, targets: Mask) -> Observations:
         """Only the steps from these rows, with only these nodes as possible targets."""
         counts = self.counts.select(rows[self.counts.rows] & targets[self.counts.columns])
@@ -114,6 +124,15 @@ class Observations:
     def row_totals(self) -> Floats:
         """The number of steps from each row."""
         return self.counts.row_sums()
+
+    def leading_rows(self, rows: Codes, cells: int) -> Codes:
+        """The first of these rows that have so many possible targets in all, sorted. At least one."""
+        return np.sort(rows[: max(1, np.searchsorted(np.cumsum(self.choices.sizes[rows]), cells, "right"))])
+
+    @property
+    def count_weight(self) -> float:
+        """The unit of flows is arbitrary. If they are fractions, an edge counts as one step on average."""
+        return max(1.0, self.counts.size / float(self.counts.values.sum()))
 
     @property
     def self_step_share(self) -> float:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from trailwise.core.arrays import Codes, Csr, Floats, ratio
+from trailwise.core.arrays import Codes, Floats, ratio
 from trailwise.core.errors import TrailwiseError
 from trailwise.core.notes import Note
 from trailwise.hypotheses.belief import Belief
@@ -38,10 +38,14 @@ class Scores:
     notes: list[Note]
 
     def __add__(self, other: Scores) -> Scores:
-        sums = (
-            getattr(self, n) + getattr(other, n) for n in ("bits", "common", "hits", "hit_steps", "unscored")
+        return replace(
+            self,
+            bits=self.bits + other.bits,
+            common=self.common + other.common,
+            hits=self.hits + other.hits,
+            hit_steps=self.hit_steps + other.hit_steps,
+            unscored=self.unscored + other.unscored,
         )
-        return Scores(self.names, *sums, self.notes)  # type: ignore[call-arg]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,13 +62,13 @@ class Scorer:
         seen, scored = (
             selected_steps(network, self.links, self.selection)[0] for network in (training, test)
         )
-        memory, taken = _by_node(seen), _by_node(scored)
+        memory, taken = seen.by_node(), scored.by_node()
         counts, rows = scored.counts, _rows_for_hits(scored, self.seed)
         sources = scored.choices.sources
         probabilities, common, hits = [], [], []
         for hypothesis in fitted.values():
             belief = hypothesis.belief(scored)
-            chain = _Chain(memory.counts, _concentration(memory, hypothesis.belief(seen).mean_over(memory)))
+            chain = _Chain(memory, _concentration(memory, hypothesis.belief(seen).mean_over(memory)))
             probabilities += [belief.edges, chain.at(sources[counts.rows], counts.columns, belief.edges)]
             mean, edges = belief.mean_over(taken), taken.counts
             for p in (mean, chain.at(edges.rows, edges.columns, mean)):
@@ -101,24 +105,16 @@ def chain_name(prior: str) -> str:
     return "Markov chain" if prior == "chance" else f"chain with {prior}"
 
 
-def _by_node(observations: Observations) -> Observations:
-    if not observations.context:
-        return observations
-    counts, choices = observations.counts, observations.choices
-    pooled = Csr.from_pairs(choices.sources[counts.rows], counts.columns, counts.values, (choices.size,) * 2)
-    return Observations(observations.network, choices, pooled)
-
-
 @dataclass(frozen=True, eq=False)
 class _Chain:
     """(t_ij + c p_ij) / (n_i + c), from the training counts t and a model's p."""
 
-    counts: Csr
+    training: Observations  # by node
     concentration: float
 
     def at(self, sources: Codes, targets: Codes, prior: Floats) -> Floats:
-        numerators = self.counts.at(sources, targets) + self.concentration * prior
-        return np.asarray(numerators / (self.counts.row_sums()[sources] + self.concentration))
+        numerators = self.training.counts.at(sources, targets) + self.concentration * prior
+        return np.asarray(numerators / (self.training.row_totals[sources] + self.concentration))
 
 
 def _concentration(training: Observations, prior: Floats) -> float:
@@ -132,9 +128,7 @@ def _concentration(training: Observations, prior: Floats) -> float:
 
 def _rows_for_hits(scored: Observations, seed: int) -> Codes:
     rows = np.random.default_rng([seed, 3]).permutation(scored.rows)
-    return np.sort(
-        rows[: max(1, np.searchsorted(np.cumsum(scored.choices.sizes[rows]), _MOST_CELLS, "right"))]
-    )
+    return scored.leading_rows(rows, _MOST_CELLS)
 
 
 def _hits(belief: Belief, chain: _Chain, rows: Codes) -> list[float]:
@@ -143,10 +137,11 @@ def _hits(belief: Belief, chain: _Chain, rows: Codes) -> list[float]:
     for found, cells in belief.blocks(rows):
         taken = counts.take(found).on(cells)
         remembered = (
-            chain.counts.take(belief.choices.sources[found]).on(cells) + chain.concentration * cells.values
+            chain.training.counts.take(belief.choices.sources[found]).on(cells)
+            + chain.concentration * cells.values
         )
+        filled = cells.lengths > 0
         for place, values in enumerate((cells.values, remembered)):
-            filled = cells.lengths > 0
             highest = np.maximum.reduceat(values, cells.offsets[:-1][filled])
             best = values >= np.repeat(highest * (1 - 1e-9), cells.lengths[filled])
             hits[place] += ratio(cells.row_sums(taken * best), cells.row_sums(best.astype(float))).sum()

@@ -57,16 +57,14 @@ def residuals(specification: Specification, selection: Selection, model: Fitted)
 
 def _busiest_rows(scored: Observations) -> Codes:
     rows = scored.rows[np.argsort(-scored.row_totals[scored.rows], kind="stable")]
-    return np.sort(
-        rows[: max(1, np.searchsorted(np.cumsum(scored.choices.sizes[rows]), _MOST_CELLS, "right"))]
-    )
+    return scored.leading_rows(rows, _MOST_CELLS)
 
 
 def _expected_pairs(belief: Belief) -> tuple[Csr, Csr]:
     """By pair of nodes: the steps, and those expected along the edges and wherever one or more is."""
     scored, sources, shape = belief.observations, belief.choices.sources, (belief.choices.size,) * 2
-    counts = Csr.from_pairs(sources[scored.counts.rows], scored.counts.columns, scored.counts.values, shape)
-    by_node = Observations(scored.network, belief.choices, counts)
+    by_node = scored.by_node()
+    counts = by_node.counts
     expected = counts.with_values(belief.mean_over(by_node) * by_node.row_totals[counts.rows])
     least = min(1.0, counts.values.mean()) / np.bincount(sources, minlength=shape[0])[sources]
     pieces = []

@@ -50,8 +50,7 @@ class Problem:
 
         counts, possible = observations.counts, observations.choices.ones.value > 0
         rows = as_codes(np.flatnonzero(counts.lengths))
-        # The unit of flows is arbitrary. If they are fractions, an edge counts as one step on average.
-        weight = max(1.0, counts.size / float(counts.values.sum()))
+        weight = observations.count_weight
         exact = exact_alternatives(observations.choices, rows, values[:pairs])
         features[:, ~possible] = features[:, possible].mean(axis=1, keepdims=True)
         likelihood = Likelihood(

@@ -28,7 +28,7 @@ def with_popularity(beliefs: Sequence[Belief]) -> Mixture:
     scored = beliefs[0].observations
     rows = as_codes(np.flatnonzero(scored.counts.lengths))
     counts = replace(scored.counts, offsets=offsets_of(scored.counts.lengths[rows]))
-    weight = max(1.0, counts.size / counts.values.sum())  # fractional flows count as one step an edge
+    weight = scored.count_weight
     possible, kernels = scored.choices.ones.value, [_kernel(belief, rows) for belief in beliefs]
     plain = np.array([belief.edges for belief in beliefs])
     for edges, kernel in zip(plain, kernels, strict=True):
