@@ -70,6 +70,7 @@ class Network(Public):
     abstracted: bool = False
     unfiltered_counts: Csr | None = None  # before `where` or `split`; tells how well the nodes were sampled
     chosen_by: frozenset[tuple[query.Outcome, str]] = frozenset()  # conditions on what steps went on to do
+    part_of: tuple[str, Any] | None = None  # the column or expression of the last `split`, and its value here
     notes: tuple[Note, ...] = ()
     files: tuple[str, ...] = ()
 
@@ -461,12 +462,13 @@ class Network(Public):
         return replace(self, notes=tuple(dict.fromkeys((*self.notes, *notes))))
 
     def chosen(self, by: Any, part: Any = None) -> Network:
-        """With a record of the `where`, or the part of a `split`, if it rests on the steps' outcome."""
+        """With a record of the part of a `split`, and of any condition that rests on the steps' outcome."""
+        network = replace(self, part_of=(by, part)) if isinstance(by, str) and part is not None else self
         condition = by[part] if isinstance(by, Mapping) else by
         if (outcome := query.outcome_read(self, condition)) is None:
-            return self
+            return network
         text = condition if part is None or isinstance(by, Mapping) else f"{condition}: {part}"
-        return replace(self, chosen_by=self.chosen_by | {(outcome, text)})
+        return replace(network, chosen_by=self.chosen_by | {(outcome, text)})
 
     def with_files(self, *files: str) -> Network:
         return replace(self, files=tuple(dict.fromkeys((*self.files, *files))))
