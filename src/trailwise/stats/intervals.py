@@ -67,23 +67,30 @@ def proportion_interval(p: float, error: float, jackknife: Jackknife, steps: flo
     return lower_bound(p, df_down), 1 - lower_bound(1 - p, df_up)
 
 
+def correlation_of(estimates: Sequence[Estimate | None], units: Sequence[str]) -> Floats:
+    """Estimates are correlated through the units that they share, if those are of the same kind."""
+    jackknives = {i: e.jackknife for i, e in enumerate(estimates) if e and not e.jackknife.no_interval}
+    correlation = np.zeros((len(estimates), len(estimates)))
+    for kind in {units[i] for i in jackknives}:
+        alike = [i for i in jackknives if units[i] == kind]
+        correlation[np.ix_(alike, alike)] = correlations([jackknives[i] for i in alike])
+    np.fill_diagonal(correlation, 1)
+    return correlation
+
+
 def differences(estimates: Sequence[Estimate | None], units: Sequence[str]) -> dict[str, Floats]:
     """`difference`, `low`, `high` and Holm's `p` for each two estimates, in the order of `combinations`.
 
-    Each bound joins the two margins that face it (Newcombe 1998), so it keeps their skew. Estimates are
-    correlated through the units that they share, if those are of the same kind.
+    Each bound joins the two margins that face it (Newcombe 1998), so it keeps their skew.
     """
     from scipy.special import stdtr
 
     size = len(estimates)
     value, low, high = np.array([(e.value, e.low, e.high) if e else (nan, nan, nan) for e in estimates]).T
-    jackknives = {i: e.jackknife for i, e in enumerate(estimates) if e and not e.jackknife.no_interval}
-    correlation, variance, df = np.zeros((size, size)), np.zeros(size), np.ones(size)
-    for kind in {units[i] for i in jackknives}:
-        alike = [i for i in jackknives if units[i] == kind]
-        correlation[np.ix_(alike, alike)] = correlations([jackknives[i] for i in alike])
-    for i, jackknife in jackknives.items():
-        variance[i], df[i] = jackknife.variance, jackknife.df
+    correlation, variance, df = correlation_of(estimates, units), np.zeros(size), np.ones(size)
+    for i, one in enumerate(estimates):
+        if one and not one.jackknife.no_interval:
+            variance[i], df[i] = one.jackknife.variance, one.jackknife.df
     a, b = np.triu_indices(size, 1)
 
     def joined(one: Floats, other: Floats) -> Floats:

@@ -151,18 +151,14 @@ def _separated(optimum: Quadratic, place: int, jackknife: Jackknife, design_effe
     return Coefficient(sign * inf, jackknife, nan, bound=float(bound), bound_p=float(p))
 
 
-def differences(estimates: Sequence[Coefficient | None], units: Sequence[str]) -> dict[str, Floats]:
-    """`difference`, `low`, `high` and Holm's `p` for each two, in the order of `combinations`.
+def covariance_components(estimates: Sequence[Coefficient | None], units: Sequence[str]) -> list[Floats]:
+    """Through the units that the estimates share, if those are of one kind, and through their nodes.
 
-    They are correlated through the units that they share, if those are of one kind, and through their nodes.
+    The second is a difference of variances, so a contrast's variance under it may come out below 0.
     """
     size = len(estimates)
     known = {i: e for i, e in enumerate(estimates) if e and not np.isnan(e.variance)}
-    value, variance, df = np.full((3, size), nan)
     by_unit, by_node = np.zeros((2, size, size))
-    counting, bias = np.zeros((2, size))
-    for i, one in known.items():
-        value[i], variance[i], df[i], bias[i] = one.value, one.variance, one.df, one.bias
     for kind in {units[i] for i in known}:
         alike = [i for i in known if units[i] == kind]
         errors = np.sqrt([min(known[i].jackknife.variance, known[i].unit_variance) for i in alike])
@@ -172,10 +168,26 @@ def differences(estimates: Sequence[Coefficient | None], units: Sequence[str]) -
         by_unit[alike, alike] = [known[i].unit_variance for i in alike]
     if nodes := {i: one.by_node for i, one in known.items() if one.by_node}:
         by_node[np.ix_(list(nodes), list(nodes))] = covariances([one.influence for one in nodes.values()])
-        counting[list(nodes)] = [one.counting for one in nodes.values()]
-    a, b = np.triu_indices(size, 1)
-    of_units, of_nodes = (c[a, a] + c[b, b] - 2 * c[a, b] for c in (by_unit, by_node))
-    total = np.maximum(of_units, 0) + np.maximum(of_nodes - counting[a] - counting[b], 0)
+        by_node[list(nodes), list(nodes)] -= [one.counting for one in nodes.values()]
+    return [by_unit, by_node]
+
+
+def moments(estimates: Sequence[Coefficient | None]) -> Floats:
+    """A row each of the values, variances, degrees of freedom and biases: NaN where there is no interval."""
+    found = np.full((4, len(estimates)), nan)
+    for i, one in enumerate(estimates):
+        if one and not np.isnan(one.variance):
+            found[:, i] = one.value, one.variance, one.df, one.bias
+    return found
+
+
+def differences(estimates: Sequence[Coefficient | None], units: Sequence[str]) -> dict[str, Floats]:
+    """`difference`, `low`, `high` and Holm's `p` for each two, in the order of `combinations`."""
+    value, variance, df, bias = moments(estimates)
+    a, b = np.triu_indices(len(estimates), 1)
+    total = sum(
+        np.maximum(c[a, a] + c[b, b] - 2 * c[a, b], 0) for c in covariance_components(estimates, units)
+    )
     total = np.maximum(total, 1e-6 * (variance[a] + variance[b]))
     welch = (variance[a] + variance[b]) ** 2 / (variance[a] ** 2 / df[a] + variance[b] ** 2 / df[b])
     low, high, p = _t_test(value[a] - value[b], total, welch, bias[a] - bias[b])
