@@ -46,6 +46,7 @@ def test_a_frame_is_refused_where_it_would_be_collected(spark):
         "read_paths": lambda: tw.read_paths(frame),
         "read_memberships": lambda: tw.read_memberships(frame, group="a", node="b"),
         "without trail=": lambda: tw.read_events(frame, node="a"),
+        "with time=": lambda: tw.read_edges(frame, time="a"),
         "delimiter=": lambda: tw.read_edges(frame, delimiter=";"),
         "DataFrame, not a Network": lambda: tw.rank(frame, IDEA),
     }.items():

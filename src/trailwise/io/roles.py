@@ -73,8 +73,10 @@ def is_matrix(table: Table) -> bool:
     return is_cross_table(names, [[cell or "" for cell in row] for row in zip(*columns, strict=True)])
 
 
-def find_ends(table: Table, source: Any, target: Any) -> tuple[Any, Any, list[Note]]:
-    """The source and the target, as given or found, and a note where that was a choice."""
+def find_ends(
+    table: Table, source: Any, target: Any, used: Sequence[str] = ()
+) -> tuple[Any, Any, list[Note]]:
+    """The source and the target, as given or found among the columns not `used`, and a note on a choice."""
     if (source is None) != (target is None):
         raise TrailwiseError("Give both source= and target=, or neither.")
     if is_bipartite(table) and all(isinstance(end, int | None) for end in (source, target)):
@@ -84,7 +86,7 @@ def find_ends(table: Table, source: Any, target: Any) -> tuple[Any, Any, list[No
         )
     if source is not None:
         return source, target, []
-    names = data_columns(table)
+    names = [name for name in data_columns(table) if name not in used]
     found = named_ends(table) or (table.index if len(table.index) == 2 else None)
     if found is None:
         if is_matrix(table):

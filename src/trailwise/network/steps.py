@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +19,8 @@ from trailwise.network.counting import Sum, count_pairs
 
 EDGE_COLUMNS = ("source", "target", "count")
 TRAIL_COLUMNS = ("trail", "position", "length", "first", "last")
+TIME = "\0time"  # the hidden column of a log's times: that of the source's visit
+TARGET_TIME = "\0target time"
 
 
 def before(lag: int) -> str:
@@ -59,6 +61,15 @@ def codes_in(part: Part, name: str) -> Codes:
 
 def counts_in(part: Part) -> Floats:
     return as_floats(part.column("count").to_numpy())
+
+
+def times_in(part: Part, name: str) -> Floats:
+    """A column of times: dates in seconds since 1970, durations in seconds, and bare numbers as they are."""
+    column = part.column(name)
+    if not pa.types.is_temporal(column.type):
+        return as_floats(column.to_numpy())
+    per_second = np.timedelta64(1, "s") // np.timedelta64(1, column.type.unit)
+    return as_floats(column.view(pa.int64()).to_numpy() / per_second)
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,6 +168,9 @@ class Steps:
 
     `unit` names the column whose values behave independently of each other: the trail or the membership
     group. With `trails`, the parts have `TRAIL_COLUMNS` and `before(lag)`, and a trail's steps are in order.
+
+    `time` names the column of each step's time, which is never null. In a trail it is that of the source's
+    visit. It is not among `columns` if `keep=` left it out, or if it was joined from several.
     """
 
     parts: tuple[Part, ...]
@@ -164,6 +178,7 @@ class Steps:
     unit: str | None = None
     trails: bool = False
     uncut_trail: str | None = None  # the column of the trail as it was before pauses cut it, if any did
+    time: str | None = None
 
     @property
     def size(self) -> int:
@@ -172,6 +187,17 @@ class Steps:
     @property
     def node_columns(self) -> tuple[str, ...]:
         return ("source", "target", "first", "last") if self.trails else ("source", "target")
+
+    @property
+    def dated(self) -> bool:
+        """Whether `times` are seconds, and not bare numbers of an unknown unit."""
+        return self.time is not None and pa.types.is_temporal(self.parts[0].column(self.time).type)
+
+    def times(self, end: Literal["source", "target"] = "source") -> Floats:
+        """When each step was at that end, as in `times_in`. Both ends of a timed edge have the same time."""
+        assert self.time is not None
+        name = TARGET_TIME if self.trails and end == "target" else self.time
+        return np.concatenate([times_in(part, name) for part in self.parts])
 
     def placed(self) -> Iterator[tuple[Part, slice]]:
         """Each part, with its place in an array that has one entry a step."""

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from trailwise.core.arrays import Codes, Csr, Floats, Index, Mask, Offsets
 from trailwise.network.counting import count_spans
-from trailwise.network.steps import Covariates, PastStays, Steps, lag_of
+from trailwise.network.steps import TARGET_TIME, TIME, Covariates, PastStays, Steps, lag_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +46,8 @@ class Trails:
             return pa.array(np.repeat(self.nodes[ends], lengths))
         if lag := lag_of(name):
             return self._before(lag, name)
+        if name == TARGET_TIME:
+            return self.covariates.column(TIME, self._all_but(self.offsets[:-1]))
         return self.covariates.column(name, self._leaving())
 
     def count(self, size: int) -> Csr:

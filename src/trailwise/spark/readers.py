@@ -167,7 +167,10 @@ def read_edges(
     directed: bool | None,
     attributes: Mapping[str, Sequence[Name | None]] | None,
     table: Mapping[str, Any],
+    **timing: Any,
 ) -> SparkNetwork:
+    if given := [option for option, value in timing.items() if value is not None]:
+        raise refusal(f"read_edges with {given[0]}=", "Read timed edges from frame.toArrow()")
     rows = _rows(data, table)
     sample = rows.sample
     source, target, notes = find_ends(sample, source, target)

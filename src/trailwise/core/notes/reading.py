@@ -27,6 +27,8 @@ WORDING: dict[str, str] = {
     "counts_unused": "Each row counts once; {option:count=} would take the counts from {columns:examples}.",
     "edges_dropped": "Dropped {edges:count edge} with an empty end.",
     "edges_dropped_from": "Dropped {edges:count edge} with {fault}, first in {place}.",
+    "edges_without_time": "Dropped {edges:count edge} without a time.",
+    "contacts_joined": "Joined {rows:count row} into {contacts:count contact}.",
     "edges_added_up": "Added up {rows:count row} with the same ends as an earlier one.",
     "undirected_edges_added_up": "Added up {rows:count row} with the same ends as an earlier one, "
     "either way round.",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from itertools import chain
 from typing import Any, Unpack
 
@@ -11,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trailwise.core.arrays import Codes, Floats
-from trailwise.core.columns import as_text
+from trailwise.core.arrays import Codes, Floats, Index, Mask
+from trailwise.core.columns import as_mask, as_text
 from trailwise.core.errors import TrailwiseError
 from trailwise.core.notes import Note
 from trailwise.io.numbers import amounts_in
@@ -26,13 +27,14 @@ from trailwise.io.readers.nodes import (
     locator,
     node_notes,
 )
+from trailwise.io.readers.time_column import TimeColumn, Times, TimeUnit
 from trailwise.io.roles import declared_undirected, find_count, find_ends
 from trailwise.io.sources import read_table
 from trailwise.io.table import Name, Request, Table, TableOptions, listed
 from trailwise.io.typed import with_common_labels
 from trailwise.network.labels import encode, only_used
 from trailwise.network.network import Network
-from trailwise.network.steps import EDGE_COLUMNS, Covariates, Part, Steps, Taken, counts_in
+from trailwise.network.steps import EDGE_COLUMNS, TIME, Covariates, Part, Steps, Taken, counts_in
 
 
 def read_edges(
@@ -43,6 +45,11 @@ def read_edges(
     count: Name | None = None,
     directed: bool | None = None,
     attributes: Mapping[str, Sequence[Name | None]] | None = None,
+    time: Name | Sequence[Name] | None = None,
+    gap: str | float | timedelta | None = None,
+    time_unit: TimeUnit | None = None,
+    time_format: str | None = None,
+    day_first: bool | None = None,
     **table: Unpack[TableOptions],
 ) -> Network:
     """Read a table with one row an edge. Repeated rows add.
@@ -62,6 +69,13 @@ def read_edges(
         With False, each row is a step each way. True by default, unless the file declares otherwise.
     attributes : dict, optional
         The columns that describe the two ends, as in `{"lat": ("start_lat", "end_lat")}`.
+    time : column or list of columns, optional
+        When each edge occurred, as for calls, messages or contacts.
+    gap : str, number or timedelta, optional
+        A row that comes within this time of its pair's last row continues that contact. Each contact is one
+        step, with the time and the other columns of its first row.
+    time_unit, time_format, day_first : optional
+        How to read the times, as in `read_events`.
     header : bool or int, optional
         Whether there is a header, or its line from 0. Found by default.
     names : list of str, optional
@@ -91,11 +105,20 @@ def read_edges(
     --------
     >>> tw.read_edges({"from": ["a", "b", "a"], "to": ["b", "c", "b"], "count": [3, 1, 2]})
     <Network: 3 nodes, 2 edges, 6 steps>
+    >>> tw.read_edges({"t": [20, 40, 60, 500], "i": ["a"] * 4, "j": ["b"] * 4}, time="t", gap=20)
+    <Network: 2 nodes, 1 edge, 2 steps>
     """
     described = checked_attributes(attributes)
-    needed = [*columns_of(source), *columns_of(target), count, *chain(*described.values())]
-    rows = _with_weights(read_table(data, Request.of(table, needed, read_edges)))
-    source, target, chosen = find_ends(rows, source, target)
+    time_column = TimeColumn(listed(time), gap, time_unit, time_format, day_first)
+    if gap is not None:
+        if count is not None and count is not False:
+            raise TrailwiseError("With gap= each contact counts once. Leave out count=, or gap=.")
+        count = False
+    needed = [*columns_of(source), *columns_of(target), count, *listed(time), *chain(*described.values())]
+    request = Request.of(table, needed, read_edges, times=time_column.for_expression)
+    rows = _with_weights(read_table(data, request))
+    time_names = [rows.name(column) for column in time_column.columns]
+    source, target, chosen = find_ends(rows, source, target, time_names)
     rules = [locator(source, "source"), locator(target, "target")]
     notes = [*rows.notes, *chosen]
     end_names = [[rows.name(column) for column in rule.columns] for rule in rules]
@@ -114,9 +137,17 @@ def read_edges(
         notes.append(Note("edges_dropped_from", edges=np.count_nonzero(~whole), fault=lacking, place=first))
         kept = np.flatnonzero(whole)
         ends, labels = only_used([end[kept] for end in ends], labels)
+    both_ways = declared_undirected(rows) if directed is None else np.broadcast_to(not directed, rows.size)
+    times = time_column.reading(rows) if time_names else None
+    if times is not None:
+        kept = np.arange(rows.size) if kept is None else kept
+        timed, dropped = _timed_rows(time_column, times, kept, ends, both_ways)
+        notes += [*time_column.notes, *dropped]
+        kept = kept[timed]
+        ends, labels = only_used([end[timed] for end in ends], labels)
     used = [name for rule in rules for name in label_column(rule, rows)]
     if count is None:
-        count, chosen = find_count(rows, [*chain(*end_names)], ends)
+        count, chosen = find_count(rows, [*chain(*end_names), *time_names], ends)
         notes += chosen
     amounts = None
     if count is not None and count is not False:
@@ -130,24 +161,54 @@ def read_edges(
                 attribute_rows.add(name, codes, rows[column] if kept is None else rows[column].take(kept))
     known = rules[0].describe(labels) | attribute_rows.attributes(len(labels), rows)
     names, renamed = step_names(rows.others(used), EDGE_COLUMNS)
-    covariates = Covariates({name: rows[column] for column, name in names.items()}, kept)
-    both_ways = np.zeros(0, bool)
+    columns = {name: rows[column] for column, name in names.items()}
+    step_time = None
+    if times is not None:
+        step_time = names.get(time_names[0], TIME) if len(time_names) == 1 else TIME
+        columns[step_time] = times.values
+    covariates = Covariates(columns, kept)
+    both_ways = both_ways[slice(None) if kept is None else kept]
     if directed is None:
-        both_ways = declared_undirected(rows)[slice(None) if kept is None else kept]
         directed = not both_ways.all()
         if both_ways.any():
             notes.append(Note("declared_undirected", rows=np.count_nonzero(both_ways), title=rows.title))
     parts: list[Part] = [Edges(ends[0], ends[1], amounts, directed, covariates)]
     if mixed := directed and both_ways.any():
         parts.append(Taken(Edges(ends[1], ends[0], amounts, True, covariates), pa.array(both_ways)))
-    steps = Steps(with_types(parts, names.values(), rows), (*EDGE_COLUMNS, *names.values()))
+    steps = Steps(with_types(parts, names.values(), rows), (*EDGE_COLUMNS, *names.values()), time=step_time)
     network = Network.from_steps(labels, steps, attributes=known, directed=directed)
     network = network.with_files(*rows.files, *rules[0].files, *rules[1].files)
     notes += [*renamed, *rules[0].notes, *node_notes(len(labels), 2 * len(ends[0]), known)]
+    if times is not None:  # a pair is expected to recur
+        return network.with_notes(*notes)
     filled = len(ends[0]) if amounts is None else int(np.count_nonzero(amounts))
     if mixed:
         filled += int(np.count_nonzero(counts_in(parts[1])))
     return network.with_notes(*notes, *repeat_notes(filled, edges_in(network), directed))
+
+
+def _timed_rows(
+    column: TimeColumn, times: Times, rows: Index, ends: Sequence[Codes], both_ways: Mask
+) -> tuple[Index, list[Note]]:
+    """The places among `rows` of those that have a time and, with a gap, start a contact."""
+    places = np.flatnonzero(as_mask(times.values.is_valid())[rows])
+    if not len(places):
+        raise TrailwiseError("No edge has a time. Check time=.")
+    notes = []
+    if len(places) < len(rows):
+        notes.append(Note("edges_without_time", edges=len(rows) - len(places)))
+    if column.gap is None:
+        return places, notes
+    rows = rows[places]
+    sources, targets = (end[places].astype(np.int64) for end in ends)
+    turned = both_ways[rows] & (sources > targets)
+    pairs = np.where(turned, targets << 31 | sources, sources << 31 | targets) << 1 | both_ways[rows]
+    order = np.lexsort((times.keys[rows], pairs))
+    starts = (np.diff(pairs[order], prepend=-1) != 0) | column.pauses(times, rows[order])
+    contacts = np.sort(places[order[starts]])
+    if len(contacts) < len(rows):
+        notes.append(Note("contacts_joined", rows=len(rows), contacts=len(contacts)))
+    return contacts, notes
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from itertools import chain
-from typing import Any, Literal, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -32,14 +32,14 @@ from trailwise.io.readers.nodes import (
     node_notes,
 )
 from trailwise.io.readers.spill import SpilledPart, by_whole_trails
-from trailwise.io.readers.time_column import TimeColumn, Times
+from trailwise.io.readers.time_column import TimeColumn, Times, TimeUnit
 from trailwise.io.readers.trails import RESERVED, check_steps, cut, session_labels, trail_steps, was_cut
 from trailwise.io.roles import likely_trail
 from trailwise.io.sources import read_batches
 from trailwise.io.table import Name, Request, Table, TableOptions, listed
 from trailwise.network.labels import only_used, recoded
 from trailwise.network.network import Network
-from trailwise.network.steps import Covariates, Part, View
+from trailwise.network.steps import TIME, Covariates, Part, View
 from trailwise.network.trails import Trails
 
 
@@ -51,7 +51,7 @@ def read_events(
     time: Name | Sequence[Name] | None = None,
     gap: str | float | timedelta | None = None,
     attributes: Sequence[Name] | Name | None = None,
-    time_unit: Literal["s", "ms", "us", "ns", "min", "h", "d", "excel"] | None = None,
+    time_unit: TimeUnit | None = None,
     time_format: str | None = None,
     day_first: bool | None = None,
     **table: Unpack[TableOptions],
@@ -155,6 +155,7 @@ class Log:
         walks = [self._walk(found.codes, trail_codes, len(ids), times) for times in readings]
         if len(walks) > 1:
             self._check_alike(table, walks)
+            self.counters["two readings"] += 1
         nodes, rows, offsets, cut_from, counts = walks[0]
         self.counters.update(counts)
         codes, labels = found.codes, found.labels
@@ -173,10 +174,15 @@ class Log:
 
     def _covariates(self, table: Table, readings: Sequence[Times | None]) -> dict[str, Any]:
         """A time column with one reading is kept as parsed."""
-        parsed = {}
-        if len(readings) == len(self.time.columns) == 1 and readings[0] is not None:
-            parsed[table.name(self.time.columns[0])] = readings[0].values
-        return {name: parsed.get(old, table[old]) for old, name in self.covariate_names(table).items()}
+        columns = {name: table[old] for old, name in self.covariate_names(table).items()}
+        if len(readings) == 1 and readings[0] is not None:
+            columns[TIME] = columns[self._time_name(table)] = readings[0].values
+        return columns
+
+    def _time_name(self, table: Table) -> str:
+        if len(self.time.columns) > 1:
+            return TIME
+        return self.covariate_names(table).get(table.name(self.time.columns[0]), TIME)
 
     def _drop(self, trail_codes: Codes, rows: Mask, reason: str) -> None:
         self.counters[reason] += int(np.count_nonzero(trail_codes[rows] >= 0))
@@ -201,14 +207,9 @@ class Log:
         return nodes, rows, offsets, cut_from, counters
 
     def _check_alike(self, table: Table, walks: list[Any]) -> None:
-        name = table.name(self.time.columns[0])
         if not all(np.array_equal(a, b) for a, b in zip(walks[0][:3], walks[1][:3], strict=True)):
-            raise TrailwiseError(
-                f"The dates in {name!r}, such as {table[name].drop_null()[0].as_py()!r}, read "
-                "both day-first and month-first, with different steps. "
-                "Say which: day_first=True or day_first=False."
-            )
-        self.notes.append(Note("dates_either_way", column=name))
+            raise self.time.two_readings(table, "steps")
+        self.notes.append(Note("dates_either_way", column=table.name(self.time.columns[0])))
 
     def covariate_names(self, table: Table) -> dict[str, str]:
         if self.names is None:
@@ -225,6 +226,8 @@ class Log:
         ids = {names.get(table.name(column)) for column in self.trail}
         labelled = [_Labelled(part, bool(counters["cut"]), bool(counters["text"])) for part in self.parts]
         steps = trail_steps(with_types(labelled, set(names.values()) - ids, table), list(names.values()))
+        if self.time.columns and not counters["two readings"]:
+            steps = replace(steps, time=self._time_name(table))
         if counters["cut"] and self.trail:
             uncut = (ids.pop() if len(self.trail) == 1 else None) or _UNCUT
             steps = replace(steps, columns=tuple(dict.fromkeys([*steps.columns, uncut])), uncut_trail=uncut)

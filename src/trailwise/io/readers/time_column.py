@@ -1,4 +1,4 @@
-"""The time column of an event log: the order that it gives, and where it pauses."""
+"""The time column of an event log or of timed edges: the order that it gives, and where it pauses."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -33,6 +33,8 @@ from trailwise.core.notes import Note
 from trailwise.io.numbers import is_numeric, to_numbers, without_missing
 from trailwise.io.table import Name, Table, find_name
 from trailwise.io.times import INSTANT, ZONES, TimeText, formatted_instants, iso_instants
+
+TimeUnit = Literal["s", "ms", "us", "ns", "min", "h", "d", "excel"]
 
 _MICROS = {"s": 10**6, "ms": 10**3, "us": 1, "ns": 1e-3, "min": 60 * 10**6, "h": 3600 * 10**6}
 _MICROS |= {"d": 86_400 * 10**6, "excel": 86_400 * 10**6}
@@ -107,6 +109,21 @@ class TimeColumn:
         if is_text(values):
             return [Times(self._scaled(found)) for found in self._from_text(values, table)]
         return [Times(self._scaled(self._native(values, table)))]
+
+    def reading(self, table: Table) -> Times:
+        """The times, which must have only one reading."""
+        times, *others = self.readings(table)
+        if others:
+            raise self.two_readings(table, "times")
+        return times
+
+    def two_readings(self, table: Table, what: str) -> TrailwiseError:
+        name = table.name(self.columns[0])
+        return TrailwiseError(
+            f"The dates in {name!r}, such as {table[name].drop_null()[0].as_py()!r}, read "
+            f"both day-first and month-first, with different {what}. "
+            "Say which: day_first=True or day_first=False."
+        )
 
     def pauses(self, times: Times, rows: Index) -> Mask | None:
         """Which of the ordered rows come more than `gap` after the row before."""
