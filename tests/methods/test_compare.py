@@ -104,11 +104,10 @@ def test_evidence_as_the_metric():
     [(3, 20, 9), (9, 1000, 9), (12, 30, 15), (25, 30, 20), (400, 1000, 950), (3 * 10**6, 10**7, 10**5)],
 )
 def test_draws_have_the_exact_distribution(marked, total, wanted, replace):
-    rows, counts = 100_000, np.array([marked, total - marked], float)
+    rows = 100_000
+    drawn, starts = np.tile([float(marked), total - marked], rows), 2 * np.arange(rows)
     steps, quotas, rng = np.full(rows, float(total)), np.full(rows, float(wanted)), np.random.default_rng(0)
-    _, _, drawn = kernels.draw_steps(
-        np.array([0, 2]), np.arange(2), counts, np.zeros(rows, int), steps, quotas, replace, rng
-    )
+    kernels.draw_steps(starts, starts + 2, drawn, steps, quotas, replace, rng)
     assert (drawn[::2] + drawn[1::2] == wanted).all()
     law = stats.binom(wanted, marked / total) if replace else stats.hypergeom(total, marked, wanted)
     points = np.unique(drawn[::2])[:: 1 + wanted // 5000]

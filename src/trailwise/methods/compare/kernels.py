@@ -15,6 +15,7 @@ from trailwise.stats.logarithm import log_ratio
 
 _ROWS = 256  # that are scored at a time, in the cache
 _URN = 4096  # the most steps of a row that are ever laid out one by one
+_VECTOR = 16  # entries of the urn that one instruction writes
 
 
 @kernel
@@ -55,11 +56,11 @@ def sample_nodes(
 @kernel
 def cut_out(
     offsets: Offsets, columns: Codes, counts: Floats, chosen: Codes
-) -> tuple[Floats, Floats, Offsets, Offsets]:
+) -> tuple[Floats, Floats, Offsets, Offsets, Floats]:
     """The edges among each run's nodes, one row for each place in `chosen`.
 
     Returns each place's steps, its mass (how often its node was drawn; 0 for a repeat), and the rows as
-    offsets into a list of edges. An edge to a node that was drawn twice is listed twice.
+    offsets into a list of edges and their counts. An edge to a node that was drawn twice is listed twice.
     """
     runs, size = chosen.shape
     copies, room = np.zeros(len(offsets) - 1, np.int16), 1
@@ -79,105 +80,113 @@ def cut_out(
         for node in chosen[run]:
             copies[node] += 1
         for p in range(size):
-            node, start, total = chosen[run, p], end, 0.0
+            node, total = chosen[run, p], 0.0
             if most[run] == 1:
                 for place in range(uint64(offsets[node]), uint64(offsets[node + 1])):
                     edges[uint64(end)] = place
                     end += copies[uint64(columns[place])]
+                    total += counts[place] * copies[uint64(columns[place])]
             else:
                 for edge in range(offsets[node], offsets[node + 1]):
                     for _ in range(copies[columns[edge]]):
                         edges[end] = edge
                         end += 1
-            for q in range(uint64(start), uint64(end)):
-                total += counts[uint64(edges[q])]
+                        total += counts[edge]
             steps[run, p], starts[run * size + p + 1] = total, end
         for node in chosen[run]:
             copies[node] = 0
-    return steps, mass, starts, edges[:end]
+    kept = np.empty(end, np.float64)
+    for cell in range(uint64(end)):
+        kept[cell] = counts[uint64(edges[cell])]
+    return steps, mass, starts, edges[:end], kept
 
 
 @kernel
 def draw_steps(
     starts: Offsets,
-    edges: Offsets,
+    ends: Offsets,
     counts: Floats,
-    places: Offsets,
     steps: Floats,
     quotas: Floats,
     replace: bool,
     rng: np.random.Generator,
-) -> tuple[Offsets, Offsets, Floats]:
-    """Draw `quotas[r]` of the `steps[r]` steps of the row at `places[r]`. Gives offsets, edges, draws."""
-    offsets = np.zeros(len(places) + 1, np.int64)
-    for r in range(len(places)):
-        offsets[r + 1] = offsets[r] + starts[places[r] + 1] - starts[places[r]]
-    kept, drawn = np.empty(offsets[-1], np.int64), np.empty(offsets[-1], np.float64)
-    urn = np.empty(_URN + 4, np.int64)
-    for r in range(len(places)):
-        left, wanted, shift = steps[r], quotas[r], starts[places[r]] - offsets[r]
-        low, high = uint64(offsets[r]), uint64(offsets[r + 1])
-        for q in range(low, high):
-            kept[q] = edges[uint64(np.int64(q) + shift)]
-            drawn[q] = counts[uint64(kept[q])]
+) -> None:
+    """Draw `quotas[r]` of the `steps[r]` steps in `counts[starts[r]:ends[r]]`, and leave those there."""
+    urn = np.empty(_URN + _VECTOR, np.uint16)
+    for r in range(len(quotas)):
+        left, wanted = steps[r], quotas[r]
         if wanted == left and not replace:
             continue
-        if not replace and left <= min(_URN, 24 * (offsets[r + 1] - offsets[r])):
+        low, high = uint64(starts[r]), uint64(ends[r])
+        if not replace and left <= min(_URN, 24 * (ends[r] - starts[r])):
             # Small counts: lay the steps out, and pick those that stay or those that go, whichever are fewer.
             size, stay = 0, wanted < left / 2
-            for q in range(low, high):
-                for done in range(size, size + int(drawn[q]), 4):
-                    for m in range(4):  # perhaps too many: the next cell overwrites them
-                        urn[uint64(done + m)] = q
-                size += int(drawn[q])
-                drawn[q] *= not stay
+            for cell in range(low, high):
+                filled, size = size, size + int(counts[cell])
+                while filled < size:
+                    for m in range(uint64(_VECTOR)):  # perhaps too many: the next cell overwrites them
+                        urn[uint64(filled) + m] = cell - low
+                    filled += _VECTOR
+                counts[cell] *= not stay
             for last in range(size - 1, size - 1 - int(min(wanted, left - wanted)), -1):
                 pick = uint64(int(rng.random() * (last + 1)))
-                drawn[uint64(urn[pick])] += 2 * stay - 1
+                counts[low + urn[pick]] += 2 * stay - 1
                 urn[pick] = urn[uint64(last)]
             continue
-        for cell in range(offsets[r], offsets[r + 1]):
-            count = drawn[cell]
-            if wanted == 0 or cell + 1 == offsets[r + 1]:
-                drawn[cell] = wanted
+        for cell in range(low, high):
+            count = counts[cell]
+            if wanted == 0 or cell == high - uint64(1):
+                got = wanted
             elif replace:
-                drawn[cell] = binomial(wanted, count / max(left, count), rng)
+                got = binomial(wanted, count / max(left, count), rng)
             elif min(count, wanted) <= 8:
                 got, many = 0.0, max(count, wanted)
                 for m in range(int(min(count, wanted))):
                     got += rng.random() * (left - m) < many - got
-                drawn[cell] = got
             else:
-                drawn[cell] = hypergeometric(count, wanted, left, rng)
-            left, wanted = left - count, wanted - drawn[cell]
-    return offsets, kept, drawn
+                got = hypergeometric(count, wanted, left, rng)
+            counts[cell] = got
+            left, wanted = left - count, wanted - got
 
 
 @kernel
 def divergences(
-    offsets: Offsets, edges: Offsets, drawn: Floats, quotas: Floats, beliefs: Floats, mass: Floats
+    starts: Offsets,
+    ends: Offsets,
+    edges: Offsets,
+    drawn: Floats,
+    quotas: Floats,
+    beliefs: Floats,
+    mass: Floats,
 ) -> Floats:
     """Each row's Jensen-Shannon divergence in bits, between the shares p of its draws and its belief q.
 
     That is 1 - sum(p log2((p + q) / p) + q log2((p + q) / q)) / 2, over the cells with both p and q.
     """
-    found, ends = np.empty(len(quotas), np.float64), np.zeros(_ROWS + 1, np.uint64)
-    ps, qs = np.empty(len(edges) + 1, np.float64), np.empty(len(edges) + 1, np.float64)
+    found, bounds = np.empty(len(quotas), np.float64), np.zeros(_ROWS + 1, np.uint64)
+    ps, qs = np.empty(0, np.float64), np.empty(0, np.float64)
     for first in range(0, len(quotas), _ROWS):
         end, height = uint64(0), min(_ROWS, len(quotas) - first)
+        cells = 1
+        for r in range(first, first + height):
+            cells += ends[r] - starts[r]
+        if cells > len(ps):
+            ps, qs = np.empty(2 * cells, np.float64), np.empty(2 * cells, np.float64)
         for r in range(first, first + height):
             per_step, per_mass = 1 / quotas[r], 1 / mass[r] if mass[r] > 1e-300 else 0.0
-            for cell in range(uint64(offsets[r]), uint64(offsets[r + 1])):
+            for cell in range(uint64(starts[r]), uint64(ends[r])):
                 p, q = drawn[cell] * per_step, beliefs[uint64(edges[cell])] * per_mass
                 ps[end], qs[end] = p, q
                 end += uint64((p > 0) & (q > 1e-300))
-            ends[r - first + 1] = end
+            bounds[r - first + 1] = end
         for cell in range(end):  # a loop of its own, in vector instructions
             p, q = ps[cell], qs[cell]
             ps[cell] = p * log_ratio(p, p, q) + q * log_ratio(q, q, p)
+        qs[0] = total = 0.0
+        for cell in range(end):  # running sums spare each short row a loop, whose end would be mispredicted
+            total += ps[cell]
+            qs[cell + uint64(1)] = total
         for r in range(height):
-            common = 0.0
-            for cell in range(ends[r], ends[r + 1]):
-                common += ps[cell]
+            common = qs[bounds[r + 1]] - qs[bounds[r]]
             found[first + r] = min(max(1 - common / log(4.0), 0.0), 1.0)
     return found

@@ -20,15 +20,18 @@ MAX_DENSE = 50_000_000  # cells handed to a callable
 
 def jensen_shannon(draws: Draws, belief: PreparedBelief, *, weight_rows: bool) -> Floats:
     mass, (probabilities, places) = belief.probabilities.totals(draws.samples), draws.probabilities(belief)
-    rows = kernels.divergences(draws.offsets, places, draws.drawn, draws.quotas, probabilities, mass)
-    weights = ~belief.unscored[draws.rows] * (draws.quotas if weight_rows else 1.0)
+    rows = kernels.divergences(
+        draws.starts, draws.ends, places, draws.drawn, draws.quotas, probabilities, mass
+    )
+    weights = ~belief.unscored.take(draws.rows) * (draws.quotas if weight_rows else 1.0)
     total = _by_run(draws, weights)
     return np.where(total > 0, ratio(_by_run(draws, rows * weights), total), np.nan)
 
 
 def log_evidence(draws: Draws, belief: PreparedBelief, *, k: float) -> Floats:
     """A row whose belief lies wholly outside the sample still has k pseudo-counts, none on its steps."""
-    row = np.repeat(np.arange(len(draws.rows)), np.diff(draws.offsets))
+    draws = draws.packed()
+    row = np.repeat(np.arange(len(draws.rows)), draws.ends - draws.starts)
     probabilities = ratio(
         np.take(*draws.probabilities(belief)), belief.probabilities.totals(draws.samples)[row]
     )
@@ -41,13 +44,16 @@ def log_evidence(draws: Draws, belief: PreparedBelief, *, k: float) -> Floats:
 def custom(draws: Draws, belief: PreparedBelief, *, function: Callable[[Floats, Floats], float]) -> Floats:
     """The function gets two arrays with a row for each scored row and a column for each sampled node."""
     network, found = draws.network, np.full(len(draws.chosen), np.nan)
+    draws = draws.packed()
+    drawn = Csr(np.append(0, draws.ends), network.counts.columns[draws.edges], draws.drawn, network.size)
     for run, nodes in enumerate(np.sort(draws.chosen, axis=1)):
-        rows = np.flatnonzero((draws.run == run) & ~belief.unscored[draws.rows])
+        rows = np.arange(draws.row_offsets[run], draws.row_offsets[run + 1])
+        rows = rows[~belief.unscored[draws.rows[rows]]]
         if len(rows) * len(nodes) > MAX_DENSE:
             raise TrailwiseError(f"A callable metric gets at most {MAX_DENSE:,} cells. Sample fewer nodes.")
         if not len(rows):
             continue
-        cells = Csr(draws.offsets, network.counts.columns[draws.edges], draws.drawn, network.size).take(rows)
+        cells = drawn.take(rows)
         keys = cells.rows * np.int64(network.size) + cells.columns
         copy = np.arange(cells.size) - np.searchsorted(keys, keys)  # of a node that was drawn more than once
         counts, sources = np.zeros((len(rows), len(nodes))), draws.rows[rows, None]
@@ -63,4 +69,4 @@ def custom(draws: Draws, belief: PreparedBelief, *, function: Callable[[Floats, 
 
 
 def _by_run(draws: Draws, values: ArrayLike) -> Floats:
-    return Csr(draws.samples.row_offsets, draws.rows, as_floats(values), draws.network.size).row_sums()
+    return Csr(draws.row_offsets, draws.rows, as_floats(values), draws.network.size).row_sums()

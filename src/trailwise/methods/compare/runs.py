@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from trailwise.core.arrays import Codes, Csr, Floats, Index, Offsets, as_floats, offsets_of
+from trailwise.core.arrays import Codes, Csr, Floats, Offsets, as_floats, offsets_of, ranges
 from trailwise.core.runtime import parallel, spans
 from trailwise.hypotheses.weights.base import Samples
 from trailwise.methods.compare import kernels
@@ -43,33 +43,41 @@ class Draws:
     network: Prepared
     chosen: Codes  # runs by sampled nodes
     mass: Floats  # how often each was drawn; 0 for a repeat
-    run: Index  # of each row, ascending
+    row_offsets: Offsets  # of each run's rows
     rows: Codes
     quotas: Floats
-    offsets: Offsets  # of each row's cells
-    edges: Offsets
+    starts: Offsets  # of each row's cells
+    ends: Offsets
+    edges: Offsets  # by cell. Cells that are in no row mean nothing
     drawn: Floats
+
+    def packed(self) -> Draws:
+        """With only the rows' cells, in the order of the rows."""
+        lengths = self.ends - self.starts
+        cells, offsets = ranges(self.starts, lengths), offsets_of(lengths)
+        return replace(
+            self, starts=offsets[:-1], ends=offsets[1:], edges=self.edges[cells], drawn=self.drawn[cells]
+        )
 
     def probabilities(self, belief: PreparedBelief) -> tuple[Floats, Offsets]:
         """Some of the belief's probabilities, and the place of each cell's among them."""
         if belief.edges is not None:
             return belief.edges, self.edges
-        sources, targets = (
-            np.repeat(self.rows, np.diff(self.offsets)),
-            self.network.counts.columns[self.edges],
-        )
-        return as_floats(belief.probabilities.at(sources, targets)), np.arange(len(targets))
+        lengths = self.ends - self.starts
+        cells, places = ranges(self.starts, lengths), np.zeros(len(self.edges), np.int64)
+        places[cells] = np.arange(len(cells))
+        sources, targets = np.repeat(self.rows, lengths), self.network.counts.columns[self.edges[cells]]
+        return as_floats(belief.probabilities.at(sources, targets)), places
 
     @cached_property
     def samples(self) -> Samples:
         runs, size = self.chosen.shape
-        row_offsets = np.searchsorted(self.run, np.arange(runs + 1))
         targets, mass, target_offsets = self.chosen.ravel(), self.mass.ravel(), np.arange(runs + 1) * size
         if not mass.all():
             target_offsets = offsets_of(mass > 0)[target_offsets]
             targets, mass = targets[mass > 0], mass[mass > 0]
         return Samples(
-            self.rows, self.network.excluded[self.rows], row_offsets, targets, mass, target_offsets
+            self.rows, self.network.excluded.take(self.rows), self.row_offsets, targets, mass, target_offsets
         )
 
 
@@ -115,29 +123,49 @@ def _draw(
         kernels.cut_out(s.counts.offsets, s.counts.columns, s.counts.values, c)
         for s, c in zip(networks, chosen, strict=True)
     ]
-    picks: list[tuple[Any, ...]]  # the run, place and quota of each row to score
+    all_steps = [steps for steps, *_ in cuts]
     if plan.sync_edges:
-        ranks = min(nodes.shape[1] for nodes in chosen)
-        whole = [np.floor(steps + 1e-9) for steps, *_ in cuts]
-        # Rows are matched by their rank in steps, with ties broken at random.
-        orders = [np.argsort(0.5 * rng.random(w.shape) - w, axis=1)[:, :ranks] for w in whole]
-        quotas = np.min(
-            [np.take_along_axis(w, order, 1) for w, order in zip(whole, orders, strict=True)], axis=0
-        )
-        run, rank = np.nonzero(quotas)
-        picks = [(run, order[run, rank], quotas[run, rank]) for order in orders]
+        picks = _synchronised(all_steps, rng)
     else:
-        picks = [(*np.nonzero(steps), steps[steps > 0]) for steps, *_ in cuts]
+        picks = [_Rows.of(steps, np.arange(steps.size)) for steps in all_steps]
     draws = []
-    for network, nodes, (steps, mass, starts, edges), (run, place, wanted) in zip(
+    for network, nodes, (steps, mass, offsets, edges, counts), (row_offsets, places, quotas) in zip(
         networks, chosen, cuts, picks, strict=True
     ):
-        places, replace = run * nodes.shape[1] + place, plan.replace and plan.sync_edges
-        cells = kernels.draw_steps(
-            starts, edges, network.counts.values, places, steps.take(places), wanted, replace, rng
+        starts, ends = offsets.take(places), offsets[1:].take(places)
+        kernels.draw_steps(
+            starts, ends, counts, steps.take(places), quotas, plan.replace and plan.sync_edges, rng
         )
-        draws.append(Draws(network, nodes, mass, run, nodes.take(places), wanted, *cells))
+        rows = nodes.take(places)
+        draws.append(Draws(network, nodes, mass, row_offsets, rows, quotas, starts, ends, edges, counts))
     return draws
+
+
+class _Rows(NamedTuple):
+    """Those of one network that are to be scored."""
+
+    offsets: Offsets  # of each run's rows
+    places: Offsets  # among the sampled nodes of all runs
+    quotas: Floats
+
+    @classmethod
+    def of(cls, quotas: Floats, places: Offsets) -> _Rows:
+        """Those with a quota, which is given for each run and row."""
+        runs, size = quotas.shape
+        kept = np.flatnonzero(quotas > 0)
+        return cls(np.searchsorted(kept, np.arange(runs + 1) * size), places.take(kept), quotas.take(kept))
+
+
+def _synchronised(steps: Sequence[Floats], rng: np.random.Generator) -> list[_Rows]:
+    """Rows are matched by their rank in steps, with ties broken at random. Each gets the poorest's steps."""
+    ranks = min(own.shape[1] for own in steps)
+    quotas, places = np.full((len(steps[0]), ranks), np.inf), []
+    for own in steps:
+        whole = np.floor(own + 1e-9)
+        order = np.argsort(0.5 * rng.random(own.shape) - whole, axis=1)[:, :ranks]
+        places.append(order + np.arange(0, own.size, own.shape[1])[:, None])
+        quotas = np.minimum(quotas, whole.take(places[-1]))
+    return [_Rows.of(quotas, own) for own in places]
 
 
 def _nodes(network: Prepared, graph: Csr, plan: Plan, runs: int, rng: np.random.Generator) -> Codes:
