@@ -63,7 +63,9 @@ def test_it_cannot_replace_a_built_in_recipe():
 
 def test_what_is_learned_from_some_steps_scores_others():
     case = Case.random(1)
-    training = Observations.of(case.network.where("source < 3"), links=False)
+    training = Observations.of(
+        tw.read_matrix(case.counts * (np.arange(len(case.counts)) < 3)[:, None]), links=False
+    )
     scored = Observations.of(case.network.where("source >= 3"), links=False)
     visits = np.tile(case.counts[:3].sum(0), (len(case.counts), 1))
     expected = normalised(visits, case.possible("none", True))[0]

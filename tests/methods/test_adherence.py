@@ -72,9 +72,9 @@ def test_random_hypotheses_equal_the_twin(structure, loops):
                 row(case.network, hypothesis, **options)
             continue
         found = row(case.network, hypothesis, **options)[FIGURES].to_numpy(float)
-        assert_allclose(
-            found, dense(case.counts, weights, chance, possible), 1e-6, 1e-9, err_msg=repr(options)
-        )
+        expected = dense(case.counts, weights, chance, possible)
+        expected[-1] *= case.counts[possible].sum() / case.counts[case.possible("none", loops)].sum()
+        assert_allclose(found, expected, 1e-6, 1e-9, err_msg=repr(options))
 
 
 @pytest.mark.parametrize("loops", [True, False])
@@ -105,7 +105,7 @@ def test_unknown_nodes_are_left_out_as_in_the_twin(name, structure, loops):
         dense(case.counts, weights, chance, possible),
         case.counts[possible].sum() / case.counts[whole].sum(),
     )
-    expected[-1] *= kept
+    expected[-1] *= case.counts[possible].sum() / case.counts[case.possible("none", loops)].sum()
     assert_allclose(result.table[FIGURES].iloc[0], expected, 1e-7, 1e-10)
     assert sum(f"leaves out {1 - kept:.1%} of the steps" in note for note in result.notes) == 1
     assert not any("weight 0" in note for note in result.notes)
@@ -119,13 +119,41 @@ def test_hidden_values_leave_the_share_as_it_was():
     assert 0.005 < found.coverage < 0.02
 
 
-def test_hidden_values_among_few_favoured_targets_withhold_the_figures():
+def test_hidden_values_among_few_favoured_targets_are_corrected_for():
     rng = np.random.default_rng(0)
-    network = hidden(rng, trails(rng, World("random", 1000, 4), {"same": 0.5}, 5000), 0.5)
+    network = hidden(rng, trails(rng, World("random", 1000, 4), {"same": 0.5}, 50_000), 0.5)
     result = tw.adherence(network, IDEAS["same"])
-    assert result.table[[*BOUNDED, "misfit"]].isna().all(axis=None)
-    assert "Too few of each node's targets have 'kind'" in result.verdict
-    assert "Fill in more values" in tw.explain(network, IDEAS["same"]).verdict
+    found = result.table.iloc[0]
+    assert (found.observed - found.chance) / (found.predicted - found.chance) > 0.55
+    shares = [found.adherence, found.share, *tw.explain(network, IDEAS["same"]).table["share"]]
+    assert_allclose(shares, 0.5, atol=0.025)
+    assert np.isnan(found.misfit)
+    assert any("Corrected by -0.0" in note for note in result.notes)
+
+
+def test_a_product_needs_of_the_source_only_what_its_factors_read():
+    rng = np.random.default_rng(0)
+    network = hidden(rng, trails(rng, World("scale-free", 200, 10), {"large": 0.5}, 500), 0.5)
+    alone, product = (row(network, text)[FIGURES] for text in ("toward(size)", "linked() * toward(size)"))
+    assert_allclose(alone.to_numpy(float), product.to_numpy(float))
+
+
+@pytest.mark.parametrize("verb", [tw.adherence, tw.explain, tw.rank])
+def test_a_verdict_on_few_of_the_steps_says_so(verb):
+    rng = np.random.default_rng(0)
+    network = trails(rng, World("none", 50), {"same": 0.5}, 2000)
+    linked = rng.random((50, 50)) < 0.3
+    share = network.counts.to_scipy().toarray()[linked].sum() / network.total
+    result = verb(network.with_links(linked.astype(int)), "toward(size)")
+    assert f"This rests on {share:.0%} of the steps" in result.verdict
+    assert "rests on" not in verb(network, "toward(size)").verdict
+
+
+def test_parts_by_the_sources_role_keep_the_visits_of_the_whole():
+    network = trails(np.random.default_rng(0), World("none", 50, kinds=2), {"same": 0.7}, 2000)
+    for part in network.split("source_kind").values():
+        assert row(part, "same(kind)", baseline="toward(visits)").adherence == pytest.approx(0.7, abs=0.03)
+        assert row(part, "same(kind)").adherence_visits == pytest.approx(0.7, abs=0.03)
 
 
 def test_a_flag_that_is_blank_for_no_is_not_taken_for_chance():
@@ -267,6 +295,7 @@ def test_verdicts(kinds):
         "The steps go against unlike",
         "No clear difference from chance for even",
         "The steps follow mild, even more than it predicts",
+        "This rests on 85% of the steps; the notes say which are left out.",  # the others are self-steps
     ]
     assert tw.adherence(network, "toward(visits) * same(kind)").verdict.startswith("No verdict")
 

@@ -10,8 +10,7 @@ from scipy.stats import nbinom
 
 import trailwise as tw
 from studies.calibrate import adjusted, claims
-from trailwise.methods.adjust import models
-from trailwise.methods.fit import alternatives
+from trailwise.methods.fit import alternatives, source_sample
 
 PAIRS = {"same": "same(kind)", "near": "near(lat, lon, km=2, kernel=exponential)"}
 LARGE = list(claims.SIZES)[-1]
@@ -93,9 +92,9 @@ def test_classes_and_sampled_targets_give_the_shares_of_all_pairs(monkeypatch):
 def test_a_large_network_is_sampled_and_says_so(monkeypatch):
     world, counts = taking_turns(0, links=False, n=100)
     whole = tw.adherence(world.network(counts), PAIRS)
-    monkeypatch.setattr(models, "MOST_PAIRS", 3000)
-    monkeypatch.setattr(models, "LEAST_EDGES", 1)
-    monkeypatch.setattr(models, "LEAST_SOURCES", 1)
+    monkeypatch.setattr(source_sample, "MOST_PAIRS", 3000)
+    monkeypatch.setattr(source_sample, "LEAST_EDGES", 1)
+    monkeypatch.setattr(source_sample, "LEAST_SOURCES", 1)
     sampled = tw.adherence(world.network(counts), PAIRS)
     assert any("a fixed sample of 30" in note for note in sampled.notes)
     assert_allclose(sampled.table["adherence"], whole.table["adherence"])

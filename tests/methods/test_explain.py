@@ -93,3 +93,10 @@ def test_thin_data_gives_no_shares():
     result = tw.explain(only_seen(walked(100, {"even": 0.5}, nodes=2000)), IDEAS["even"])
     assert result.table["share"].isna().all()
     assert "complete=True" in result.verdict
+
+
+def test_popularity_takes_nothing_from_steps_that_ignore_hubs():
+    network = trails(
+        np.random.default_rng(0), World("scale-free", 200, 10), {"hubs": 0.5, "same": 0.5}, 50_000
+    )
+    assert_allclose(tw.explain(network, [IDEAS["hubs"], IDEAS["same"]]).table["share"][1], 0.5, atol=0.003)

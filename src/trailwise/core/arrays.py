@@ -200,6 +200,10 @@ class Csr:
             return self
         return Csr(offsets_of(keep)[self.offsets], self.columns[keep], self.values[keep], self.width)
 
+    def only_rows(self, keep: Mask) -> Csr:
+        """With the other rows empty."""
+        return self.take(np.where(keep, np.arange(self.height), -1))
+
     def without_loops(self) -> Csr:
         """A square matrix without its diagonal: this one, if it has no cell there."""
         nodes = np.arange(self.height, dtype=np.int32)

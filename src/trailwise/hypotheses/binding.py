@@ -131,7 +131,7 @@ class Binding:
         key = name.strip().casefold()
         if key == "visits":
             self.reference = True
-            return self.training.counts.column_sums()
+            return self.training.visits
         if key not in FROM_LINKS:
             if key in map(str.casefold, self.network.stored_steps.columns):
                 raise TrailwiseError(

@@ -30,7 +30,7 @@ class CompleteCases:
                 # One that no node has is an error, which binding explains.
                 if attribute is not None and attribute.members.size and not attribute.known.all():
                     target.add(name)
-                    if not hypothesis.target_only:
+                    if _reads_at_source(hypothesis, name):
                         source.add(name)
         return cls(frozenset(source), frozenset(target))
 
@@ -64,3 +64,10 @@ class CompleteCases:
         if kept < 1:
             return [Note("incomplete_steps", subject=subject, share=1 - kept, which=self.incomplete_steps)]
         return [Note("incomplete_targets", subject=subject, attributes=self.names)] if self else []
+
+
+def _reads_at_source(hypothesis: Hypothesis, attribute: str) -> bool:
+    """`same(topic) * toward(size)` needs the topic of a step's source, but not its size."""
+    if readers := [part for part in hypothesis.parts() if attribute in part.attributes]:
+        return any(_reads_at_source(part, attribute) for part in readers)
+    return not hypothesis.target_only

@@ -44,9 +44,12 @@ class Observations:
     choices: ChoiceSets
     counts: Csr  # the steps from each row to each target
     notes: tuple[Note, ...] = ()
+    linked_share: float = 1.0  # of the steps that count, if links are the only possible targets
     context: Mapping[Context, Codes] = field(default_factory=dict)  # each context's code, by row
     step_rows: Codes | None = None  # with contexts: the row of each of the network's steps
     wanted_rows: Codes | None = None
+    unsampled_steps: float = 0.0  # those that `from_sample` left out
+    whole: Observations | None = None  # before `among` left some nodes out
 
     @classmethod
     def of(cls, network: Network, *, links: bool, loops: bool = True) -> Observations:
@@ -60,12 +63,14 @@ class Observations:
             if counts is not network.counts:
                 steps = network.total - counts.values.sum()
                 notes.append(Note("self_steps_set_aside", steps=steps, share=steps / network.total))
+        linked_share = 1.0
         if choices.links is not None:
             linked = choices.links.on(counts) > 0
             if steps := counts.values[~linked].sum():
                 notes.append(Note("unlinked_steps_set_aside", steps=steps, share=steps / network.total))
+                linked_share -= steps / counts.values.sum()
             counts = counts.select(linked)
-        return cls(network, choices, counts, tuple(notes))
+        return cls(network, choices, counts, tuple(notes), linked_share)
 
     def given(self, contexts: Sequence[Context]) -> Observations:
         """These observations by node, with their rows told apart by the contexts."""
@@ -105,12 +110,19 @@ class Observations:
         """Only the steps from these rows, with only these nodes as possible targets."""
         counts = self.counts.select(rows[self.counts.rows] & targets[self.counts.columns])
         wanted = self.rows[rows[self.rows]]
-        return replace(self, choices=self.choices.among(targets), counts=counts, wanted_rows=wanted)
+        choices = self.choices.among(targets)
+        return replace(self, choices=choices, counts=counts, wanted_rows=wanted, whole=self)
 
     def from_sample(self, nodes: Mask) -> Observations:
         """Only the steps from these nodes."""
-        kept = nodes[self.choices.sources][self.counts.rows]
-        return replace(self, counts=self.counts.select(kept), wanted_rows=None)
+        rows, links = nodes[self.choices.sources], self.choices.links
+        return replace(
+            self,
+            unsampled_steps=self.row_totals[~rows].sum(),
+            choices=replace(self.choices, links=links and links.only_rows(nodes)),
+            counts=self.counts.only_rows(rows),
+            wanted_rows=self.rows[rows[self.rows]],
+        )
 
     def for_rows(self, rows: Codes) -> Observations:
         return replace(self, wanted_rows=rows)
@@ -124,6 +136,21 @@ class Observations:
     def row_totals(self) -> Floats:
         """The number of steps from each row."""
         return self.counts.row_sums()
+
+    @property
+    def judged_share(self) -> float:
+        """Of all the network's steps: those that are here, or that a sample stands for."""
+        return float(self.row_totals.sum() + self.unsampled_steps) / self.network.total
+
+    @property
+    def visits(self) -> Floats:
+        """Each node's arrivals. A part has those of the whole network, or a split by the source's role would
+        take the role's own targets for the popular ones."""
+        if (whole := self.network.unfiltered_counts) is None:
+            return self.counts.column_sums()
+        links = self.choices.links is not None
+        found = Observations.of(replace(self.network, counts=whole), links=links, loops=self.choices.loops)
+        return found.counts.column_sums()
 
     def leading_rows(self, rows: Codes, cells: int) -> Codes:
         """The first of these rows that have so many possible targets in all, sorted. At least one."""

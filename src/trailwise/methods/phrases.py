@@ -7,6 +7,7 @@ from trailwise.core.notes import Note, by_subject
 
 ONLY_REFERENCES = "No verdict: every hypothesis is made from the steps being scored."
 UNADJUSTED = "(Unadjusted)"
+NEARLY_ALL = 0.95  # of the steps; a verdict that rests on fewer says so
 
 
 def digits_for(low: float, high: float) -> int:
@@ -39,3 +40,15 @@ def why_unadjusted(reasons: Mapping[str, Note]) -> list[str]:
     """A line for each reason, after the names of its hypotheses if there are several reasons."""
     notes = {name: [Note("unadjusted", reason=reason)] for name, reason in reasons.items()}
     return [*by_subject(notes)] if len(set(reasons.values())) > 1 else [*next(iter(notes.values()), [])]
+
+
+def rests_on(judged: Mapping[str, float]) -> list[str]:
+    """A line for the hypotheses that too small a share of the steps could judge."""
+    few = {name: f"{100 * share:.2g}%" for name, share in judged.items() if share < NEARLY_ALL}
+    if not few:
+        return []
+    if len(few) == len(judged) and len(set(few.values())) == 1:
+        return [f"This rests on {next(iter(few.values()))} of the steps; the notes say which are left out."]
+    (name, share), *others = few.items()
+    rest = "".join(f", on {text} for {other}" for other, text in others)
+    return [f"This rests on {share} of the steps for {name}{rest}; the notes say which are left out."]

@@ -48,7 +48,7 @@ class Selection:
     loops: bool
     contexts: tuple[Context, ...]
     cases: CompleteCases
-    sources: float = 1.0  # the share of the source nodes that is sampled
+    effort: float | None = None  # if a sample of the sources may serve: its size, in those of a verdict
 
 
 @dataclass(eq=False)

@@ -10,6 +10,7 @@ import numpy as np
 from trailwise.core.arrays import Codes, Csr, Floats, Offsets
 from trailwise.core.notes import Note
 from trailwise.core.runtime import kernel
+from trailwise.stats.intervals import NEGLIGIBLE_BIAS
 
 _LEAST_STEPS = 3  # a node; with fewer, too few nodes are seen twice to say how many were missed
 _FEW_UNSEEN = 0.002  # as a share of the nodes
@@ -37,6 +38,13 @@ class Unseen:
         if leaving.mean() < _LEAST_STEPS:
             return cls(weights, Note("too_thin", steps=_LEAST_STEPS, remedy=Note("name_the_nodes")))
         return cls(weights, None)
+
+    @staticmethod
+    def too_biased(bias: float, standard_error: float) -> Note | None:
+        """Why an estimate is withheld, if the nodes missed could move it by a good part of its error."""
+        if abs(bias) <= max(NEGLIGIBLE_BIAS, standard_error / 2):
+            return None
+        return Note("unseen_bias", bias=abs(bias), remedy=Note("name_the_nodes"))
 
 
 def sightings(counts: Csr) -> Floats:

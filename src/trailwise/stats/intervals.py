@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import hypot, nan
+from math import nan
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from trailwise.stats.jackknife import LEAST_DF, Jackknife, correlations
 from trailwise.stats.permutation import holm
 
 NORMAL_QUANTILE = 1.959963984540054
+NEGLIGIBLE_BIAS = 0.02  # of a share; up to this it only stretches the interval
 
 
 def t_quantile(df: Floats | float) -> Floats:
@@ -29,15 +30,6 @@ class Estimate:
     low: float
     high: float
     jackknife: Jackknife
-
-    def with_error(self, standard_error: float) -> Estimate:
-        """With the interval widened for an independent source of error."""
-        if not standard_error:
-            return self
-        down, up = (
-            hypot(bound - self.value, NORMAL_QUANTILE * standard_error) for bound in (self.low, self.high)
-        )
-        return replace(self, low=self.value - down, high=self.value + up)
 
     def with_bias(self, bias: float) -> Estimate:
         """With the interval stretched to cover a possible bias."""

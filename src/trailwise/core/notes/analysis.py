@@ -44,8 +44,8 @@ WORDING: dict[str, str] = {
     "unseen_bias": "The nodes are only those seen, and the ones missed may move it by {bias:.2f}. {remedy}",
     "name_the_nodes": "Attach links, list the nodes that could really be chosen with "
     "{option:with_nodes(complete=True)}, or use the baseline toward(visits), which needs neither.",
-    "missing_bias": "Too few of each node's targets have {attributes:examples 5}: the steps left out may "
-    "move it by {bias:.2f}. Fill in more values.",
+    "missing_corrected": "Corrected by {shift:+.2f}, since steps that follow it are left out less often than "
+    "others. That takes values to be missing at random; the interval holds with and without it.",
     "baseline_rules_out": "The baseline rules out {steps:count step}, so it is no full account of chance.",
     "undefined_against_visits": "Adherence against visits is undefined: on top of them it favours no target.",
     "no_interval_by_node": "No interval: {reason} (the unit is the node). If a step column tells independent "

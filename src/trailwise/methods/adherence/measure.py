@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from math import isnan, nan, sqrt
 
@@ -15,10 +15,10 @@ from trailwise.hypotheses.complete_cases import CompleteCases
 from trailwise.hypotheses.hypothesis import Bound, Hypothesis
 from trailwise.hypotheses.observations import Observations
 from trailwise.methods import inputs
-from trailwise.methods.adherence.bias import Bias, missing_bias, missing_error
 from trailwise.methods.adherence.estimate import estimate
 from trailwise.methods.adherence.favoured import Proportions
 from trailwise.methods.adherence.misfit import misfit
+from trailwise.methods.adherence.missing import Missing
 from trailwise.methods.adherence.statistics import Block, Pass, Statistics, Totals
 from trailwise.methods.specification import Selection, Specification, complete_cases
 from trailwise.methods.unseen import Unseen
@@ -34,6 +34,7 @@ class Measurement:
     estimate: Estimate | None = None
     reason: Note | None = None
     reference: bool = False
+    judged: float = 1.0  # the share of all the network's steps that had a say
     details: dict[str, float] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
 
@@ -49,6 +50,9 @@ class Measurement:
 
     def withhold(self, reason: Note) -> None:
         self.reason = reason
+        self.withhold_misfit()
+
+    def withhold_misfit(self) -> None:
         if not isnan(self.details.get("misfit", nan)):
             self.details["misfit"] = nan
             self.notes.append(Note("misfit_withheld"))
@@ -109,7 +113,7 @@ class _Run:
         if len(bound) > _HYPOTHESES_A_PASS:
             observations = observations.keep()
         blocks, unseen = observations.map(partial(Block.of, selection, baseline)), spec.unseen(baseline)
-        visits = summary.counts.column_sums() if self.detailed and not links else None
+        visits = summary.visits if self.detailed and not links else None
         conclusion = _Conclusion(spec, summary, selection.cases, kept, unseen)
         for start in range(0, len(bound), _HYPOTHESES_A_PASS):
             batch = dict(bound[start : start + _HYPOTHESES_A_PASS])
@@ -136,11 +140,13 @@ class _Conclusion:
         found = Measurement(reference=bound.reference, notes=self.cases.notes(self.kept, "Adherence"))
         belief_notes = inputs.belief_notes(bound, sums.notes, sums.covered_steps)
         steps = sums.covered_steps.sum()
+        found.judged = sums.covered_steps[0] / self.summary.network.total
         proportions = Proportions.of(sums.favoured_steps, steps)
         if sums.misfit is not None:
             distance, no_misfit = misfit(sums.misfit)
             found.details = asdict(proportions)
-            found.details |= {"misfit": distance, "coverage": coverage(sums.covered_steps) * self.kept}
+            covered = coverage(sums.covered_steps) * self.kept * self.summary.linked_share
+            found.details |= {"misfit": distance, "coverage": covered}
             found.notes += [*belief_notes, *no_misfit]
         if sums.favoured_against_visits is not None:
             found.details["adherence_visits"] = Proportions.of(sums.favoured_against_visits, steps).adherence
@@ -164,19 +170,18 @@ class _Conclusion:
         return float(self.summary.choices.sizes.sum() / 2)
 
     def _settle(self, result: Estimate, adherence: float, sums: Statistics, into: Measurement) -> None:
-        """Widen the interval for what unseen nodes and missing values might do, or withhold the estimate."""
+        """Allow for what unseen nodes and missing values might do, or withhold the estimate."""
         steps, jackknife = sums.covered_steps.sum(), result.jackknife
         with_unseen = sums.favoured_steps if sums.favoured_with_unseen is None else sums.favoured_with_unseen
-        bias = Bias(
-            Proportions.of(with_unseen, steps).adherence - adherence, missing_bias(sums.contrasts, adherence)
-        )
-        if reason := bias.too_large(0 if jackknife.no_interval else sqrt(jackknife.variance), self.cases):
+        bias = Proportions.of(with_unseen, steps).adherence - adherence
+        if reason := Unseen.too_biased(bias, 0 if jackknife.no_interval else sqrt(jackknife.variance)):
             into.withhold(reason)
             return
-        if not self.cases.source:
-            result = result.with_error(
-                missing_error(self.summary.choices, sums.chi_square / steps, adherence)
-            )
-        into.estimate = result.with_bias(bias.unseen).with_bias(bias.missing)
+        missing = Missing.of(sums.missing, self.summary.choices, adherence, not self.cases.source)
+        value, low, high = missing.corrected(result.value, result.low, result.high)
+        into.estimate = replace(result, value=value, low=low, high=high).with_bias(bias)
+        if missing.correction:
+            into.notes += missing.notes
+            into.withhold_misfit()
         if jackknife.no_interval:
             into.notes.append(self.specification.no_interval(jackknife))

@@ -15,10 +15,10 @@ from trailwise.core.notes import Note
 from trailwise.hypotheses.belief import Belief, UniformBelief
 from trailwise.hypotheses.hypothesis import Bound
 from trailwise.hypotheses.observations import Observations
-from trailwise.methods.adherence.bias import contrast_sums
 from trailwise.methods.adherence.estimate import variables_of
 from trailwise.methods.adherence.favoured import Favoured, steps_reweighted
 from trailwise.methods.adherence.misfit import misfit_sums
+from trailwise.methods.adherence.missing import Missing
 from trailwise.methods.specification import Selection, baseline_belief
 from trailwise.methods.unseen import Unseen
 from trailwise.stats.units import UnitSums, Variable, sums_by_unit
@@ -31,8 +31,7 @@ class Statistics:
     notes: tuple[Note, ...]
     covered_steps: Floats
     favoured_steps: Floats
-    contrasts: Floats
-    chi_square: float  # summed over the steps, where nodes are left out
+    missing: Floats
     misfit: Floats | None = None
     favoured_against_visits: Floats | None = None
     favoured_with_unseen: Floats | None = None
@@ -66,17 +65,15 @@ class Totals:
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """A block's selected steps, with the baseline's belief about the complete ones."""
+    """The baseline's belief about a block's selected steps."""
 
-    everything: Observations
     baseline: Belief
     baseline_steps: Floats
 
     @classmethod
     def of(cls, selection: Selection, baseline: Bound, by_node: Observations) -> Block | None:
-        everything = by_node.given(selection.contexts)
-        complete = selection.cases.of_observations(everything)
-        return cls(everything, *baseline_belief(baseline, complete)) if len(complete.rows) else None
+        complete = selection.cases.of_observations(by_node.given(selection.contexts))
+        return cls(*baseline_belief(baseline, complete)) if len(complete.rows) else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,8 +116,7 @@ class Pass:
             belief.notes,
             belief.covered_steps,
             favoured.steps(scored),
-            contrast_sums(block.everything, scored, favoured),
-            0.0 if scored is block.everything else float((scored.row_totals * favoured.chi_square).sum()),
+            Missing.sums(scored, favoured),
         )
         if self.with_misfit:
             found = replace(found, misfit=misfit_sums(belief, favoured.chi_square))

@@ -7,8 +7,15 @@ from math import isnan, nan
 
 from trailwise.core.notes import Note
 from trailwise.methods.adherence.measure import Measurement
-from trailwise.methods.adjust.findings import Finding, Findings
-from trailwise.methods.phrases import ONLY_REFERENCES, UNADJUSTED, coefficient, why_unadjusted, with_interval
+from trailwise.methods.adjust.findings import Finding, Findings, judged_share
+from trailwise.methods.phrases import (
+    ONLY_REFERENCES,
+    UNADJUSTED,
+    coefficient,
+    rests_on,
+    why_unadjusted,
+    with_interval,
+)
 from trailwise.stats.intervals import Estimate
 
 
@@ -31,7 +38,12 @@ def verdict(measurements: Mapping[str, Measurement], findings: Findings) -> str:
             unadjusted[name] = finding
     for reason, names in withheld.items():
         lines.append(f"Cannot estimate adherence to {' or '.join(names)}. {reason}")
-    return "\n".join([*lines, *why_unadjusted(unadjusted)]) or ONLY_REFERENCES
+    judged = {
+        name: judged_share(one, findings.get(name))
+        for name, one in measurements.items()
+        if not one.reference and name not in withheld.get(one.reason, [])
+    }
+    return "\n".join([*lines, *rests_on(judged), *why_unadjusted(unadjusted)]) or ONLY_REFERENCES
 
 
 def _amount(found: Estimate) -> str:

@@ -16,6 +16,8 @@ from trailwise.core.notes import Note
 from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.rivals import STAYING, are_alternatives, is_about_loops
 from trailwise.methods import inputs
+from trailwise.methods.adherence.measure import Measurement
+from trailwise.methods.adherence.missing import Missing
 from trailwise.methods.adjust.models import Models
 from trailwise.methods.fit.uncertainty import Coefficient
 from trailwise.methods.specification import Specification
@@ -27,6 +29,7 @@ COLUMNS = ("share", "share_low", "share_high", "estimate", "low", "high", "p")
 class Finding:
     share: Coefficient
     coefficient: Coefficient
+    judged: float  # the share of all the network's steps that it and its rivals can judge
     notes: list[Note]
 
     @property
@@ -53,6 +56,11 @@ def notes_of(finding: Finding | Note | None) -> list[Note]:
     if isinstance(finding, Note):
         return [Note("not_adjusted", reason=finding)]
     return finding.notes if finding else []
+
+
+def judged_share(measurement: Measurement, finding: Finding | Note | None) -> float:
+    """The share of a network's steps that the verdict on a hypothesis rests on."""
+    return min(measurement.judged, finding.judged) if isinstance(finding, Finding) else measurement.judged
 
 
 def why_not_adjusted(*specifications: Specification) -> Note | None:
@@ -106,13 +114,20 @@ def _of_models(models: Models, names: list[str]) -> dict[str, Finding | Note]:
         errors = errors_of(mixture)
         # If no step ever goes against it, the likelihood has no maximum past the bound.
         value = (mixture.shares if coefficient.value == inf else mixture.unbounded_shares)[part]
-        share = Coefficient(float(value), errors.jackknives[part], float(errors.variances[part]))
+        missing = Missing.of_belief(models.beliefs[part], value, models.hypotheses[name].target_only)
+        share = Coefficient(
+            float(value + missing.correction),
+            errors.jackknives[part],
+            missing.stretch**2 * float(errors.variances[part]) + missing.error**2,
+            bias=missing.correction or -missing.shift,  # the interval holds with and without the shift
+        )
         if lacking := [one.jackknife for one in (share, coefficient) if one.jackknife.no_interval]:
             found[name] = specification.no_interval(lacking[0])
         elif errors.unidentified[part]:
             found[name] = Note("share_unidentified")
         else:
-            found[name] = Finding(share, coefficient, [*models.notes, *_left_out(models, name)])
+            notes = [*models.notes, *_left_out(models, name)]
+            found[name] = Finding(share, coefficient, models.scored.judged_share, notes)
     return found
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from math import hypot
 
 import numpy as np
 import pandas as pd
@@ -12,17 +13,15 @@ from trailwise.core.arrays import Floats, Mask
 from trailwise.core.errors import TrailwiseError
 from trailwise.core.notes import Note, by_subject
 from trailwise.hypotheses.belief import Belief
-from trailwise.hypotheses.complete_cases import CompleteCases
 from trailwise.hypotheses.hypothesis import Hypothesis
-from trailwise.hypotheses.observations import Observations
 from trailwise.methods import inputs
-from trailwise.methods.adherence.bias import Bias, contrast_sums, missing_bias
-from trailwise.methods.adherence.favoured import Favoured, reweighted
+from trailwise.methods.adherence.favoured import reweighted
+from trailwise.methods.adherence.missing import Missing
 from trailwise.methods.adjust.models import Models
 from trailwise.methods.blocks import observations_of
 from trailwise.methods.explain.product import better_product, in_doubt
 from trailwise.methods.mixture.shares import Intervals, Mixture
-from trailwise.methods.phrases import with_interval
+from trailwise.methods.phrases import rests_on, with_interval
 from trailwise.methods.specification import Specification, baseline_belief, complete_cases
 from trailwise.methods.unseen import Unseen
 
@@ -60,7 +59,7 @@ def fit_shares(
 
     rest = inputs.free_name("baseline", hypotheses)
     table = pd.DataFrame(np.nan, [*hypotheses, rest], ["share", "share_low", "share_high"])
-    model = _Model(specification, everything, selection.cases, specification.unseen(bound_baseline), notes)
+    model = _Model(specification, hypotheses, specification.unseen(bound_baseline), notes)
     models = None
     if popularity and parts:
         models = Models.of(specification, {name: hypotheses[name] for name in parts}, selection, _EFFORT)
@@ -77,8 +76,7 @@ def fit_shares(
 @dataclass(frozen=True, eq=False)
 class _Model:
     specification: Specification
-    everything: Observations
-    cases: CompleteCases
+    hypotheses: Mapping[str, Hypothesis]
     unseen: Unseen | None
     notes: list[Note]
 
@@ -96,41 +94,50 @@ class _Model:
             self.notes.append(Note("ruled_out_steps_set_aside", steps=ruled_out))
         intervals = mixture.intervals(baseline.observations, self.specification.unit)
         errors = np.nan_to_num(intervals.high - intervals.low) / 4
-        popular = [*models.of_pairs, rest] if models and models.of_pairs else []
-        for name, bias, error in zip(
-            names, self._biases(beliefs, baseline, mixture.shares), errors, strict=True
-        ):
+        popular = models.of_pairs if models else []
+        for name, bias, error in zip(names, self._biases(beliefs, baseline, mixture), errors, strict=True):
             # Beside popularity, a node that was never seen is just an unpopular one.
-            relevant = replace(bias, unseen=0.0) if name in popular else bias
-            if reason := relevant.too_large(error, self.cases):
+            beside_popularity = name in popular or (popular and name == rest)
+            if not beside_popularity and (reason := Unseen.too_biased(bias, error)):
                 return reason
         if intervals.jackknife.no_interval:
             self.notes.append(self.specification.no_interval(intervals.jackknife))
-        rows, confounded = _rows(mixture, intervals), _confounded(names, intervals)
+        rows, groups = _rows(mixture, intervals), intervals.confounded
         if models and popular:
             intervals = models.popular.intervals(models.scored, self.specification.unit)
-            rows = _merged(rows, np.isin(names, popular), _rows(models.popular, intervals))
-            confounded = list(dict.fromkeys([*confounded, *_confounded(popular, intervals)]))
+            of_pairs = np.isin(list(parts), popular)
+            rows = _merged(rows, _rows(models.popular, intervals), of_pairs)
+            groups += [own for own in intervals.confounded if np.append(of_pairs, False)[own].any()]
             self.notes.extend(models.notes)
+        confounded = list(dict.fromkeys(_confounded(names, groups)))
         self.notes.extend(confounded)
+        rows = self._for_all_steps(parts, rows)
         lines = [_headline(names, rows, bool(popular)), *confounded]
         if models:
             claimed = [name for name, low in zip(parts, rows[:-1, 1], strict=True) if low > 0]
             lines = [*better_product(models), *lines, *in_doubt(models, claimed)]
-        return rows, "\n".join(lines)
+        return rows, "\n".join([*lines, *rests_on({rest: baseline.observations.judged_share})])
 
-    def _biases(self, beliefs: list[Belief], baseline: Belief, shares: Floats) -> list[Bias]:
-        unseen, missing = np.zeros((2, len(shares)))
-        if self.unseen:
-            wider = reweighted(baseline, self.unseen.weights)
-            unseen = _mixture([replace(belief, baseline=wider) for belief in beliefs], wider).shares - shares
-        if self.cases:
-            for part, belief in enumerate(beliefs):
-                contrasts = contrast_sums(
-                    self.everything, belief.observations, Favoured.of(belief, belief.edges)
-                )
-                missing[part] = missing_bias(contrasts, shares[part])
-        return list(map(Bias, unseen, missing))
+    def _biases(self, beliefs: list[Belief], baseline: Belief, mixture: Mixture) -> Floats:
+        """How far the nodes that were never seen might move each share."""
+        if not self.unseen:
+            return np.zeros(len(mixture.shares))
+        wider = reweighted(baseline, self.unseen.weights)
+        return _mixture([replace(one, baseline=wider) for one in beliefs], wider).shares - mixture.shares
+
+    def _for_all_steps(self, parts: Mapping[str, Belief], complete: Floats) -> Floats:
+        """From the shares of the complete steps. What a hypothesis loses goes to the baseline."""
+        rows, each = complete.copy(), []
+        for place, (name, belief) in enumerate(parts.items()):
+            each.append(
+                missing := Missing.of_belief(belief, rows[place, 0], self.hypotheses[name].target_only)
+            )
+            rows[place] = missing.corrected(*rows[place])
+            self.notes.extend(note.about(name) for note in missing.notes)
+        left = Missing(-sum(one.shift for one in each), hypot(*(one.error for one in each)))
+        rows[-1] = left.corrected(*rows[-1])
+        rows[-1, 0] = complete[-1, 0] - sum(one.correction for one in each)
+        return np.clip(rows, 0, 1)
 
 
 def _mixture(beliefs: list[Belief], baseline: Belief) -> Mixture:
@@ -145,20 +152,21 @@ def _rows(mixture: Mixture, intervals: Intervals) -> Floats:
     return np.column_stack([mixture.shares, intervals.low, intervals.high])
 
 
-def _confounded(names: list[str], intervals: Intervals) -> list[Note]:
-    groups = (" and ".join(names[part] for part in group) for group in intervals.confounded)
-    return [Note("confounded", hypotheses=group) for group in groups]
+def _confounded(names: list[str], groups: list[list[int]]) -> list[Note]:
+    return [Note("confounded", hypotheses=" and ".join(names[part] for part in group)) for group in groups]
 
 
-def _merged(plain: Floats, replaced: Mask, popular: Floats) -> Floats:
+def _merged(plain: Floats, popular: Floats, of_pairs: Mask) -> Floats:
     """The hypotheses about the target keep their plain shares, out of what the others leave to popularity."""
-    rows = plain.copy()
-    rows[replaced] = popular
-    if taken := plain[~replaced, 0].sum():
-        left = popular[-1, 0]
-        rows[~replaced, :2] *= min(1, left / taken)
-        margin = np.abs(plain[-1] - plain[-1, 0]).max()
-        rows[-1] = max(left - taken, 0) + np.array([0, -margin, margin])
+    if of_pairs.all():
+        return popular
+    rows, of_targets = popular.copy(), np.append(~of_pairs, False)
+    left, taken = 1 - popular[:-1][of_pairs, 0].sum(), plain[of_targets, 0].sum()
+    rows[of_targets] = plain[of_targets]
+    if taken > left:
+        rows[of_targets, :2] *= left / taken
+    margin = np.abs(plain[-1] - plain[-1, 0]).max()
+    rows[-1] = max(left - taken, 0) + np.array([0, -margin, margin])
     return np.clip(rows, 0, 1)
 
 

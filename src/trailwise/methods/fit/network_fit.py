@@ -20,10 +20,11 @@ from trailwise.methods.blocks import observations_of
 from trailwise.methods.fit.effects import effect_columns
 from trailwise.methods.fit.estimation import Estimates
 from trailwise.methods.fit.problem import Problem
+from trailwise.methods.fit.source_sample import sampled
 from trailwise.methods.fit.uncertainty import Coefficient, coefficients
 from trailwise.methods.specification import Selection, Specification, complete_cases
 from trailwise.network.network import Network
-from trailwise.stats.units import UnitSums, Variable, in_sample, sums_by_unit
+from trailwise.stats.units import UnitSums, Variable, sums_by_unit
 
 _NO_ESTIMATE = dict.fromkeys(["estimate", "se", "low", "high", "p"], nan)
 
@@ -31,9 +32,8 @@ _NO_ESTIMATE = dict.fromkeys(["estimate", "se", "low", "high", "p"], nan)
 def selected_steps(network: Network, links: bool, selection: Selection) -> tuple[Observations, list[Note]]:
     everything = observations_of(network, links, selection.loops).given(selection.contexts)
     complete, kept = complete_cases(everything, selection.cases)
-    if selection.sources < 1:
-        complete = complete.from_sample(in_sample(network.labels, selection.sources))
-    return complete, [*everything.notes, *selection.cases.notes(kept, "The fit")]
+    complete, notes = sampled(complete, selection.effort) if selection.effort else (complete, [])
+    return complete, [*everything.notes, *selection.cases.notes(kept, "The fit"), *notes]
 
 
 def estimate(

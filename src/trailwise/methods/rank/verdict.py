@@ -2,9 +2,8 @@
 
 import numpy as np
 
+from trailwise.methods.phrases import rests_on
 from trailwise.methods.rank.standings import DECISIVE, Standing, behind
-
-_NEARLY_ALL = 0.95
 
 
 def verdict(found: list[Standing]) -> str:
@@ -19,9 +18,7 @@ def verdict(found: list[Standing]) -> str:
         lines.append(
             f"{name} does not beat the pooled mixture of its parts: its groups do not show who follows which."
         )
-    if (coverage := ranked[0].coverage) < _NEARLY_ALL:
-        lines.append(f"This rests on {coverage:.0%} of the steps; the notes say which are left out.")
-    return "\n".join(lines)
+    return "\n".join([*lines, *rests_on({ranked[0].hypothesis: ranked[0].coverage})])
 
 
 def _headline(best: Standing, *rest: Standing) -> str:
@@ -58,8 +55,7 @@ def _headline(best: Standing, *rest: Standing) -> str:
 def _doubt(one: Standing) -> str:
     if not one.beyond_popularity < DECISIVE:
         return ""
-    owes = "owes" if one.beyond_popularity <= 0 else "may owe"
     return (
-        f", but {owes} its place to popularity: allowing for some nodes simply being busy, its log "
+        ", but may owe its place to popularity: allowing for some nodes simply being busy, its log "
         f"Bayes factor is {one.beyond_popularity:z,.1f}"
     )
