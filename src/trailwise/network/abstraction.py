@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
-from trailwise.core.arrays import Csr, offsets_of, sums_by
+from trailwise.core.arrays import Codes, Csr, Offsets, offsets_of, sums_by
 from trailwise.core.errors import TrailwiseError
 from trailwise.core.notes import Note
 from trailwise.network.attribute import Attribute
 from trailwise.network.labels import encode
-from trailwise.network.steps import Part, Recoded, Taken, codes_in
+from trailwise.network.steps import Part, Recoded, Steps, Taken, codes_in, counts_in
 
 if TYPE_CHECKING:
     from trailwise.network.network import Network
@@ -40,14 +40,12 @@ def abstract(network: Network, name: str) -> Network:
     if several := np.count_nonzero(members.lengths > 1):
         notes.append(Note("several_categories", nodes=several, attribute=name))
     shared = {key: _shared(attribute, members) for key, attribute in network.attributes.items()}
-    steps = network.stored_steps
     return replace(
         network,
         labels=labels,
         counts=Csr.from_matrix(indicator.T @ counts.to_scipy() @ indicator),
-        stored_steps=replace(
-            steps, parts=tuple(_CategorySteps(p, members, steps.node_columns) for p in steps.parts)
-        ),
+        stored_steps=_among_categories(_CategorySteps, members, network.stored_steps),
+        visits=network.visits.then(partial(_among_categories, _CategoryVisits, members)),
         singletons=None,
         attributes={key: value for key, value in shared.items() if value is not None}
         | {name: Attribute.from_levels(labels)},
@@ -56,6 +54,10 @@ def abstract(network: Network, name: str) -> Network:
         abstracted=True,
         unfiltered_counts=None,
     ).with_notes(*notes)
+
+
+def _among_categories(kind: type[_CategorySteps], members: Csr, steps: Steps) -> Steps:
+    return replace(steps, parts=tuple(kind(part, members, steps.node_columns) for part in steps.parts))
 
 
 def _shared(attribute: Attribute, members: Csr) -> Attribute | None:
@@ -78,19 +80,42 @@ class _CategorySteps:
 
     @cached_property
     def size(self) -> int:
-        lengths = self.members.lengths
-        return int(lengths[codes_in(self.part, "source")] @ lengths[codes_in(self.part, "target")])
+        sources, targets = codes_in(self.part, "source"), codes_in(self.part, "target")
+        return int(self.members.lengths[sources] @ self._copies(targets))
+
+    def _copies(self, targets: Codes) -> Offsets:
+        return self.members.lengths[targets]
 
     def column(self, name: str) -> pa.Array:
         members = self.members
         sources, targets = codes_in(self.part, "source"), codes_in(self.part, "target")
-        copies = members.lengths[sources] * members.lengths[targets]
+        copies = members.lengths[sources] * self._copies(targets)
         rows = np.repeat(np.arange(len(copies)), copies)
         if name in ("source", "target"):
             copy = np.arange(len(rows)) - offsets_of(copies)[rows]
-            of_source, of_target = np.divmod(copy, members.lengths[targets[rows]])
+            of_source, of_target = np.divmod(copy, self._copies(targets[rows]))
             ends, choice = (sources, of_source) if name == "source" else (targets, of_target)
-            return pa.array(members.columns[members.offsets[ends[rows]] + choice])
+            return pa.array(members.columns.take(members.offsets[ends[rows]] + choice, mode="clip"))
         first = np.append(members.columns, np.int32(-1))[members.offsets[:-1]]
         only = np.where(members.lengths == 1, first, -1)
         return Taken(Recoded(self.part, only, self.node_columns), pa.array(rows)).column(name)
+
+
+class _CategoryVisits(_CategorySteps):
+    """A visit counts once in each category of its node, so the categories of its target share that count."""
+
+    def _categories(self, targets: Codes) -> Offsets:
+        return np.asarray(np.append(self.members.lengths, 0)[targets])
+
+    def _copies(self, targets: Codes) -> Offsets:
+        return np.maximum(self._categories(targets), 1)
+
+    def column(self, name: str) -> pa.Array:
+        if name not in ("target", "count"):
+            return super().column(name)
+        sources, targets = codes_in(self.part, "source"), codes_in(self.part, "target")
+        copies = self.members.lengths[sources] * self._copies(targets)
+        if name == "count":
+            return pa.array(np.repeat(counts_in(self.part) / self._copies(targets), copies))
+        in_none = np.repeat(self._categories(targets) == 0, copies)
+        return pa.array(super().column(name).to_numpy(), mask=in_none)

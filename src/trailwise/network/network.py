@@ -18,6 +18,7 @@ from trailwise.network import abstraction, query
 from trailwise.network.attribute import Attribute
 from trailwise.network.labels import locate, recoded, unite
 from trailwise.network.steps import Cells, Steps, codes_in
+from trailwise.network.visits import NO_TRAILS, Visits, in_parts, meeting, with_exits
 
 MAX_SPLIT = 500_000_000  # parts times nodes
 
@@ -64,6 +65,7 @@ class Network(Public):
     attributes: Mapping[str, Attribute] = field(default_factory=dict)
     links: Csr | None = None
     singletons: Steps | None = None  # rows that show a node but make no step, such as a sole author
+    visits: Visits = NO_TRAILS
     loops: bool = True
     directed: bool = True
     complete: bool = False  # the nodes are all that there are, not just those that were seen
@@ -289,6 +291,7 @@ class Network(Public):
         """
         counts = self.counts.without_loops()
         result = replace(self, counts=counts, stored_steps=self.stored_steps.without_loops(), loops=False)
+        result = replace(result, visits=self.visits.then(Steps.without_loops))
         dropped = self.total - result.total
         return result.with_notes(Note("self_steps_dropped", steps=dropped)) if dropped else result
 
@@ -312,7 +315,8 @@ class Network(Public):
         singletons = self._split_singletons({"kept": condition}).get("kept")
         chosen = query.mask(self, condition)
         counts = self.stored_steps.count_each([chosen], self.size)[0]
-        network = self._with_steps(self.stored_steps.take(chosen), counts, singletons).chosen(condition)
+        steps = self.stored_steps.take(chosen)
+        network = self._with_steps(steps, counts, singletons, meeting(self, condition)).chosen(condition)
         columns = query.cuts_trails(self, condition, chosen)
         return network.with_notes(Note("steps_by_source_row", columns=columns)) if columns else network
 
@@ -382,8 +386,9 @@ class Network(Public):
         else:
             counts = self.stored_steps.count_each(list(members.values()), self.size)
         singletons = self._split_singletons(by)
+        visits = in_parts(self, by, steps)
         parts = {
-            name: self._with_steps(one, own, singletons.get(name)).chosen(by, name)
+            name: self._with_steps(one, own, singletons.get(name), visits[name]).chosen(by, name)
             for (name, one), own in zip(steps.items(), counts, strict=True)
         }
         if left:
@@ -458,6 +463,19 @@ class Network(Public):
 
         figures.save(figures.network_spec(self, kind, **options), path, self.files)
 
+    def with_exits(self) -> Network | None:
+        """All steps and exits, as a network with one step for each visit whose outcome is known.
+
+        It has the same step columns and units, no links, and two more nodes, whose labels are null. The one
+        with the code `self.size` is the end of a trail. The next is the target of moves that are no steps: a
+        back click, or one to a dropped node. An exit has the columns of its own visit, and the `position`
+        after its trail's last step. The result is for counting, not for hypotheses.
+
+        None if endings are unknown, and `visits.notes` then says why. Near the end of a log no outcome is
+        known, so the result may have no steps.
+        """
+        return None if self.visits.origin is None else with_exits(self)
+
     def with_notes(self, *notes: Note) -> Network:
         return replace(self, notes=tuple(dict.fromkeys((*self.notes, *notes))))
 
@@ -478,7 +496,7 @@ class Network(Public):
         (old, new), united = unite([self.labels, labels])
         return self if len(united) == self.size else self._recoded(old, united), new
 
-    def _with_steps(self, steps: Steps, counts: Csr, singletons: Steps | None) -> Network:
+    def _with_steps(self, steps: Steps, counts: Csr, singletons: Steps | None, visits: Visits) -> Network:
         directed = self.directed or not np.array_equal(counts.at(counts.columns, counts.rows), counts.values)
         whole = self.unfiltered_counts or self.counts
         return replace(
@@ -486,6 +504,7 @@ class Network(Public):
             counts=counts,
             stored_steps=steps,
             singletons=singletons,
+            visits=visits,
             directed=directed,
             unfiltered_counts=whole,
         )
@@ -519,6 +538,7 @@ class Network(Public):
             counts=self.counts.recode(codes, len(labels)),
             stored_steps=self.stored_steps.recode(codes),
             singletons=self.singletons and self.singletons.recode(codes),
+            visits=self.visits.recode(codes),
             attributes={name: attribute.take(origin) for name, attribute in self.attributes.items()},
             links=self.links and self.links.recode(codes, len(labels)),
             unfiltered_counts=None,

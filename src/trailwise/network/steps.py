@@ -21,6 +21,7 @@ EDGE_COLUMNS = ("source", "target", "count")
 TRAIL_COLUMNS = ("trail", "position", "length", "first", "last")
 TIME = "\0time"  # the hidden column of a log's times: that of the source's visit
 TARGET_TIME = "\0target time"
+EXIT = "\0exit"  # of visits: whether the trail ended there, or null if it was cut off
 
 
 def before(lag: int) -> str:
@@ -63,13 +64,16 @@ def counts_in(part: Part) -> Floats:
     return as_floats(part.column("count").to_numpy())
 
 
+def ticks_a_second(kind: pa.DataType) -> int:
+    """Of instants or durations. Bare numbers have no unit, and stay as they are."""
+    return {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}[kind.unit] if pa.types.is_temporal(kind) else 1
+
+
 def times_in(part: Part, name: str) -> Floats:
     """A column of times: dates in seconds since 1970, durations in seconds, and bare numbers as they are."""
     column = part.column(name)
-    if not pa.types.is_temporal(column.type):
-        return as_floats(column.to_numpy())
-    per_second = np.timedelta64(1, "s") // np.timedelta64(1, column.type.unit)
-    return as_floats(column.view(pa.int64()).to_numpy() / per_second)
+    ticks = column.view(pa.int64()) if pa.types.is_temporal(column.type) else column
+    return as_floats(ticks.to_numpy() / ticks_a_second(column.type))
 
 
 @dataclass(frozen=True, eq=False)

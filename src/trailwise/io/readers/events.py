@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from itertools import chain
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -39,8 +39,9 @@ from trailwise.io.sources import read_batches
 from trailwise.io.table import Name, Request, Table, TableOptions, listed
 from trailwise.network.labels import only_used, recoded
 from trailwise.network.network import Network
-from trailwise.network.steps import TIME, Covariates, Part, View
+from trailwise.network.steps import TIME, Covariates, Part, Steps, View
 from trailwise.network.trails import Trails
+from trailwise.network.visits import Visits
 
 
 def read_events(
@@ -120,10 +121,27 @@ def read_events(
     del first
     for rows in tables:
         part = log.read(rows)
-        log.parts.append(part if spill_file is None else SpilledPart(spill_file.put(part), part.size))
+        if spill_file is None:
+            log.parts.append(part)
+            log.visits.append(part.visits())
+        else:
+            spilled = spill_file.put(part)
+            log.parts.append(SpilledPart(spilled, part.size))
+            log.visits.append(SpilledPart(spilled, part.visits().size, _Sessions.visits))
         empty = rows.without_rows()
         del rows, part
     return check_steps(log.network(empty), "Check trail= and gap=.")
+
+
+class _Walk(NamedTuple):
+    """The visits in order, and their trails."""
+
+    nodes: Codes
+    rows: Codes
+    offsets: Offsets
+    cut_from: Index
+    ended: Mask | None
+    counters: dict[str, int]  # for notes
 
 
 @dataclass
@@ -135,6 +153,8 @@ class Log:
     time: TimeColumn
     attributes: list[Name]
     parts: list[Part] = field(default_factory=list)
+    visits: list[Part] = field(default_factory=list)  # the same parts, with one row a visit
+    until: float | None = None  # `gap` before the log's end
     label_index: LabelIndex = field(default_factory=LabelIndex)
     attribute_rows: AttributeRows = field(default_factory=AttributeRows)
     counters: Counter[str] = field(default_factory=Counter)
@@ -156,8 +176,11 @@ class Log:
         if len(walks) > 1:
             self._check_alike(table, walks)
             self.counters["two readings"] += 1
-        nodes, rows, offsets, cut_from, counts = walks[0]
+        nodes, rows, offsets, cut_from, ended, counts = walks[0]
         self.counters.update(counts)
+        if self.time.gap is not None and readings[0] is not None and len(rows):
+            until = self.time.gap_before_end(readings[0], rows[offsets[1:] - 1])
+            self.until = until if self.until is None else max(self.until, until)
         codes, labels = found.codes, found.labels
         if len(rows) < table.size:
             (nodes,), labels = only_used([nodes], labels)
@@ -169,7 +192,9 @@ class Log:
         self.counters.update(visits=len(nodes), cut=was_cut(cut_from), text=is_text(ids))
 
         covariates = Covariates(self._covariates(table, readings), rows)
-        trails = Trails(recoded(nodes, mapping), offsets, ids.take(cut_from), covariates=covariates)
+        trails = Trails(
+            recoded(nodes, mapping), offsets, ids.take(cut_from), covariates=covariates, ended=ended
+        )
         return _Sessions(trails, ids, cut_from)
 
     def _covariates(self, table: Table, readings: Sequence[Times | None]) -> dict[str, Any]:
@@ -188,10 +213,7 @@ class Log:
         self.counters[reason] += int(np.count_nonzero(trail_codes[rows] >= 0))
         trail_codes[rows] = -1
 
-    def _walk(
-        self, codes: Codes, trail_codes: Codes, count: int, times: Times | None
-    ) -> tuple[Codes, Codes, Offsets, Index, dict[str, int]]:
-        """The visits' nodes and rows in order, the trails' offsets and ids, and the counts for notes."""
+    def _walk(self, codes: Codes, trail_codes: Codes, count: int, times: Times | None) -> _Walk:
         rows, offsets = group_rows(trail_codes, count)
         keys = None if times is None else times.keys
         tied = "ties"
@@ -200,14 +222,19 @@ class Log:
             tied = "ties backward"
         nodes, ties = order_in_time(rows, offsets, keys, codes)
         pauses = None if times is None else self.time.pauses(times, rows)
-        kept, offsets, cut_from = cut(nodes, offsets, pauses)
+        kept, bounds, cut_from = cut(nodes, offsets, pauses)
         counters = {tied: ties, "empty": 0 if kept is None else int(np.count_nonzero(~kept))}
-        if kept is not None:
-            nodes, rows = nodes[kept], rows[kept]
-        return nodes, rows, offsets, cut_from, counters
+        if kept is None:
+            return _Walk(nodes, rows, bounds, cut_from, None, counters)
+        after = np.flatnonzero(kept)[bounds[1:] - 1] + 1
+        ended = after == offsets[cut_from + 1]  # else an empty cell follows, perhaps after a pause
+        if pauses is not None:
+            ended |= np.append(pauses, True)[after]
+        return _Walk(nodes[kept], rows[kept], bounds, cut_from, ended, counters)
 
-    def _check_alike(self, table: Table, walks: list[Any]) -> None:
-        if not all(np.array_equal(a, b) for a, b in zip(walks[0][:3], walks[1][:3], strict=True)):
+    def _check_alike(self, table: Table, walks: list[_Walk]) -> None:
+        one, other = walks
+        if not (np.array_equal(one.rows, other.rows) and np.array_equal(one.offsets, other.offsets)):
             raise self.time.two_readings(table, "steps")
         self.notes.append(Note("dates_either_way", column=table.name(self.time.columns[0])))
 
@@ -219,20 +246,32 @@ class Log:
             self.notes += notes
         return self.names
 
-    def network(self, table: Table) -> Network:
+    def _steps(self, parts: Sequence[Part], table: Table, mapping: Codes) -> Steps:
         counters = self.counters
         names = self.names or {}
-        mapping, labels = self.label_index.in_order()
         ids = {names.get(table.name(column)) for column in self.trail}
-        labelled = [_Labelled(part, bool(counters["cut"]), bool(counters["text"])) for part in self.parts]
+        labelled = [_Labelled(part, bool(counters["cut"]), bool(counters["text"])) for part in parts]
         steps = trail_steps(with_types(labelled, set(names.values()) - ids, table), list(names.values()))
         if self.time.columns and not counters["two readings"]:
             steps = replace(steps, time=self._time_name(table))
         if counters["cut"] and self.trail:
             uncut = (ids.pop() if len(self.trail) == 1 else None) or _UNCUT
             steps = replace(steps, columns=tuple(dict.fromkeys([*steps.columns, uncut])), uncut_trail=uncut)
-        if not np.array_equal(mapping, np.arange(len(mapping))):
-            steps = steps.recode(mapping)
+        return steps if np.array_equal(mapping, np.arange(len(mapping))) else steps.recode(mapping)
+
+    def _visits(self, table: Table, mapping: Codes) -> Visits:
+        if not self.visits:
+            return Visits.unknown(Note("endings_on_spark"))
+        if self.until is not None and self.counters["two readings"]:
+            return Visits.unknown(Note("endings_need_dates"))
+        filtered = any(note.code == "rows_chosen" for note in table.notes)
+        notes = (Note("trails_end_at_kept_rows"),) if filtered else ()
+        return Visits(self._steps(self.visits, table, mapping), notes, self.until)
+
+    def network(self, table: Table) -> Network:
+        counters = self.counters
+        mapping, labels = self.label_index.in_order()
+        steps, visits = self._steps(self.parts, table, mapping), self._visits(table, mapping)
         attributes = self.node.describe(labels) | self.attribute_rows.attributes(len(labels), table, mapping)
         found = [
             Note("events_without_trail", events=counters["no trail"]),
@@ -247,7 +286,8 @@ class Log:
         files = (*table.files, *self.node.files)
         only = self.parts[0]
         counts = only.part.count(len(labels)) if isinstance(only, _Sessions) else steps.count(len(labels))
-        return Network(labels, counts, steps, attributes=attributes, files=files).with_notes(*notes)
+        network = Network(labels, counts, steps, attributes=attributes, visits=visits, files=files)
+        return network.with_notes(*notes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -262,6 +302,9 @@ class _Sessions(View):
         if name == _SESSION:
             return replace(self.part, ids=session_labels(self.ids, self.cut_from)).column("trail")
         return self.part.column(name)
+
+    def visits(self) -> _Sessions:
+        return replace(self, part=self.part.visits())
 
 
 _SESSION = "\0session"

@@ -36,6 +36,7 @@ from trailwise.network.labels import encode, locate, only_used
 from trailwise.network.network import Network
 from trailwise.network.steps import Covariates
 from trailwise.network.trails import Trails
+from trailwise.network.visits import Visits
 
 
 def read_paths(
@@ -222,8 +223,10 @@ def _network(
     (nodes,), labels = with_common_labels([encode(paths.cells)], table)
     offsets = paths.offsets
     notes = list(table.notes)
+    skipped_codes = [] if skip is None else [code for code in locate(listed(skip), labels) if code >= 0]
+    cut_off = _fill_the_width(paths, nodes, skipped_codes)
     if skip is not None:
-        skipped = np.isin(nodes, [code for code in locate(listed(skip), labels) if code >= 0])
+        skipped = np.isin(nodes, skipped_codes)
         notes.append(Note("visits_skipped", visits=np.count_nonzero(skipped), skip=skip))
         nodes, offsets = nodes[~skipped], offsets_of(~skipped)[offsets]
     if back is None and skip is None and locate(["<"], labels)[0] >= 0:
@@ -233,14 +236,15 @@ def _network(
 
     kept, offsets, path_codes = cut(nodes, offsets)
     nodes = nodes if kept is None else nodes[kept]
-    origins = None
+    ended = (np.diff(path_codes, append=-1) != 0) & ~cut_off[path_codes]
+    origins = shown = None
     if back is not None and (button := int(locate([back], labels)[0])) >= 0:
         visits = nodes != button
-        origins = _origins(visits, offsets)
+        origins, shown = _follow_back_clicks(visits, offsets)
         notes.append(Note("back_clicks", clicks=np.count_nonzero(~visits)))
         nodes = nodes[visits]
         _, offsets, left = cut(nodes, offsets_of(visits)[offsets])
-        path_codes = path_codes[left]
+        path_codes, ended = path_codes[left], ended[left]
     if len(labels) and (skip is not None or origins is not None):
         (nodes,), labels = only_used([nodes], labels)
 
@@ -253,11 +257,28 @@ def _network(
         None if weights is None else weights[path_codes],
         origins,
         Covariates({name: table[old] for old, name in names.items()}, rows),
+        ended,
+        shown,
     )
-    steps = trail_steps(with_types([part], names.values(), table), list(names.values()))
-    network = Network(labels, part.count(len(labels)), steps, files=table.files)
+    steps, each_visit = (
+        trail_steps(with_types([one], names.values(), table), list(names.values()))
+        for one in (part, part.visits())
+    )
+    cautions = (Note("paths_fill_width", paths=np.count_nonzero(cut_off)),) if cut_off.any() else ()
+    counts = part.count(len(labels))
+    network = Network(labels, counts, steps, visits=Visits(each_visit, cautions), files=table.files)
     notes += [*renamed, *node_notes(len(labels), len(nodes), {})]
     return check_steps(network.with_notes(*notes), "Check sep=.")
+
+
+def _fill_the_width(paths: Sequences, nodes: Codes, skipped_codes: Sequence[int]) -> Mask:
+    """The paths that reach the last column of a table. Lists padded to one length are a table too."""
+    lengths = np.diff(paths.offsets)
+    if len(nodes) and (lengths == lengths[0]).all():
+        lasts = nodes[paths.offsets[1:] - 1]
+        if paths.wide or lasts.min() < 0:
+            return np.asarray((lasts >= 0) & ~np.isin(lasts, skipped_codes))
+    return np.zeros(len(lengths), bool)
 
 
 def _inner_gaps(nodes: Codes, offsets: Offsets) -> int:
@@ -268,9 +289,10 @@ def _inner_gaps(nodes: Codes, offsets: Offsets) -> int:
 
 
 @kernel
-def _origins(visits: Mask, offsets: Offsets) -> Offsets:
-    """The visit that each is reached from. What is not a visit is a back click, which stops at the start."""
+def _follow_back_clicks(visits: Mask, offsets: Offsets) -> tuple[Offsets, Offsets]:
+    """`Trails.origins` and `Trails.shown`. What is not a visit is a back click, which stops at the start."""
     origins, size = np.empty(len(visits), np.int64), 0
+    shown, moves = np.empty(len(visits), np.int64), 0
     for trail in range(len(offsets) - 1):
         here = -1
         for p in range(offsets[trail], offsets[trail + 1]):
@@ -279,4 +301,8 @@ def _origins(visits: Mask, offsets: Offsets) -> Offsets:
                 size += 1
             elif here >= 0 and origins[here] >= 0:
                 here = origins[here]
-    return origins[:size]
+            else:
+                continue
+            shown[moves] = here
+            moves += 1
+    return origins[:size], shown[:moves]

@@ -39,6 +39,7 @@ class Sequences:
 
     cells: Column
     offsets: Offsets
+    wide: bool = False  # from a table, whose width may have cut paths off
 
     @classmethod
     def from_lists(cls, lists: pa.Array) -> Sequences:
@@ -47,7 +48,8 @@ class Sequences:
 
 def from_python(paths: Iterable[Any], sep: str | None) -> Sequences:
     if isinstance(paths, np.ndarray) and paths.ndim == 2:
-        return Sequences(as_column(np.asarray(paths).ravel()), np.arange(len(paths) + 1) * paths.shape[1])
+        offsets = np.arange(len(paths) + 1) * paths.shape[1]
+        return Sequences(as_column(np.asarray(paths).ravel()), offsets, wide=True)
     rows = list(paths)
     if rows and all(isinstance(row, str) for row in rows):
         return from_column(pa.array(rows), sep)
@@ -85,7 +87,7 @@ def from_wide(table: Table, columns: Sequence[str]) -> Sequences:
     parts = [pa.table({"cell": decoded(table[name])}) for name in columns]
     cells = as_arrow(concatenated(parts)["cell"])
     by_row = np.arange(len(cells)).reshape(len(columns), table.size).T.ravel()
-    return Sequences(cells.take(by_row), np.arange(table.size + 1) * len(columns))
+    return Sequences(cells.take(by_row), np.arange(table.size + 1) * len(columns), wide=True)
 
 
 def has_header(path: Path, request: Request) -> bool:

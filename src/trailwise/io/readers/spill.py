@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
@@ -16,6 +16,7 @@ from trailwise.core.database import connect
 from trailwise.core.ordering import group_rows
 from trailwise.io.spill_file import Spilled, SpillFile
 from trailwise.io.table import Name, Table, common_schema, conform, stack
+from trailwise.network.steps import Part
 
 MEMORY = 640 << 20  # bytes of columns that are read in one piece
 PART = 96 << 20
@@ -100,6 +101,8 @@ class SpilledPart:
 
     spilled: Spilled[Any]
     size: int
+    view: Callable[[Any], Part] | None = None  # of what is on disk
 
     def column(self, name: str) -> pa.Array:
-        return self.spilled.get().column(name)
+        part = self.spilled.get()
+        return (part if self.view is None else self.view(part)).column(name)

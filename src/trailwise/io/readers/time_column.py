@@ -33,6 +33,7 @@ from trailwise.core.notes import Note
 from trailwise.io.numbers import is_numeric, to_numbers, without_missing
 from trailwise.io.table import Name, Table, find_name
 from trailwise.io.times import INSTANT, ZONES, TimeText, formatted_instants, iso_instants
+from trailwise.network.steps import ticks_a_second
 
 TimeUnit = Literal["s", "ms", "us", "ns", "min", "h", "d", "excel"]
 
@@ -129,23 +130,31 @@ class TimeColumn:
         """Which of the ordered rows come more than `gap` after the row before."""
         if self.gap is None:
             return None
-        numbers, bare = times.numbers[rows], is_number(times.values)
+        numbers = times.numbers[rows]
+        return np.asarray(np.diff(numbers, prepend=numbers[:1]) > self._gap_in(times))
+
+    def gap_before_end(self, times: Times, rows: Index) -> float:
+        """The time `gap` before the latest of these rows, in the unit of `Steps.times`."""
+        ticks = times.numbers[rows].max() - self._gap_in(times)
+        return float(ticks / ticks_a_second(times.values.type))
+
+    def _gap_in(self, times: Times) -> Any:
+        """The gap in the unit of `times.numbers`."""
+        bare = is_number(times.values)
         if bare and isinstance(self.gap, timedelta):
-            size = abs(float(numbers[0])) if len(numbers) else 0
+            size = abs(float(pc.max(times.values).as_py() or 0))
             guess = next((unit for unit, low, high in _LIKELY if low < size < high), "s")
             raise TrailwiseError(
                 f"The times are bare numbers, so gap= needs their unit: add time_unit={guess!r} "
                 f"(one of {', '.join(_MICROS)}), or give gap as a number in that unit."
             )
         if bare:
-            limit = self.gap
-        elif isinstance(self.gap, timedelta):
-            limit = self.gap // pd.Timedelta(1, times.values.type.unit)
-        elif self.unit is not None:
-            limit = self.gap * _MICROS[self.unit] / _MICROS[times.values.type.unit]
-        else:
-            raise TrailwiseError(f"gap={self.gap:g} needs a unit, as in gap='{self.gap:g}min'.")
-        return np.asarray(np.diff(numbers, prepend=numbers[:1]) > limit)
+            return self.gap
+        if isinstance(self.gap, timedelta):
+            return self.gap // pd.Timedelta(1, times.values.type.unit)
+        if self.unit is not None:
+            return self.gap * _MICROS[self.unit] / _MICROS[times.values.type.unit]
+        raise TrailwiseError(f"gap={self.gap:g} needs a unit, as in gap='{self.gap:g}min'.")
 
     def _native(self, values: Column, table: Table) -> pa.Array:
         kind = values.type
