@@ -15,6 +15,7 @@ from trailwise.hypotheses.recipes.by_step import back, mixed
 from trailwise.hypotheses.recipes.categories import between, different, same
 from trailwise.hypotheses.recipes.content import scent, similar
 from trailwise.hypotheses.recipes.given import from_edges, from_function, from_matrix
+from trailwise.hypotheses.recipes.history import closure, reciprocate, repeat, revisit
 from trailwise.hypotheses.recipes.numbers import away_from, close, higher, lower, toward
 from trailwise.hypotheses.recipes.places import central, near, radiation
 from trailwise.hypotheses.recipes.routes import cost, hops
@@ -67,6 +68,7 @@ __all__ = [
     "between",
     "central",
     "close",
+    "closure",
     "compare",
     "cost",
     "different",
@@ -96,6 +98,9 @@ __all__ = [
     "read_matrix",
     "read_memberships",
     "read_paths",
+    "reciprocate",
+    "repeat",
+    "revisit",
     "run_study",
     "same",
     "scent",

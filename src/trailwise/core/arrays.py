@@ -110,6 +110,16 @@ class Csr:
             own.eliminate_zeros()
         return cls(own.indptr.astype(np.int64), as_codes(own.indices), as_floats(own.data), own.shape[1])
 
+    @classmethod
+    def stacked(cls, matrices: list[Csr]) -> Csr:
+        """The rows of each matrix, below those of the one before."""
+        return cls(
+            offsets_of(np.concatenate([np.empty(0, np.int64), *(one.lengths for one in matrices)])),
+            np.concatenate([np.empty(0, np.int32), *(one.columns for one in matrices)]),
+            np.concatenate([np.empty(0), *(one.values for one in matrices)]),
+            max((one.width for one in matrices), default=0),
+        )
+
     def to_scipy(self) -> csr_array[np.float64, tuple[int, int]]:
         from scipy.sparse import csr_array
 

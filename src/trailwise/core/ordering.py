@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
+
 import numpy as np
 
-from trailwise.core.arrays import CHUNK, Codes, Offsets, offsets_of
+from trailwise.core.arrays import CHUNK, Codes, Index, Mask, Offsets, offsets_of
 from trailwise.core.runtime import kernel, parallel, spans, thread_count
 
 _SAMPLE = 20_000
@@ -30,6 +33,41 @@ def group_rows(groups: Codes, count: int) -> tuple[Codes, Offsets]:
     rows = np.empty(offsets[-1], np.int32)
     scatter(rows)
     return rows, offsets
+
+
+def sorted_by(keys: Sequence[Index]) -> Index:
+    """The rows by the first key, then the second, and so on, and then in file order. Keys are from -1 up."""
+    size, sizes = len(keys[0]), [int(key.max(initial=0)) + 2 for key in keys]
+    bits = size.bit_length()
+    if math.prod(sizes) << bits >= 2**63:
+        order = sorted_by(keys[1:])
+        return order[sorted_by([keys[0][order]])]
+    packed = np.zeros(size, np.int64)  # sorting numbers is several times as quick as finding their order
+    for key, width in zip(keys, sizes, strict=True):
+        packed *= width
+        packed += key
+    packed <<= bits
+    packed += np.arange(size)
+    packed.sort()
+    packed &= (1 << bits) - 1
+    return packed
+
+
+def first_of_runs(keys: Sequence[Index], order: Index) -> Mask:
+    """By place in the order, whether some key differs from that of the row before."""
+    firsts: Mask = np.arange(len(order)) == 0
+    for key in keys:
+        ordered = key.take(order)
+        firsts[1:] |= ordered[1:] != ordered[:-1]
+    return firsts
+
+
+def combinations_of(keys: Sequence[Index]) -> tuple[Codes, Index]:
+    """A number for each row's combination of keys, in their order; and one row with each."""
+    order = sorted_by(keys)
+    firsts, codes = first_of_runs(keys, order), np.empty(len(order), np.int32)
+    codes[order] = np.cumsum(firsts, dtype=np.int32) - 1
+    return codes, order[firsts]
 
 
 def runs_backward(rows: Codes, groups: Codes, times: Offsets) -> bool:

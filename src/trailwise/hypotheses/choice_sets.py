@@ -72,6 +72,10 @@ class ChoiceSets(ABC):
     def totals(self, weights: Weights, rows: Codes) -> Floats:
         """Each row's sum over its possible targets. Only those of `rows` need be right."""
 
+    @abstractmethod
+    def samples(self, rows: Codes) -> Samples:
+        """These rows, which ascend, each over its possible targets."""
+
     def blocks(self, weights: Weights, rows: Codes) -> Iterator[tuple[Codes, Csr]]:
         """Every tabulated weight above 0 of these rows, some rows at a time, in bounded memory."""
         return weights.blocks(rows, self.excluded[rows], self.size)
@@ -90,7 +94,6 @@ class AllNodes(ChoiceSets):
         return totals
 
     def samples(self, rows: Codes) -> Samples:
-        """These rows, over all nodes."""
         return Samples.one(rows, self.excluded.take(rows), *self._each_node_once)
 
     @cached_property
@@ -106,6 +109,11 @@ class Links(ChoiceSets):
     @cached_property
     def sizes(self) -> Floats:
         return as_floats(self.links.lengths[self.sources])
+
+    def samples(self, rows: Codes) -> Samples:
+        links, offsets = self.links, np.searchsorted(self.sources[rows], np.arange(self.size + 1))
+        none = np.full(len(rows), -1, np.int32)
+        return Samples(rows, none, offsets, links.columns, np.ones(links.size), links.offsets)
 
     def tabulate(self, weights: Weights) -> Weights:
         return Listed(self.links.with_values(weights.on(self.links)))
@@ -139,6 +147,8 @@ class LinksInContext(Links):
             cells = weights.matrix.take(rows)
             linked = self.links.at(self.sources[rows][cells.rows], cells.columns)
             totals[rows] = cells.row_sums(cells.values * linked)
+        elif weights.direct_totals:
+            totals[rows] = weights.totals(self.samples(rows))
         elif len(rows):
             totals = self.sums(lambda values: [values], [weights], rows)[0]
         return totals

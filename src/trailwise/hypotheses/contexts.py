@@ -1,4 +1,4 @@
-"""What a belief may depend on besides a step's source: an earlier node, a goal, or a group."""
+"""What a belief may depend on besides a step's source: an earlier node, a goal, a group, or all its past."""
 
 from __future__ import annotations
 
@@ -44,6 +44,17 @@ class Before(Context):
                 "Read the data with read_events or read_paths."
             )
         return np.concatenate([codes_in(part, before(self.lag)) for part in network.stored_steps.parts])
+
+
+@dataclass(frozen=True)
+class Step(Context):
+    """The step itself, since no two have the same history."""
+
+    def codes(self, network: Network) -> Codes:
+        return np.arange(network.stored_steps.size, dtype=np.int32)
+
+
+STEP = Step()
 
 
 @dataclass(frozen=True)

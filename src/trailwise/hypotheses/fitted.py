@@ -12,12 +12,14 @@ from trailwise.core.arrays import Codes, Csr, Floats, Index, as_codes
 from trailwise.core.notes import Note
 from trailwise.core.runtime import spans
 from trailwise.hypotheses.binding import Binding
+from trailwise.hypotheses.choice_sets import ChoiceSets
 from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.observations import Observations
 from trailwise.hypotheses.terms import Scorer, target_values
 from trailwise.hypotheses.weights.algebra import product
-from trailwise.hypotheses.weights.base import Samples, Weights, joint_classes
+from trailwise.hypotheses.weights.base import Samples, Weights, classes_of, joint_classes
 from trailwise.hypotheses.weights.forms import Grouped
+from trailwise.hypotheses.weights.spells import Timed, classes_without_past, layers_of, totals_in_pieces
 from trailwise.network.labels import locate
 from trailwise.network.network import Network
 
@@ -84,7 +86,9 @@ class Fitted(Hypothesis):
             by_target = np.nan_to_num(np.exp(logs - np.nanmax(logs)))
             weights: Weights = Grouped.toward(by_target).lift(scored.choices.sources)
             if pairs := [(coefficient, scorer(scored)) for coefficient, alone, scorer in terms if not alone]:
-                weights = product(_LogLinear(pairs).shifted_for(scored), weights)
+                weights = product(
+                    _LogLinear(pairs, scored.choices if scored.context else None).shifted_for(scored), weights
+                )
             return (
                 _WithoutLoops(weights, scored.choices.sources)
                 if scored.choices.loops > self.loops
@@ -100,7 +104,31 @@ class Fitted(Hypothesis):
 @dataclass(frozen=True, eq=False)
 class _LogLinear(Weights):
     terms: Sequence[tuple[float, Weights]]
+    in_context: ChoiceSets | None = None  # if the rows are not the nodes
     shifts: Floats | None = None  # by row, taken off the logarithms
+
+    @property
+    def direct_totals(self) -> bool:  # type: ignore[override]
+        return bool(self.in_context) and self.shifts is None and any(x.sparse for _, x in self.terms)
+
+    def totals(self, samples: Samples) -> Floats:
+        if not self.direct_totals:
+            return super().totals(samples)
+        past = next((x for _, x in self.terms if isinstance(x, Timed)), None)
+        return totals_in_pieces(self._corrected_totals, samples, past)
+
+    def _corrected_totals(self, samples: Samples) -> Floats:
+        """The totals without the sparse terms, which many rows share, and what those terms add."""
+        assert self.in_context
+        beta, terms = np.array([b for b, _ in self.terms]), [x for _, x in self.terms]
+        classes = classes_without_past(terms, samples.rows, samples.sample_of)[0]
+        layers = layers_of(terms, samples, classes)
+        firsts, base_of = np.unique(classes_of(classes, samples.excluded), True, True)[1:]
+        base = [(b, x) for b, x in self.terms if not x.sparse] or [(0.0, self.in_context.ones)]
+        totals = _LogLinear(base).totals(samples.of_rows(firsts))[base_of]
+        for layer in layers:
+            totals += layer.spells.forward(layer.weights(beta)[1] * layer.spells.mass)
+        return totals
 
     def logs(self, rows: Index, targets: Index) -> Floats:
         return np.asarray(sum(coefficient * x.at(rows, targets) for coefficient, x in self.terms))
@@ -129,7 +157,8 @@ class _LogLinear(Weights):
             shifts[rows[span]] = np.fmax.reduce(
                 np.where(possible, self.logs(some, nodes[None, :]), -np.inf), axis=1
             )
-        return replace(self, shifts=np.where(np.isfinite(shifts) & (np.abs(shifts) > 30), shifts, 0))
+        needed = np.isfinite(shifts) & (np.abs(shifts) > 30)
+        return replace(self, shifts=np.where(needed, shifts, 0)) if needed.any() else self
 
     def row_classes(self) -> Index | None:
         shifts = [] if self.shifts is None else [self.shifts]

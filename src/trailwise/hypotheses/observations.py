@@ -8,11 +8,11 @@ from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 
 from trailwise.core.arrays import Codes, Csr, Floats, Mask, Offsets, as_codes
 from trailwise.core.errors import TrailwiseError, check_choice, examples
 from trailwise.core.notes import Note
+from trailwise.core.ordering import combinations_of
 from trailwise.hypotheses.choice_sets import ChoiceSets
 from trailwise.hypotheses.contexts import Context
 from trailwise.network.network import Network
@@ -79,11 +79,7 @@ class Observations:
         network, parts = self.network, self.network.stored_steps.parts
         sources, targets = (np.concatenate([codes_in(p, end) for p in parts]) for end in ("source", "target"))
         codes_of = {context: context.codes(network) for context in contexts}
-        rows = sources.astype(np.int64)
-        for codes in codes_of.values():
-            rows = pd.factorize(rows * (int(codes.max()) + 2) + codes + 1, sort=True)[0]
-        example = np.empty(rows.max() + 1, np.int64)  # one step of each row
-        example[rows] = np.arange(len(rows))
+        rows, example = combinations_of([sources, *codes_of.values()])
         amounts = np.concatenate([counts_in(part) for part in parts])
         shape = len(example), network.size
         counts = Csr.from_pairs(rows, targets, None if (amounts == 1).all() else amounts, shape)
@@ -93,7 +89,7 @@ class Observations:
             choices=choices,
             counts=counts.select(self.counts.find(choices.sources[counts.rows], counts.columns) >= 0),
             context={context: codes[example] for context, codes in codes_of.items()},
-            step_rows=as_codes(rows),
+            step_rows=rows,
         )
 
     def by_node(self) -> Observations:

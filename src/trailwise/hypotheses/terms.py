@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from trailwise.core.arrays import Floats, Index
+from trailwise.core.arrays import Codes, Csr, Floats, Index, ratio
 from trailwise.hypotheses.belief import Belief
 from trailwise.hypotheses.observations import Observations
 from trailwise.hypotheses.weights.base import Weights, joint_classes
@@ -42,6 +42,8 @@ class Term:
 
         def of_pairs(scored: Observations) -> Weights:
             belief = Belief(scored, scorer(scored))
+            if scored.context and belief.weights.sparse:  # 0 throughout a row is as good as ln 2
+                return Transformed(belief.weights, np.log1p, ratio(scored.choices.sizes, belief.totals))
             return Transformed(belief.probabilities, np.log1p, scored.choices.sizes)
 
         def of_targets(scored: Observations) -> Weights:
@@ -59,15 +61,30 @@ def target_values(values: Weights, size: int) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Transformed(Weights):
-    """A function of other values, each times a factor for its row if there are such."""
+    """A function of other values, each times a factor for its row if there are such.
+
+    Of sparse values, it must keep 0 at 0.
+    """
 
     inner: Weights
     function: Callable[[Floats], Floats]
     factors: Floats | None = None
 
+    @property
+    def sparse(self) -> bool:  # type: ignore[override]
+        return self.inner.sparse
+
     def at(self, rows: Index, targets: Index) -> Floats:
         values = self.inner.at(rows, targets)
         return self.function(values if self.factors is None else values * self.factors[rows])
+
+    def blocks(self, rows: Codes, excluded: Codes, size: int) -> Iterator[tuple[Codes, Csr]]:
+        if not self.sparse:
+            yield from super().blocks(rows, excluded, size)
+            return
+        for found, cells in self.inner.blocks(rows, excluded, size):
+            values = cells.values if self.factors is None else cells.values * self.factors[found][cells.rows]
+            yield found, cells.with_values(self.function(values))
 
     def row_classes(self) -> Index | None:
         own = self.inner.row_classes()

@@ -44,7 +44,7 @@ def abstract(network: Network, name: str) -> Network:
         network,
         labels=labels,
         counts=Csr.from_matrix(indicator.T @ counts.to_scipy() @ indicator),
-        stored_steps=_among_categories(_CategorySteps, members, network.stored_steps),
+        stored_steps=_among_categories(CategorySteps, members, network.stored_steps),
         visits=network.visits.then(partial(_among_categories, _CategoryVisits, members)),
         singletons=None,
         attributes={key: value for key, value in shared.items() if value is not None}
@@ -56,7 +56,7 @@ def abstract(network: Network, name: str) -> Network:
     ).with_notes(*notes)
 
 
-def _among_categories(kind: type[_CategorySteps], members: Csr, steps: Steps) -> Steps:
+def _among_categories(kind: type[CategorySteps], members: Csr, steps: Steps) -> Steps:
     return replace(steps, parts=tuple(kind(part, members, steps.node_columns) for part in steps.parts))
 
 
@@ -71,7 +71,7 @@ def _shared(attribute: Attribute, members: Csr) -> Attribute | None:
 
 
 @dataclass(frozen=True, eq=False)
-class _CategorySteps:
+class CategorySteps:
     """Each step once for every pair of a category of its source and a category of its target."""
 
     part: Part
@@ -101,7 +101,7 @@ class _CategorySteps:
         return Taken(Recoded(self.part, only, self.node_columns), pa.array(rows)).column(name)
 
 
-class _CategoryVisits(_CategorySteps):
+class _CategoryVisits(CategorySteps):
     """A visit counts once in each category of its node, so the categories of its target share that count."""
 
     def _categories(self, targets: Codes) -> Offsets:

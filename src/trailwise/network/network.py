@@ -496,6 +496,11 @@ class Network(Public):
         (old, new), united = unite([self.labels, labels])
         return self if len(united) == self.size else self._recoded(old, united), new
 
+    def with_some_steps(self, kept: Mask) -> Network:
+        """A sample of the steps, for a model. It is otherwise the same network."""
+        steps = self.stored_steps.take(kept)
+        return replace(self, counts=steps.count(self.size), stored_steps=steps)
+
     def _with_steps(self, steps: Steps, counts: Csr, singletons: Steps | None, visits: Visits) -> Network:
         directed = self.directed or not np.array_equal(counts.at(counts.columns, counts.rows), counts.values)
         whole = self.unfiltered_counts or self.counts

@@ -6,6 +6,7 @@ A part gives one column at a time, on demand, and never cuts a trail or a group 
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol
@@ -22,6 +23,11 @@ TRAIL_COLUMNS = ("trail", "position", "length", "first", "last")
 TIME = "\0time"  # the hidden column of a log's times: that of the source's visit
 TARGET_TIME = "\0target time"
 EXIT = "\0exit"  # of visits: whether the trail ended there, or null if it was cut off
+_PERSON = re.compile(
+    r"(user|visitor|customer|person|participant|respondent|patient|student|player|rider|listener)"
+    r"[\W_]*(id|name|hash|key)?|(client|member|account|subject|reader)[\W_]*id|uid",
+    re.IGNORECASE,
+)
 
 
 def before(lag: int) -> str:
@@ -134,6 +140,10 @@ class Taken:
         return whole.filter(self.rows) if self.rows.type == pa.bool_() else whole.take(self.rows)
 
 
+class Chosen(Taken):
+    """The steps that a condition keeps. The others are still their history."""
+
+
 @dataclass(frozen=True, eq=False)
 class View:
     """The rows of another part. A subclass changes some of the columns."""
@@ -161,6 +171,8 @@ class Recoded(View):
 
 class Moves(View):
     """A part without self-steps. The history of a step leaves them out too."""
+
+    part: Taken
 
     def column(self, name: str) -> pa.Array:
         return self.part.column(PastStays(name) if lag_of(name) and type(name) is str else name)
@@ -193,6 +205,13 @@ class Steps:
         return ("source", "target", "first", "last") if self.trails else ("source", "target")
 
     @property
+    def persons(self) -> list[str]:
+        """The columns that may say whose step it is. In a membership group, the persons are the nodes."""
+        if self.unit and not self.trails:
+            return []
+        return [*filter(_PERSON.fullmatch, self.columns), *filter(None, [self.uncut_trail])]
+
+    @property
     def dated(self) -> bool:
         """Whether `times` are seconds, and not bare numbers of an unknown unit."""
         return self.time is not None and pa.types.is_temporal(self.parts[0].column(self.time).type)
@@ -212,7 +231,7 @@ class Steps:
 
     def take(self, rows: Index | Mask) -> Steps:
         """The steps marked in a mask, or at ascending positions."""
-        parts = (Taken(part, pa.array(_within(rows, place))) for part, place in self.placed())
+        parts = (Chosen(part, pa.array(_within(rows, place))) for part, place in self.placed())
         return replace(self, parts=tuple(parts))
 
     def without_loops(self) -> Steps:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trailwise.core.arrays import Codes, Csr, Floats, Index, as_codes, offsets_of
+from trailwise.core.arrays import Codes, Csr, Floats, Index, as_codes
 from trailwise.core.errors import TrailwiseError
 from trailwise.hypotheses.belief import Belief
 from trailwise.hypotheses.weights.base import Weights, classes_of
@@ -76,14 +76,4 @@ def _listed(pooled: _Pooled, rows: Codes) -> Csr:
             )
     place = np.full(len(pooled.sources), -1)
     place[np.concatenate([rows[:0], *(found for found, _ in blocks)])] = np.arange(len(rows))
-    return stacked([cells for _, cells in blocks]).take(place)
-
-
-def stacked(tables: list[Csr]) -> Csr:
-    """The rows of each table, below those of the one before."""
-    return Csr(
-        offsets_of(np.concatenate([np.empty(0, np.int64), *(table.lengths for table in tables)])),
-        np.concatenate([np.empty(0, np.int32), *(table.columns for table in tables)]),
-        np.concatenate([np.empty(0), *(table.values for table in tables)]),
-        max((table.width for table in tables), default=0),
-    )
+    return Csr.stacked([cells for _, cells in blocks]).take(place)

@@ -21,7 +21,7 @@ from trailwise.hypotheses.text import as_hypothesis
 from trailwise.io.readers.trails import from_codes
 from trailwise.methods import inputs
 from trailwise.network.network import Network
-from trailwise.simulate.draw_tables import DrawTable, stacked
+from trailwise.simulate.draw_tables import DrawTable
 
 MAX_VISITS = 500_000_000
 _STREAM = 0x77616C6B  # or the walks would repeat the numbers that others draw from the same seed
@@ -176,7 +176,7 @@ def _tables(
         bounds[-1] = 1.0  # rounding must leave nothing over for back()
     rows, pools = (offsets_of([getattr(t, name).height for t in tables]) for name in ("weights", "pools"))
     row_of = as_codes([table.row_of + first for table, first in zip(tables, rows, strict=False)])
-    cells, members = stacked([table.weights for table in tables]), stacked([table.pools for table in tables])
+    cells, members = (Csr.stacked([getattr(t, name) for t in tables]) for name in ("weights", "pools"))
     pool = as_codes(cells.columns + np.repeat(pools[:-1], [table.weights.size for table in tables]))
     if observations.choices.links is not None:  # every pool is one node
         pool, members = cells.columns, Csr.from_codes(np.empty(0, np.int32), 0)

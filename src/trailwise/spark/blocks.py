@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from trailwise.core.arrays import Csr, Floats
-from trailwise.hypotheses.contexts import Before, Context, Groups
+from trailwise.hypotheses.contexts import STEP, Before, Context, Groups
 from trailwise.hypotheses.observations import Observations
 from trailwise.methods.blocks import observations_of
 from trailwise.network.network import Network
@@ -55,6 +55,11 @@ class SparkBlocks:
         steps = self.summary.stored_steps
         if isinstance(context, Before):
             return [before(context.lag)] if steps.trails else []
+        if context == STEP:
+            raise refusal(
+                "History (revisit, repeat, reciprocate or closure)",
+                "Read a sample of whole persons locally, from frame.where(...).toArrow()",
+            )
         if not isinstance(context, Groups):
             raise refusal("scent(goal=)", "Read a sample of the trails locally, or state a need=")
         if context.soft:

@@ -25,17 +25,12 @@ from trailwise.hypotheses.observations import Observations
 from trailwise.network import query
 from trailwise.network.labels import encode
 from trailwise.network.network import Network
-from trailwise.network.steps import Part, Steps, codes_in, counts_in
+from trailwise.network.steps import Part, codes_in, counts_in
 
 NODE = "source"  # the unit where steps come in no trails or groups
 BLOCKS = "50 * (position - 1) // length"  # the n-th fiftieths of all trails make one unit
 ENOUGH_UNITS = 10
 _LONG_TRAIL = 100  # steps
-_PERSON = re.compile(
-    r"(user|visitor|customer|person|participant|respondent|patient|student|player|rider|listener)"
-    r"[\W_]*(id|name|hash|key)?|(client|member|account|subject|reader)[\W_]*id|uid",
-    re.IGNORECASE,
-)
 POOLS = 1_048_573  # a prime, so that ids with a pattern still spread over all pools
 _IN_ORDER = np.empty(0, np.int32)
 
@@ -53,7 +48,7 @@ def resolve_unit(network: Network, unit: str | None, gather: Gather | None = Non
             return query.find_column(network, unit) or unit
         return query.need_column(network, unit)
     steps = network.stored_steps
-    candidates = [*_persons(steps), *filter(None, [steps.unit])]
+    candidates = [*steps.persons, *filter(None, [steps.unit])]
     if not candidates:
         return NODE
     if steps.trails:
@@ -68,17 +63,10 @@ def resolve_unit(network: Network, unit: str | None, gather: Gather | None = Non
 
 def unit_notes(network: Network, asked: str | None, unit: str) -> list[Note]:
     """A warning where the steps name persons, and the default could not take them for its units."""
-    persons = _persons(network.stored_steps)
+    persons = network.stored_steps.persons
     if asked is None and persons and unit not in persons:
         return [Note("persons_unused", column=persons[0], least=ENOUGH_UNITS)]
     return []
-
-
-def _persons(steps: Steps) -> list[str]:
-    """The columns that may say whose step it is. In a membership group, the persons are the nodes."""
-    if steps.unit and not steps.trails:
-        return []
-    return [*filter(_PERSON.fullmatch, steps.columns), *filter(None, [steps.uncut_trail])]
 
 
 def _some_units(unit: str, network: Network) -> set[int] | None:

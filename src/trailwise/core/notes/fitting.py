@@ -22,6 +22,8 @@ WORDING: dict[str, str] = {
     "estimate includes that.",
     "alternatives_sampled": "All pairs of nodes are too many, so the targets are sampled. The intervals "
     "allow for that; the gains, the log likelihood and the popularity are approximate.",
+    "steps_sampled": "The steps and their pasts are too many, so a random {share:percent} of the steps is "
+    "scored, each with its whole history. The intervals allow for that.",
     "no_effect_size": "Its term is ln(1 + belief / chance), whose coefficient has no plainer effect.",
     "no_scale": "It has no scale, since the steps do not fall with it.",
     "nodes_not_fitted": "The fit did not know {nodes:count node}, which get an average popularity.",

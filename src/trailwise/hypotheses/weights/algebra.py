@@ -58,6 +58,18 @@ class _Combined(Weights):
     def parts(self) -> tuple[Weights, ...]:
         raise NotImplementedError
 
+    @property
+    def sparse(self) -> bool:  # type: ignore[override]
+        return any(part.sparse for part in self.parts)
+
+    def blocks(self, rows: Codes, excluded: Codes, size: int) -> Iterator[tuple[Codes, Csr]]:
+        if not self.sparse:
+            yield from super().blocks(rows, excluded, size)
+            return
+        for found, cells in next(part for part in self.parts if part.sparse).blocks(rows, excluded, size):
+            values = self.at(found[cells.rows], cells.columns)
+            yield found, cells.with_values(values).select(values > 0)
+
     @cached_property
     def _classes(self) -> tuple[Index | None, Index | None]:
         return joint_classes(p.row_classes() for p in self.parts), joint_classes(
@@ -104,10 +116,18 @@ class Product(_Combined):
     def _rest(self) -> Weights:
         return self.factors[0] if len(self.factors) == 2 else Product(self.factors[:-1])
 
-    def totals(self, samples: Samples) -> Floats:
+    @property
+    def _by_target(self) -> Floats | None:
         last = self.factors[-1]
-        if isinstance(last, Grouped) and last.flat:
-            return self._rest.totals(samples.weighted(last.value))
+        return last.value if isinstance(last, Grouped) and last.flat else None
+
+    @property
+    def direct_totals(self) -> bool:  # type: ignore[override]
+        return self.sparse or (self._by_target is not None and self._rest.direct_totals)
+
+    def totals(self, samples: Samples) -> Floats:
+        if self._by_target is not None:
+            return self._rest.totals(samples.weighted(self._by_target))
         return super().totals(samples)
 
 

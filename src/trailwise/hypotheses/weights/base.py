@@ -52,9 +52,41 @@ class Samples:
         """Whether it is one sample that has each of the nodes once."""
         return len(self.row_offsets) == 2 and len(self.targets) == nodes and bool((self.mass == 1).all())
 
-    def of_rows(self, chosen: Mask) -> Samples:
-        """Some of the rows of a single sample."""
-        return Samples.one(self.rows[chosen], self.excluded[chosen], self.targets, self.mass)
+    def of_rows(self, chosen: Mask | Index) -> Samples:
+        """Some of the rows: by a mask, or at ascending places."""
+        places = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+        offsets = np.searchsorted(places, self.row_offsets)
+        return replace(self, rows=self.rows[places], excluded=self.excluded[places], row_offsets=offsets)
+
+    @property
+    def sample_of(self) -> Codes:
+        """By row."""
+        return np.repeat(np.arange(len(self.row_offsets) - 1, dtype=np.int32), np.diff(self.row_offsets))
+
+    @property
+    def matrix(self) -> Csr:
+        """The mass from each sample to its targets, which must be sorted."""
+        return Csr(self.target_offsets, self.targets, self.mass, int(self.targets.max(initial=0)) + 1)
+
+    def cells_of(self, weights: Weights) -> Iterator[tuple[Index, Csr, Floats]]:
+        """Sparse weights, some rows at a time: their places here, their cells, and the mass of each cell."""
+        place_of, sample_of, mass = (
+            np.empty(self.rows.max(initial=0) + 1, np.int64),
+            self.sample_of,
+            self.matrix,
+        )
+        place_of[self.rows] = np.arange(len(self.rows))
+        plain = np.append(mass.values, 0) if self.is_every_node else None
+        for rows, cells in weights.blocks(self.rows, self.excluded, mass.width):
+            places = place_of[rows]
+            if plain is None:
+                yield places, cells, mass.at(sample_of[places][cells.rows], cells.columns)
+            else:
+                yield places, cells, plain.take(cells.columns, mode="clip")
+
+    @property
+    def is_every_node(self) -> bool:
+        return len(self.row_offsets) == 2 and np.array_equal(self.targets, np.arange(len(self.targets)))
 
     def weighted(self, by_node: Floats) -> Samples:
         return replace(self, mass=self.mass * by_node[self.targets])
@@ -67,6 +99,8 @@ class Weights(ABC):
     """
 
     binary = False  # every weight is 0 or 1
+    sparse = False  # a row has few weights other than 0, and `blocks` lists them without a sweep
+    direct_totals = False  # `totals` needs no pass over the pairs of a row and a target
 
     @abstractmethod
     def at(self, rows: Index, targets: Index) -> Floats:
@@ -105,6 +139,11 @@ class Weights(ABC):
 
     def totals(self, samples: Samples) -> Floats:
         """For each row asked, the sum of weight times mass over its sample's targets."""
+        if self.sparse:
+            totals = np.zeros(len(samples.rows))
+            for own, cells, mass in samples.cells_of(self):
+                totals[own] = cells.row_sums(cells.values * mass)
+            return totals
         heights, widths = np.diff(samples.row_offsets), np.diff(samples.target_offsets)
         if heights @ widths > _SMALL_SAMPLE * len(heights):
             return np.concatenate([sweep(lambda i, j: [self.at(i, j)], [self], s)[0] for s in samples.each()])
@@ -129,6 +168,13 @@ class Weights(ABC):
             share, total = mean[samples.rows], mass[samples.rows]
             some = share * ROUNDING < 1
             return np.array([total * share * some, total * some, total / share])
+        if self.sparse:
+            sums = np.zeros((3, len(samples.rows)))
+            for places, cells, _ in samples.cells_of(self):
+                rows = samples.rows[places][cells.rows]
+                found = excess_terms(cells.values / mean[rows], base.at(rows, cells.columns))
+                sums[:, places] = [cells.row_sums(term) for term in found]
+            return sums
 
         def terms(rows: Index, targets: Index) -> list[Floats]:
             return excess_terms(self.at(rows, targets) / mean[rows], base.at(rows, targets))
@@ -160,6 +206,10 @@ class Lifted(Weights):
     @property
     def binary(self) -> bool:  # type: ignore[override]
         return self.inner.binary
+
+    @property
+    def direct_totals(self) -> bool:  # type: ignore[override]
+        return self.inner.direct_totals
 
     def at(self, rows: Index, targets: Index) -> Floats:
         return self.inner.at(self.row_of[rows], targets)

@@ -22,7 +22,7 @@ from trailwise.core.arrays import (
     offsets_of,
 )
 from trailwise.core.runtime import kernel, parallel, spans, vector_kernel
-from trailwise.hypotheses.weights.base import MAX_CELLS, ROUNDING, Samples, Weights, classes_of, excess_terms
+from trailwise.hypotheses.weights.base import MAX_CELLS, ROUNDING, Samples, Weights, classes_of
 from trailwise.hypotheses.weights.overlap import Overlap, tails
 
 _FEW_PAIRS = 1 << 18  # a sweep over these is quicker than planning how to avoid it
@@ -33,6 +33,7 @@ class Listed(Weights):
     """A sparse matrix."""
 
     matrix: Csr
+    sparse = True
 
     def at(self, rows: Index, targets: Index) -> Floats:
         return self.matrix.at(rows, targets)
@@ -57,18 +58,9 @@ class Listed(Weights):
             return m.row_sums()[samples.rows]
         return _listed_totals(m.offsets, m.columns, m.values, m.width, *vars(samples).values())
 
-    def excess(self, base: Weights, samples: Samples, mean: Floats, mass: Floats) -> Floats:
-        cells = self._others(samples.rows, samples.excluded)
-        rows = samples.rows[cells.rows]
-        terms = excess_terms(cells.values / mean[rows], base.at(rows, cells.columns))
-        return np.array([cells.row_sums(term) for term in terms])
-
     def blocks(self, rows: Codes, excluded: Codes, size: int) -> Iterator[tuple[Codes, Csr]]:
-        yield rows, self._others(rows, excluded)
-
-    def _others(self, rows: Codes, excluded: Codes) -> Csr:
         cells = self.matrix.take(rows)
-        return cells.select((cells.columns != excluded[cells.rows]) & (cells.values > 0))
+        yield rows, cells.select((cells.columns != excluded[cells.rows]) & (cells.values > 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +69,7 @@ class Factored(Weights):
 
     left: Csr
     right: Csr
+    direct_totals = True
 
     @cached_property
     def holders(self) -> Csr:

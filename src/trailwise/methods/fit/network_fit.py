@@ -12,20 +12,23 @@ import numpy as np
 
 from trailwise.core.arrays import Csr
 from trailwise.core.notes import Note
+from trailwise.hypotheses.contexts import STEP
 from trailwise.hypotheses.fitted import Arrivals, Fitted
 from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.observations import Observations
 from trailwise.hypotheses.terms import Term
+from trailwise.hypotheses.weights.spells import TooManySpells
 from trailwise.methods.blocks import observations_of
 from trailwise.methods.fit.effects import effect_columns
 from trailwise.methods.fit.estimation import Estimates
 from trailwise.methods.fit.problem import Problem
-from trailwise.methods.fit.source_sample import sampled
+from trailwise.methods.fit.source_sample import sample_of_steps, sampled
 from trailwise.methods.fit.uncertainty import Coefficient, coefficients
 from trailwise.methods.specification import Selection, Specification, complete_cases
 from trailwise.network.network import Network
 from trailwise.stats.units import UnitSums, Variable, sums_by_unit
 
+MOST_STEPS = 2_000_000  # that are scored where each has a history of its own
 _NO_ESTIMATE = dict.fromkeys(["estimate", "se", "low", "high", "p"], nan)
 
 
@@ -50,9 +53,23 @@ def estimate(
         whole = replace(network, counts=network.unfiltered_counts, unfiltered_counts=None)
         return estimate(whole, hypotheses, links, selection, popularity, seed)
 
-    observations, notes = selected_steps(network, links, selection)
-    found = Estimates.of(Problem.of(observations, hypotheses, seed), popularity, of_whole)
+    share = MOST_STEPS / network.stored_steps.size if STEP in selection.contexts else 1.0
+    while True:
+        some = sample_of_steps(network, share) if share < 1 else network
+        observations, notes = selected_steps(some, links, selection)
+        try:
+            problem = Problem.of(observations, hypotheses, seed)
+            break
+        except TooManySpells as error:
+            share = min(share, 1) * min(max(0.8 * error.share, 0.05), 0.7)
+    found = Estimates.of(problem, popularity, of_whole)
     found.step_notes = notes
+    if some is not network:
+        found.step_notes = [
+            *observations_of(network, links, selection.loops).notes,
+            *notes[len(observations.notes) :],
+        ]
+        found.notes.append(Note("steps_sampled", share=some.total / network.total))
     return found
 
 

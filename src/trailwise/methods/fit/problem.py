@@ -17,7 +17,7 @@ from trailwise.hypotheses.observations import Observations
 from trailwise.hypotheses.terms import Term, target_values
 from trailwise.hypotheses.weights.base import Weights
 from trailwise.methods import inputs
-from trailwise.methods.fit.alternatives import exact_alternatives
+from trailwise.methods.fit.by_step import alternatives_of
 from trailwise.methods.fit.likelihood import Likelihood
 from trailwise.methods.fit.sampling import sampled_alternatives
 
@@ -51,7 +51,7 @@ class Problem:
         counts, possible = observations.counts, observations.choices.ones.value > 0
         rows = as_codes(np.flatnonzero(counts.lengths))
         weight = observations.count_weight
-        exact = exact_alternatives(observations.choices, rows, values[:pairs])
+        exact = alternatives_of(observations.choices, rows, values[:pairs])
         features[:, ~possible] = features[:, possible].mean(axis=1, keepdims=True)
         likelihood = Likelihood(
             exact or sampled_alternatives(observations, rows, values[:pairs], seed),

@@ -1,0 +1,198 @@
+"""Recipes about what came before a step: the person's own past in trails, and everyone's in timed edges."""
+
+from __future__ import annotations
+
+import re
+from abc import abstractmethod
+from dataclasses import field
+from datetime import timedelta
+from math import inf
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from trailwise.core.arrays import Codes, Floats
+from trailwise.core.errors import TrailwiseError
+from trailwise.hypotheses.binding import Binding
+from trailwise.hypotheses.contexts import STEP, Context
+from trailwise.hypotheses.history import History
+from trailwise.hypotheses.hypothesis import shown
+from trailwise.hypotheses.observations import Observations
+from trailwise.hypotheses.recipe import ByRow, Recipe
+from trailwise.hypotheses.terms import Term, Transformed
+from trailwise.hypotheses.weights.base import Weights
+from trailwise.hypotheses.weights.past import Occurred, TwoPaths
+
+_SECONDS = {"d": 86_400, "h": 3600, "min": 60, "s": 1}
+
+
+def duration(seconds: float) -> str:
+    """As `half_life` takes it, such as "1.5h"."""
+    unit = next((unit for unit, length in _SECONDS.items() if seconds >= length), "s")
+    return f"{np.format_float_positional(seconds / _SECONDS[unit], 4, fractional=False, trim='-')}{unit}"
+
+
+class Remembering(Recipe):
+    """A recipe about history, plain or fading."""
+
+    half_life: str | float | timedelta | None = field(default=None, metadata={"positional": True})
+    words: ClassVar[tuple[str, str]]  # whom it favours: plain, and when that has just occurred
+
+    @abstractmethod
+    def weights(self, history: History, visits: Codes, rate: float, clock: Floats) -> Weights: ...
+
+    def check(self) -> None:
+        given: Any = self.half_life
+        if isinstance(given, timedelta | np.timedelta64):
+            self.settle(half_life=f"{pd.Timedelta(given).total_seconds():f}".rstrip("0").rstrip(".") + "s")
+        if self.half_life is not None and not self.needs_estimate and not 0 < self.length < inf:
+            raise TrailwiseError(
+                f"half_life must be a number of steps, a duration like '2h', or 'auto', not {shown(given)}."
+            )
+
+    @property
+    def needs_estimate(self) -> bool:
+        return isinstance(self.half_life, str) and self.half_life == "auto"
+
+    @property
+    def in_time(self) -> bool:
+        """Whether the half-life is a duration."""
+        return isinstance(self.half_life, str) and not self.needs_estimate
+
+    @property
+    def length(self) -> float:
+        """The half-life in steps or in seconds; NaN if it is neither."""
+        given = self.half_life
+        if isinstance(given, str) and re.search("[a-z]", given, re.IGNORECASE):
+            try:
+                return float(
+                    pd.Timedelta(re.sub(r"(?<=\d)\s*[dw]\b", lambda m: m[0].upper(), given)).total_seconds()
+                )
+            except ValueError:
+                return np.nan
+        return float(given) if isinstance(given, Real) and not isinstance(given, bool) else np.nan
+
+    def with_half_life(self, length: float, in_time: bool) -> Remembering:
+        return type(self)(duration(length) if in_time else float(f"{length:.4g}"))
+
+    def context(self) -> Context:
+        return STEP
+
+    def weigh(self, to: Binding) -> ByRow:
+        if self.needs_estimate:
+            raise TrailwiseError(
+                f"{self!r} needs its half_life here, where it is not estimated from steps. Give one, or use "
+                "the hypothesis of a fit."
+            )
+        return ByRow(self._score)
+
+    def _score(self, scored: Observations) -> Weights:
+        history, visits = History.of(scored.network, scored.choices.loops)
+        visits = visits[scored.context[STEP]]
+        if self.half_life is None:
+            return self.weights(history, visits, 0.0, np.empty(0))
+        if self.in_time and not history.dated:
+            raise TrailwiseError(
+                f"The half-life of {self!r} is a duration, but the steps have no times with a unit. Read "
+                "them with time=, and with time_unit= if they are bare numbers; or give a number of steps."
+            )
+        return self.weights(history, visits, 1 / self.length, history.clock(self.in_time))
+
+    def term(self, to: Binding) -> Term:
+        scorer = self.learn(to)
+        if self.half_life is None:
+            return Term(scorer, "ratio", self.words[0])
+        return Term(lambda scored: Transformed(scorer(scored), np.log1p), "doubling", self.words[1])
+
+
+class revisit(Remembering):
+    """A step goes to a node that the person has been at. In timed edges, to one that its source has chosen.
+
+    Parameters
+    ----------
+    half_life : float, str or timedelta, optional
+        Each earlier visit then adds 2^(-age / half_life). It is a number of steps, a duration such as "2h",
+        or "auto" to estimate it.
+
+    Examples
+    --------
+    >>> walk = tw.read_paths([["a", "b", "c", "d"]]).without_loops()
+    >>> beliefs = tw.revisit(half_life=1).preview(walk, "c")
+    >>> beliefs.set_index("target")["belief"].round(2).to_dict()
+    {'b': 0.67, 'a': 0.33, 'd': 0.0}
+    """
+
+    words = "a node visited before", "a node just visited"
+
+    def weights(self, history: History, visits: Codes, rate: float, clock: Floats) -> Weights:
+        if history.persons is None:
+            return Occurred(history, visits, rate, clock, history.forward, by_person=False)
+        return Occurred(history, visits, rate, clock, history.visited, by_person=True)
+
+
+class repeat(Remembering):
+    """A step i -> j has occurred before: in the person's own trails, or in timed edges.
+
+    Parameters
+    ----------
+    half_life : float, str or timedelta, optional
+        As in `revisit`.
+
+    Examples
+    --------
+    >>> calls = tw.read_edges({"from": ["a", "b", "a"], "to": ["b", "c", "c"], "t": [1, 2, 3]}, time="t")
+    >>> beliefs = tw.repeat().preview(calls.where("t = 3"), "a")
+    >>> beliefs.set_index("target")["belief"].to_dict()
+    {'b': 1.0, 'c': 0.0}
+    """
+
+    words = "a step taken before", "a step just taken"
+
+    def weights(self, history: History, visits: Codes, rate: float, clock: Floats) -> Weights:
+        return Occurred(history, visits, rate, clock, history.forward, by_person=False)
+
+
+class reciprocate(Remembering):
+    """A step i -> j answers an earlier j -> i: in the person's own trails, or in timed edges.
+
+    Parameters
+    ----------
+    half_life : float, str or timedelta, optional
+        As in `revisit`.
+
+    Examples
+    --------
+    >>> calls = tw.read_edges({"from": ["a", "b"], "to": ["b", "c"], "t": [1, 2]}, time="t")
+    >>> beliefs = tw.reciprocate().preview(calls, "b")
+    >>> beliefs.set_index("target")["belief"].to_dict()
+    {'a': 1.0, 'c': 0.0}
+    """
+
+    words = "the reverse of an earlier step", "the reverse of a step just taken"
+
+    def weights(self, history: History, visits: Codes, rate: float, clock: Floats) -> Weights:
+        return Occurred(history, visits, rate, clock, history.backward, by_person=False)
+
+
+class closure(Remembering):
+    """A step i -> j closes triangles: its weight is the number of nodes k with earlier i -> k and k -> j.
+
+    Parameters
+    ----------
+    half_life : float, str or timedelta, optional
+        As in `revisit`. Each k fades from the time that both its steps had first occurred.
+
+    Examples
+    --------
+    >>> calls = tw.read_edges({"from": ["a", "b", "a"], "to": ["b", "c", "b"], "t": [1, 2, 3]}, time="t")
+    >>> beliefs = tw.closure().preview(calls.where("t = 3"), "a")
+    >>> beliefs.set_index("target")["belief"].to_dict()
+    {'c': 1.0, 'b': 0.0}
+    """
+
+    words = "a node with one more two-step way to it", "a node with a brand-new two-step way to it"
+
+    def weights(self, history: History, visits: Codes, rate: float, clock: Floats) -> Weights:
+        return TwoPaths(history, visits, rate, clock)
