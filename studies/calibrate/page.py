@@ -68,6 +68,7 @@ def summary(tables):
         at_most(
             "The same, where it is adjusted", tables["false verdicts"][list(SIZES)].stack(), 0.06, "{:.1%}"
         ),
+        at_most("The same, of a trend", tables["false courses"][list(SIZES)].stack(), 0.06, "{:.1%}"),
         at_most("Error of `explain` at 20,000 steps", mixtures["error"], 0.03),
         at_least("Coverage of `fit`'s intervals", covered, 0.93),
         at_most("The same", covered, 0.98, "{:.1%}"),

@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 import pandas as pd
 
-from studies.calibrate import adjusted, checks, claims, coefficients
+from studies.calibrate import adjusted, checks, claims, coefficients, trends
 from trailwise.core.runtime import thread_count, working
 
 PLAN = {
@@ -25,6 +25,8 @@ PLAN = {
     "true claims": (claims.rates, claims.TRUE),
     "false verdicts": (claims.rates, adjusted.FALSE),
     "true verdicts": (claims.rates, adjusted.TRUE),
+    "false courses": (claims.rates, trends.FALSE),
+    "true courses": (claims.rates, trends.TRUE),
     "coefficients": (coefficients.coverage, coefficients.SETTINGS),
     "equal coefficients": (coefficients.false_differences, coefficients.ALIKE),
 }

@@ -157,6 +157,16 @@ def _compare(settings: Settings, cite: Cite) -> Iterator[str]:
         "networks, adjusted within each hypothesis "
         f"{cite('Holm, 1979')}."
     )
+    yield from _trend(settings)
+
+
+def _trend(settings: Settings) -> Iterator[str]:
+    if "ordered_by" in settings:
+        yield (
+            f"The course by {settings['ordered_by'] or 'network'} was tested by contrasts in a "
+            "random-effects meta-regression on the networks' order, allowing for shared units, and adjusted "
+            "for the shapes and turning points that could have been chosen."
+        )
 
 
 def _adherence(settings: Settings, cite: Cite) -> Iterator[str]:
@@ -213,6 +223,7 @@ def _fit(settings: Settings, cite: Cite) -> Iterator[str]:
             "Differences between the estimates were tested for each pair of networks, allowing for shared "
             f"units, and adjusted within each hypothesis {cite('Holm, 1979')}."
         )
+    yield from _trend(settings)
 
 
 def _evaluate(settings: Settings, cite: Cite) -> Iterator[str]:

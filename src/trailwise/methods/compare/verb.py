@@ -21,6 +21,7 @@ from trailwise.methods.compare.verdict import verdict
 from trailwise.methods.fit.scales import with_scales
 from trailwise.methods.residuals import worst_residuals
 from trailwise.methods.specification import Loops, check_baseline, check_loops
+from trailwise.methods.trends.order import Order
 
 MAX_NETWORKS = 1000
 
@@ -53,7 +54,8 @@ def compare(
     Parameters
     ----------
     networks : dict or list of Network
-        Two or more, such as the parts of a `split`. A dict names them.
+        Two or more, such as the parts of a `split`. A dict names them. Three or more that are named by
+        numbers or dates have an order: the verdict tells the course across them, and the figure is a line.
     hypotheses : Hypothesis, str, list or dict
         One or several, or their text. A dict names them.
     abstract : str, optional
@@ -139,8 +141,10 @@ def compare(
         adherences = Adherences.of(specifications, named, scores, bool(adjust))
 
     settings = {"networks": list(networks)} | scores.options.settings() | adherences.settings()
+    if order := Order.of(counted):
+        settings["ordered_by"] = order.by
     return Comparison(
-        verdict=qualified(verdict(adherences, scores), counted.values()),
+        verdict=qualified(verdict(adherences, scores, order), counted.values()),
         table=adherences.table(scores),
         runs=scores.runs,
         pairs=adherences.pairs_table(scores),

@@ -11,10 +11,11 @@ import numpy as np
 
 from trailwise.core.arrays import Floats
 from trailwise.core.notes import Note
-from trailwise.methods.adjust.findings import columns_of
+from trailwise.methods.adjust.findings import Finding, columns_of
 from trailwise.methods.adjust.pairs import Differences
 from trailwise.methods.compare.adherences import Adherences
 from trailwise.methods.compare.score import Scores
+from trailwise.methods.fit.series import series_of
 from trailwise.methods.inputs import MANY_SELF_STEPS
 from trailwise.methods.phrases import (
     ONLY_REFERENCES,
@@ -25,11 +26,14 @@ from trailwise.methods.phrases import (
     why_unadjusted,
     with_interval,
 )
+from trailwise.methods.trends.order import Order
+from trailwise.methods.trends.verdict import Trend
+from trailwise.stats.trend import Series
 
 _SMALL_D, _LARGE_D = 0.2, 0.8  # Cohen's conventions
 
 
-def verdict(across: Adherences, scores: Scores) -> str:
+def verdict(across: Adherences, scores: Scores, order: Order | None) -> str:
     names, lines = list(across.specifications), list[str]()
     columns = scores.table["score"], scores.table["reference"], scores.pairs["cohens_d"]
     means, references, effects = (c.to_numpy().reshape(len(across.measurements), -1) for c in columns)
@@ -39,10 +43,13 @@ def verdict(across: Adherences, scores: Scores) -> str:
         if references[place].any():
             continue
         contrast = _Contrast(across, hypothesis, names, a, b, means[place], scores.options.closer)
-        headline = contrast.headline()
+        course = order and contrast.trend(order).sentences()
+        headline = course or contrast.headline()
         if reason := contrast.why_unadjusted():
             headline, unadjusted[hypothesis] = f"{UNADJUSTED} {headline}", reason
-        lines += filter(None, [headline, contrast.disagreement(effects[place])])
+        lines.append(headline)
+        if not course and (disagreement := contrast.disagreement(effects[place])):
+            lines.append(disagreement)
     return "\n".join([*lines, *why_unadjusted(unadjusted)]) or ONLY_REFERENCES
 
 
@@ -86,6 +93,28 @@ class _Contrast:
             return None
         reasons = (one for one in self.across.findings[self.hypothesis].values() if isinstance(one, Note))
         return next(reasons, None)
+
+    def trend(self, order: Order) -> Trend:
+        units = [specification.unit for specification in self.across.specifications.values()]
+        if self.adjusted:
+            findings = self.across.findings[self.hypothesis].values()
+            known = [one if isinstance(one, Finding) else None for one in findings]
+            shares = [one.share if one else None for one in known]
+            coefficients = [one.coefficient if one else None for one in known]
+            measures = {
+                "the share": series_of(shares, units),
+                "the coefficient in fit": series_of(coefficients, units),
+            }
+        else:
+            estimates = [one.estimate for one in self.across.measurements[self.hypothesis].values()]
+            measures = {"adherence": [Series.of(estimates, units)]}
+        return Trend(order, measures, self.pairs, self._quote)
+
+    def _quote(self, values: Floats) -> tuple[str, Floats, str]:
+        if not self.adjusted:
+            return f"Adherence to {self.hypothesis}", values, ""
+        aside = " (below 0, they avoid it)" if values.min() < -0.005 else ""
+        return f"Other things equal, the share of steps that follow {self.hypothesis}{aside}", values, ""
 
     def headline(self) -> str:
         p, gap, idea = self.pairs["p"], np.abs(self.pairs["difference"]), self.hypothesis

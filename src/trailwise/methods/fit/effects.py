@@ -12,13 +12,13 @@ from trailwise.hypotheses.terms import Effect, Term
 
 def effect_columns(kind: Effect, row: Mapping[str, float]) -> dict[str, float]:
     """A scale falls as its coefficient rises, and one of 0 or less gives no scale."""
-    effect, low, high = (_effect(kind, row[column]) for column in ("estimate", "low", "high"))
+    effect, low, high = (effect_of(kind, row[column]) for column in ("estimate", "low", "high"))
     if kind in ("exponential", "gaussian"):
         effect, low, high = (effect, high, low) if row["estimate"] > 0 else (nan, nan, nan)
     return {"effect": effect, "effect_low": low, "effect_high": high}
 
 
-def _effect(kind: Effect, coefficient: float) -> float:
+def effect_of(kind: Effect, coefficient: float) -> float:
     if kind == "none" or isnan(coefficient):
         return nan
     if kind in ("exponential", "gaussian"):
@@ -75,7 +75,9 @@ def _separated(name: str, term: Term, row: Mapping[str, float]) -> str:
         return f"{said}, but are too few to bound its effect"
     side = "at least" if up else "at most"
     if term.effect in ("ratio", "tenth", "doubling"):
-        return f"{said}: {term.favoured} is {side} {_digits(_effect(term.effect, bound), 2)} times as likely"
+        return (
+            f"{said}: {term.favoured} is {side} {_digits(effect_of(term.effect, bound), 2)} times as likely"
+        )
     return f"{said}: its coefficient is {side} {_digits(bound, 2)}"
 
 

@@ -29,7 +29,7 @@ SumByUnit = Callable[[Sequence[Variable]], UnitSums]
 
 _MANY_UNITS = 100
 _FEW_STEPS = 10  # where fewer carry an estimate, they cannot show that edges differ
-_BIAS_ERROR = 0.25  # the part of the bias that its formula may miss
+BIAS_ERROR = 0.25  # the part of the bias that its formula may miss
 
 
 @dataclass(frozen=True, eq=False)
@@ -199,7 +199,7 @@ def _t_test(value: Floats, variance: Floats, df: Floats, bias: Floats) -> tuple[
     from scipy.special import stdtr
 
     values = np.array([value, value - bias])
-    errors = np.sqrt([variance, variance + np.square(_BIAS_ERROR * bias)])
+    errors = np.sqrt([variance, variance + np.square(BIAS_ERROR * bias)])
     margins, p = t_quantile(df) * errors, 2 * stdtr(df, -np.abs(values) / errors)
     p = np.where(values[0] * values[1] < 0, 1.0, p.max(axis=0))
     return (values - margins).min(axis=0), (values + margins).max(axis=0), p

@@ -25,6 +25,7 @@ from trailwise.methods.fit.network_fit import NetworkFit
 from trailwise.methods.fit.result import Fit
 from trailwise.methods.fit.uncertainty import differences
 from trailwise.methods.specification import Loops, Specification
+from trailwise.methods.trends.order import Order
 from trailwise.network.network import Network
 
 MAX_HYPOTHESES = 50
@@ -52,7 +53,8 @@ def fit(
     Parameters
     ----------
     networks : Network, or dict or list of Network
-        Several are each fitted by themselves, and then compared.
+        Several are each fitted by themselves, and then compared: as a trend, if their names are numbers
+        or dates, as in `compare`.
     hypotheses : Hypothesis, str, list or dict
         One or several, or their text. A dict names them. A decay needs no scale.
     popularity : bool
@@ -116,8 +118,10 @@ def fit(
     options = {"networks": list(given), "popularity": popularity, "structure": targets}
     options |= {"loops": with_loops.pop() if len(with_loops) == 1 else "auto"}
     options |= {"unit": units[0] if len(set(units)) == 1 else None, "seed": seed}
+    if order := Order.of(counted):
+        options["ordered_by"] = order.by
     result = Fit(
-        verdict=verdict.of(fits, pairs, counted.values(), popularity),
+        verdict=verdict.of(fits, pairs, counted.values(), popularity, order),
         table=pd.DataFrame([{"network": n, "hypothesis": h, **fits[n].rows[h]} for h in named for n in fits]),
         pairs=_pairs_table(pairs, list(fits)),
         terms=pd.DataFrame(

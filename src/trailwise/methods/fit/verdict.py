@@ -11,22 +11,31 @@ import numpy as np
 from trailwise.core.arrays import Floats
 from trailwise.core.errors import counted, percent
 from trailwise.methods.by_construction import qualified
-from trailwise.methods.fit.effects import in_words, is_clear
+from trailwise.methods.fit.effects import effect_of, in_words, is_clear
 from trailwise.methods.fit.network_fit import NetworkFit
+from trailwise.methods.fit.series import series_of
+from trailwise.methods.trends.order import Order
+from trailwise.methods.trends.verdict import Trend
 from trailwise.network.network import Network
 from trailwise.stats.units import BLOCKS, NODE
 
 Pairs = Mapping[str, Mapping[str, Floats]]  # for each hypothesis, the columns of `differences`
 
 
-def of(fits: Mapping[Any, NetworkFit], pairs: Pairs, networks: Collection[Network], popularity: bool) -> str:
+def of(
+    fits: Mapping[Any, NetworkFit],
+    pairs: Pairs,
+    networks: Collection[Network],
+    popularity: bool,
+    order: Order | None,
+) -> str:
     if conditions := sorted({text for one in networks for kind, text in one.chosen_by if kind == "target"}):
         return (
             f"No verdict: the steps were chosen by their own target ({conditions[0]}), so the estimates show "
             "that choice too. Choose them by what is known before a step, or limit the targets with links."
         )
     if pairs:
-        return qualified(_of_several(fits, pairs, popularity), networks)
+        return qualified(_of_several(fits, pairs, popularity, order), networks)
     return _of_one(next(iter(fits.values())), popularity)
 
 
@@ -46,10 +55,13 @@ def _of_one(fit: NetworkFit, popularity: bool) -> str:
     return "\n".join([*lines, _basis([fit], popularity)])
 
 
-def _of_several(fits: Mapping[Any, NetworkFit], pairs: Pairs, popularity: bool) -> str:
+def _of_several(fits: Mapping[Any, NetworkFit], pairs: Pairs, popularity: bool, order: Order | None) -> str:
     networks, lines = list(fits), []
     a, b = np.triu_indices(len(networks), 1)
     for name, own in pairs.items():
+        if order and (course := _trend(name, list(fits.values()), own, order).sentences()):
+            lines.append(course)
+            continue
         tested, clear = ~np.isnan(own["p"]), own["p"] < 0.05
         if not tested.any():
             lines.append(f"No two networks have an interval for {name}; the notes say why.")
@@ -72,6 +84,24 @@ def _of_several(fits: Mapping[Any, NetworkFit], pairs: Pairs, popularity: bool) 
             line = f"No clear difference in {name}: {clauses}."
         lines.append(line if tested.all() else f"{line} Networks without an interval are left out.")
     return "\n".join([*lines, _basis(list(fits.values()), popularity)])
+
+
+def _trend(name: str, fits: list[NetworkFit], pairs: Mapping[str, Floats], order: Order) -> Trend:
+    term = fits[0].terms[name]
+
+    def quote(estimates: Floats) -> tuple[str, Floats, str]:
+        effects = np.array([effect_of(term.effect, estimate) for estimate in estimates])
+        if not np.isfinite(effects).all():
+            return f"Other things equal, the coefficient of {name}", estimates, ""
+        if term.effect in ("exponential", "gaussian"):
+            return f"Other things equal, the scale of {name}", effects, f" {term.unit}".rstrip()
+        if term.effect == "power":
+            return f"Other things equal, the exponent of {name}", effects, ""
+        ratio = f"how many times as likely {term.favoured} is"
+        return f"Other things equal, the effect of {name} ({ratio})", effects, ""
+
+    measure = series_of([fit.coefficients.get(name) for fit in fits], [fit.unit for fit in fits])
+    return Trend(order, {"the coefficient": measure}, pairs, quote)
 
 
 def _basis(fits: list[NetworkFit], popularity: bool) -> str:

@@ -13,8 +13,9 @@ from trailwise.methods.compare.result import Comparison
 from trailwise.methods.explain.result import Explanation
 from trailwise.methods.find_subgroups.result import Subgroups
 from trailwise.methods.rank.result import Ranking
+from trailwise.methods.trends.order import Order
 from trailwise.output.cells import names_of
-from trailwise.output.charts import grid, rows, style
+from trailwise.output.charts import grid, rows, style, trends
 from trailwise.output.charts.rows import Measure, first_rows, rows_view
 from trailwise.output.charts.style import BLUE, GREY, INK, MUTED, RED, Figure, layer
 from trailwise.stats.permutation import LEVEL
@@ -89,6 +90,8 @@ def comparison(result: Comparison, width: int) -> Figure:
 def by_network(result: Comparison, width: int, columns: Sequence[str]) -> Figure:
     table = result.table.assign(name=names_of(result.table))
     metric = result.settings["metric"]
+    if order := trends.order_of(result):
+        return _course(table, order, metric, width, columns)
     title = f"{' and '.join(columns).capitalize()} by network"
     if len(table) > rows.MAX_ROWS and table["name"].nunique() > 1:
         return _heat_map(table, columns[-1], metric, title, width)
@@ -101,6 +104,29 @@ def by_network(result: Comparison, width: int, columns: Sequence[str]) -> Figure
     caption = " ".join(_SCORES if column == "score" else _ADHERENCE for column in columns) + omitted
     view = rows_view(table["network"].tolist(), measures, width, table["name"].tolist())
     return Figure(title, caption, view)
+
+
+def _course(table: pd.DataFrame, order: Order, metric: str, width: int, columns: Sequence[str]) -> Figure:
+    """Beside the score stands what the verdict quotes: the share, where there is one."""
+    groups, caption = trends.first_lines(table, "name")
+    views = []
+    for name, own in groups:
+        measures = []
+        if len(columns) > 1 and "share" in own and own["share"].count() > 1:
+            marks = _interval(own, "share")
+            measures.append(Measure("Share, other things equal", "", marks, "share", {0: "chance"}))
+        elif "adherence" in columns:
+            measures.append(_adherence(own))
+        if "score" in columns:
+            measures.append(_score(own, metric))
+        views.append(trends.lines_view(order, name, measures, width))
+    if "score" in columns:
+        closer = {"js": " Lower is closer.", "hyptrails": " Higher is closer."}.get(metric, "")
+        caption = f" {_SCORES}{closer} They also move with a network's density and volume.{caption}"
+    if "adherence" in columns:
+        caption = f"{trends.BAND}{caption}"
+    title = f"How far the steps follow each hypothesis, by {order.by or 'network'}"
+    return Figure(title, caption.strip(), {"vconcat": views, "spacing": 20})
 
 
 def _heat_map(table: pd.DataFrame, column: str, metric: str, title: str, width: int) -> Figure:

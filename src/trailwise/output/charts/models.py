@@ -14,8 +14,9 @@ from trailwise.hypotheses.terms import Effect
 from trailwise.methods.evaluate.result import Evaluation
 from trailwise.methods.fit.effects import effect_columns
 from trailwise.methods.fit.result import Fit
+from trailwise.methods.trends.order import Order
 from trailwise.output.cells import effect_unit, printable
-from trailwise.output.charts import style
+from trailwise.output.charts import style, trends
 from trailwise.output.charts.rows import Measure, first_rows, rows_view, signed_colors
 from trailwise.output.charts.style import BLUE, INK, MUTED, Figure, Range, Spec, layer
 
@@ -31,24 +32,12 @@ _COEFFICIENT_OF: dict[str, Callable[[float], float]] = {  # an effect
 
 
 def effects(result: Fit, width: int) -> Figure:
-    """Marks stand at their coefficient, so that no effect has a place although its scale is infinite."""
-    table, omitted = first_rows(result.table)
     terms, panels = result.terms.set_index("hypothesis"), []
+    if order := trends.order_of(result):
+        return _course(result.table, terms, order, width)
+    table, omitted = first_rows(result.table)
     for name, own in table.groupby("hypothesis", sort=False):
-        kind, subject, unit = terms.loc[[name], ["kind", "subject", "unit"]].iloc[0]
-        marks = own[["estimate", "low", "high"]].astype(float).rename(columns={"estimate": "value"})
-        marks["color"] = signed_colors(marks)
-        written = marks if kind == "none" else own[["effect", "effect_low", "effect_high"]]
-        measure = Measure(
-            _capital(effect_unit(kind, unit) or "coefficient"),
-            "falls faster →" if kind in _DECAYS else "follows it more →",
-            marks,
-            "effect",
-            {0: "no effect"},
-            written=written.iloc[:, :3],
-            ticks=partial(_effect_ticks, kind) if kind in _COEFFICIENT_OF else None,
-        )
-        heading = f"{name}: {subject}" if subject and subject != name else str(name)
+        heading, measure = _effect(own, terms.loc[[name]].iloc[0])
         labels = own["network"].tolist() if result.of_several else [""]
         panels.append(rows_view(labels, [measure], width, [heading] * len(own)))
     caption = "With 95% intervals: blue is followed, orange is avoided, and grey may be either."
@@ -58,6 +47,37 @@ def effects(result: Fit, width: int) -> Figure:
         caption += " An arrow without a dot is an infinite estimate, which has only one bound."
     view = {"vconcat": panels, "spacing": 18}
     return Figure("The effect of each hypothesis, other things equal", caption + omitted, view)
+
+
+def _effect(table: pd.DataFrame, term: Any) -> tuple[str, Measure]:
+    """Marks stand at their coefficient, so that no effect has a place although its scale is infinite."""
+    kind, subject, unit = term[["kind", "subject", "unit"]]
+    marks = table[["estimate", "low", "high"]].astype(float).rename(columns={"estimate": "value"})
+    marks["color"] = signed_colors(marks)
+    written = marks if kind == "none" else table[["effect", "effect_low", "effect_high"]]
+    measure = Measure(
+        _capital(effect_unit(kind, unit) or "coefficient"),
+        "falls faster →" if kind in _DECAYS else "follows it more →",
+        marks,
+        "effect",
+        {0: "no effect"},
+        written=written.iloc[:, :3],
+        ticks=partial(_effect_ticks, kind) if kind in _COEFFICIENT_OF else None,
+    )
+    return f"{term.name}: {subject}" if subject and subject != term.name else str(term.name), measure
+
+
+def _course(table: pd.DataFrame, terms: pd.DataFrame, order: Order, width: int) -> Figure:
+    groups, omitted = trends.first_lines(table, "hypothesis")
+    views = []
+    for name, own in groups:
+        term = terms.loc[[name]].iloc[0]
+        heading, measure = _effect(own, term)
+        # A scale falls as its coefficient rises, and the line should go the way of the axis's labels.
+        flipped = term["kind"] in ("exponential", "gaussian")
+        views.append(trends.lines_view(order, heading, [measure], width, flipped))
+    title = f"The effect of each hypothesis by {order.by or 'network'}, other things equal"
+    return Figure(title, trends.BAND + omitted, {"vconcat": views, "spacing": 20})
 
 
 def _effect_ticks(kind: Effect, xs: Range, count: int) -> dict[float, str]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from trailwise.core.arrays import Floats
 from trailwise.output.cells import printable
 from trailwise.output.charts import style
 from trailwise.output.charts.style import BLUE, FAINT, GREY, INK, LINE, MUTED, RED, Range, Spec, layer
@@ -135,16 +136,26 @@ def _axes(measure: Measure, xs: Range, width: float, tall: bool) -> Iterator[Spe
         yield style.axes(xs, (0, 1), {**ticks, "title": None, "orient": "top", "grid": False})
 
 
-def _marks(measure: Measure, layout: _Layout) -> tuple[pd.DataFrame, Range]:
-    """The marks with their place, text and tooltip, and the axis's range, to which intervals are cut."""
-    marks = measure.marks.reset_index(drop=True)
-    numbers = marks.reindex(columns=["value", "low", "high"]).astype(float)
-    value, low, high = numbers["value"], numbers["low"], numbers["high"]
+def described(measure: Measure, names: Sequence[str]) -> pd.DataFrame:
+    """The marks with a value, low and high each, and with their text and tooltip."""
+    marks, columns = measure.marks.reset_index(drop=True), ["value", "low", "high"]
+    marks[columns] = marks.reindex(columns=columns).astype(float)
 
-    def written(values: pd.Series[float]) -> pd.Series[str]:
+    def written(values: Floats) -> pd.Series[str]:
         texts = [f"{v:.1%}" for v in values] if measure.percent else style.typeset(values, measure.column)
-        return pd.Series(texts).where(values.notna())
+        return pd.Series(texts).mask(np.isnan(values))
 
+    numbers = marks[columns] if measure.written is None else measure.written
+    value, low, high = map(written, numbers.to_numpy(float).T)
+    marks["text"] = value.fillna("no value")
+    marks["tooltip"] = pd.Series(names) + ": " + marks["text"] + (" (" + low + " to " + high + ")").fillna("")
+    return marks
+
+
+def _marks(measure: Measure, layout: _Layout) -> tuple[pd.DataFrame, Range]:
+    """The marks with their place and colours, and the axis's range, to which intervals are cut."""
+    marks = described(measure, layout.names)
+    value, low, high = marks["value"], marks["low"], marks["high"]
     anchors = [*value, *measure.guides, *([0] if measure.bars else [])]
     least, most = style.span(anchors, 0)
     ends = np.clip([*low, *high], least - measure.reach, most + measure.reach)
@@ -152,11 +163,6 @@ def _marks(measure: Measure, layout: _Layout) -> tuple[pd.DataFrame, Range]:
     if measure.bars and np.nanmin([*anchors, *ends]) >= 0:
         xs = (0.0, xs[1])
     marks = marks.assign(x=value, y=layout.centres, low=low.clip(*xs), high=high.clip(*xs))
-    if measure.written is not None:
-        value, low, high = (pd.Series(column) for column in measure.written.to_numpy(float).T)
-    marks["text"] = written(value).fillna("no value")
-    intervals = (" (" + written(low) + " to " + written(high) + ")").fillna("")
-    marks["tooltip"] = pd.Series(layout.names) + ": " + marks["text"] + intervals
     marks["stroke"] = marks["color"]
     marks["fill"] = marks["color"].mask(marks["hollow"], "white") if "hollow" in marks else marks["color"]
     return marks, xs
