@@ -78,6 +78,11 @@ def parallel(function: Callable[[T], R], items: Sequence[T], label: str = "Worki
     return _with_bar(results, len(items), label) if shown and len(items) > 1 else results
 
 
+def parallel_if(worthwhile: bool, function: Callable[[T], R], items: Sequence[T], label: str) -> list[R]:
+    """`parallel`, if an item takes longer than starting the threads."""
+    return list(parallel(function, items, label) if worthwhile else map(function, items))
+
+
 def _pooled(function: Callable[[T], R], items: Sequence[T], threads: int) -> Iterator[R]:
     def work_alone() -> None:
         _threads.set(1)

@@ -20,7 +20,7 @@ import pyarrow.compute as pc
 from trailwise.core.arrays import CHUNK, Codes, Floats, Mask, Offsets, as_codes, sums_by
 from trailwise.core.errors import TrailwiseError
 from trailwise.core.notes import Note
-from trailwise.core.runtime import kernel, parallel
+from trailwise.core.runtime import kernel, parallel_if
 from trailwise.hypotheses.observations import Observations
 from trailwise.network import query
 from trailwise.network.labels import encode
@@ -243,8 +243,7 @@ def _of_part(
 
 
 def _each(total: Callable[[Variable], Floats], variables: Sequence[Variable], work: int) -> Floats:
-    sums = parallel(total, variables, "Summing by unit") if work > CHUNK else map(total, variables)
-    return np.array(list(sums))
+    return np.array(parallel_if(work > CHUNK, total, variables, "Summing by unit"))
 
 
 @kernel

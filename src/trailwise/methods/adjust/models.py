@@ -73,7 +73,7 @@ class Models:
     def popular(self) -> Mixture:
         """The same, each times the popularity. Only the shares `of_pairs` mean something here. The others
         stay in, or the popularity would take them over, and multiply steps that they have no say in."""
-        return with_popularity(self.beliefs)
+        return with_popularity(self.beliefs, np.append(np.isin(list(self.hypotheses), self.of_pairs), False))
 
     def mixture_of(self, name: str) -> tuple[Mixture, int]:
         """The mixture that gives this hypothesis its share, and its place there."""

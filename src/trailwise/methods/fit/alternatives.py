@@ -15,7 +15,7 @@ from typing import TypeVar
 import numpy as np
 
 from trailwise.core.arrays import CHUNK, Codes, Csr, Floats, Index, Offsets, as_codes, offsets_of, sums_by
-from trailwise.core.runtime import parallel, spans, vector_kernel
+from trailwise.core.runtime import parallel, parallel_if, spans, vector_kernel
 from trailwise.hypotheses.choice_sets import ChoiceSets
 from trailwise.hypotheses.weights.base import Weights, equivalents
 
@@ -65,8 +65,7 @@ class Alternatives(ABC):
         """With one term's own values for W."""
 
     def map(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
-        """On all threads, if a product with W takes longer than starting them."""
-        return list(parallel(function, items, "Fitting") if self.work > CHUNK else map(function, items))
+        return parallel_if(self.work > CHUNK, function, items, "Fitting")
 
 
 def exact_alternatives(choices: ChoiceSets, rows: Codes, terms: Sequence[Weights]) -> Alternatives | None:

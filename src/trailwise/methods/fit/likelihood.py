@@ -314,7 +314,8 @@ def maximise(point: Point, terms: Index, *, below: float | None = None) -> tuple
                 return quadratic, True
             # Under separation the steps keep their length while the information vanishes.
             small = quadratic.decrement < (_SETTLED**1.5 if quadratic.running.any() else _SETTLED)
-            if small and ((steady and quadratic.eta_gain < 1e-4) or (settled and len(terms))):
+            balanced = quadratic.eta_gain < max(1e-4, _SETTLED * len(point.eta))
+            if small and ((steady and balanced) or (settled and len(terms))):
                 return quadratic, True
             point, settled = quadratic.line_search(), small
             if point is quadratic.point and steady and previous and previous.gain <= quadratic.gain:

@@ -5,26 +5,31 @@ a has a gamma distribution with mean 1 and an estimated shape. EM alternates bet
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial, reduce
+from typing import TypeVar
 
 import numpy as np
 
-from trailwise.core.arrays import Codes, Csr, Floats, as_codes, offsets_of, ratio, sums_by
+from trailwise.core.arrays import CHUNK, Codes, Csr, Floats, Mask, as_codes, offsets_of, ratio, sums_by
+from trailwise.core.runtime import parallel_if
 from trailwise.hypotheses.belief import Belief
 from trailwise.methods.fit.alternatives import Kernel, exact_alternatives
 from trailwise.methods.fit.sampling import sampled_alternatives
 from trailwise.methods.mixture.shares import Mixture
 from trailwise.stats.gamma_poisson import likeliest_shape
 
+T = TypeVar("T")
+R = TypeVar("R")
+
 _MOST_SWEEPS = 50
 _SETTLED = 1e-4  # the squared change of the shares in a sweep, in standard errors
 _MOST_SOLVER_ITERATIONS = 30
 
 
-def with_popularity(beliefs: Sequence[Belief]) -> Mixture:
-    """The beliefs are about the same steps, and the last is uniform."""
+def with_popularity(beliefs: Sequence[Belief], wanted: Mask) -> Mixture:
+    """The beliefs are about the same steps, and the last is uniform. EM stops on the `wanted` shares."""
     scored = beliefs[0].observations
     rows = as_codes(np.flatnonzero(scored.counts.lengths))
     counts = replace(scored.counts, offsets=offsets_of(scored.counts.lengths[rows]))
@@ -43,7 +48,7 @@ def with_popularity(beliefs: Sequence[Belief]) -> Mixture:
         a = (shape + arrivals) / (shape + exposure) * possible
         parts = replace(parts, a=a / a[reachable].mean())
         mixture = Mixture.fit(parts.beliefs, counts.values, start=shares)
-        change, shares = mixture.shares - shares, mixture.shares
+        change, shares = (mixture.shares - shares) * wanted, mixture.shares
         if sweep > 1 and weight * change @ mixture.information @ change < _SETTLED:
             break
     return _less_absorbed(mixture, parts, shape / weight)
@@ -64,9 +69,12 @@ class _Parts:
     weights: Floats  # the same, by part and edge
     a: Floats
 
+    def map(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        return parallel_if(self.counts.size > CHUNK, function, items, "Fitting")
+
     @cached_property
     def _inverse_totals(self) -> Floats:
-        return ratio(1, [kernel.forward(self.a) for kernel in self.kernels])
+        return ratio(1, self.map(lambda kernel: kernel.forward(self.a), self.kernels))
 
     @cached_property
     def beliefs(self) -> Floats:
@@ -77,11 +85,13 @@ class _Parts:
 
     def exposure(self, shares: Floats, steps: Floats) -> Floats:
         """The arrivals that a popularity of 1 would bring, from the steps that each part is to answer for."""
-        steps, total = steps / np.einsum("k,ke->e", shares, self.beliefs), np.zeros(len(self.a))
-        for k in np.flatnonzero(shares):
+        steps = steps / np.einsum("k,ke->e", shares, self.beliefs)
+
+        def of_part(k: int) -> Floats:
             by_row = shares[k] * self.counts.row_sums(steps * self.beliefs[k])
-            total += self.kernels[k].backward(by_row * self._inverse_totals[k])
-        return total
+            return self.kernels[k].backward(by_row * self._inverse_totals[k])
+
+        return reduce(np.add, self.map(of_part, np.flatnonzero(shares).tolist()))
 
     def scores(self, shares: Floats, direction: Floats) -> Floats:
         """G v: how each edge's log probability changes as ln a moves in this direction."""
@@ -113,16 +123,18 @@ def _less_absorbed(mixture: Mixture, parts: _Parts, shape: float) -> Mixture:
         LinearOperator((size, size), product, dtype=float)
         for product in (information_times, lambda v: inverse * v)
     )
-    cross = np.array([parts.gradient(shares, counts * (belief / mixed - 1)) for belief in mixture.beliefs])
-    absorbed = np.array(
-        [cg(system, own, rtol=0.01, maxiter=_MOST_SOLVER_ITERATIONS, M=preconditioner)[0] for own in cross]
-    )
+
+    def regress(belief: Floats) -> tuple[Floats, Floats]:
+        cross = parts.gradient(shares, counts * (belief / mixed - 1))
+        return cross, cg(system, cross, rtol=0.01, maxiter=_MOST_SOLVER_ITERATIONS, M=preconditioner)[0]
+
+    cross, absorbed = np.stack(parts.map(regress, list(mixture.beliefs)), axis=1)
     absorbed -= np.einsum("k,kj->j", shares, absorbed)  # as for the exact solution: the mixture is unchanged
     lost = np.einsum("kj,lj->kl", cross, absorbed)
     unsettled = parts.gradient(shares, counts) - shape * (parts.a - 1) * (parts.a > 0)
     return replace(
         mixture,
-        beliefs=mixture.beliefs - mixed * np.array([parts.scores(shares, own) for own in absorbed]),
+        beliefs=mixture.beliefs - mixed * np.array(parts.map(partial(parts.scores, shares), list(absorbed))),
         information=mixture.information - (lost + lost.T) / 2,
         gradient=mixture.gradient - np.einsum("kj,j->k", absorbed, unsettled),
     )
