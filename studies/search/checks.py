@@ -71,6 +71,11 @@ def chooses(rng, seed, best, world):
     return tw.select_order(world(rng), 4, permutations=3 * PERMUTATIONS, seed=seed).best == best
 
 
+def passes(rng, seed, world):
+    """With the default permutations, which on large data stand for a normal approximation."""
+    return tw.select_order(world(rng), 2, seed=seed).table["p"][1] < 0.05
+
+
 def false_alarms():
     for name, world in WORLDS.items():
         yield Check(name, partial(alarm, world=world), 1000)
@@ -108,10 +113,18 @@ def thin_first_orders():
             yield Check(f"{name}, {rows} chances", partial(chooses, best=1, world=world), 1000)
 
 
+def large_first_orders():
+    chain = partial(remembering, order=1, trails=80_000, nodes=5000, degree=20)
+    yield Check("5,000 linked nodes", partial(passes, world=chain), 400)
+    hubs = partial(returning, back=0, trails=80_000, nodes=20_000, degree=6)
+    yield Check("20,000 nodes with hubs", partial(passes, world=hubs), 400)
+
+
 PLANTINGS = [Check(name, partial(found_first, world=world), 200) for name, world in WORLDS.items()]
 TABLES = {
     "alarms": Table("No subgroup: some p is below 0.05", 0, 0.06, list(false_alarms())),
     "planted": Table("The planted subgroup is first, with p below 0.05", 0.95, 1, PLANTINGS),
     "orders": Table("50,000 steps: `best` is the true order", 0.94, 1, list(memories())),
     "thin": Table("1,000 steps of order 1: `best` is 1", 0.94, 1, list(thin_first_orders())),
+    "large": Table("800,000 steps of order 1: `p` is below 0.05", 0, 0.06, list(large_first_orders())),
 }

@@ -12,7 +12,8 @@ from scipy import stats
 
 import trailwise as tw
 from studies.search.worlds import remembering, returning
-from trailwise.methods.select_order import within_units
+from trailwise.methods.select_order import chains, within_units
+from trailwise.methods.select_order.verdict import verdict
 from trailwise.stats import contingency, draws
 
 
@@ -80,6 +81,58 @@ def test_listed_and_drawn_p_match_enumeration(seed, monkeypatch):
     assert_allclose(tw.select_order(network, 2).table["p"][1], truth)
     monkeypatch.setattr(contingency, "MAX_ENUMERATED", -1)
     assert_allclose(tw.select_order(network, 2, permutations=4000).table["p"][1], truth, atol=0.03)
+
+
+def test_bands_of_sources_add_up_to_the_whole(monkeypatch):
+    network = returning(np.random.default_rng(0), 0.3, nodes=40, degree=6, trails=500)
+    whole = tw.select_order(network, permutations=40)
+    monkeypatch.setattr(chains, "_BAND", 200)
+    banded = tw.select_order(network, permutations=40)
+    pd.testing.assert_frame_equal(whole.table.drop(columns="p"), banded.table.drop(columns="p"))
+    assert (whole.verdict, whole.notes) == (banded.verdict, banded.notes)
+
+
+@pytest.fixture
+def approximating(monkeypatch):
+    monkeypatch.setattr(contingency, "_NORMAL_COST", 0)
+    monkeypatch.setattr(contingency, "_RUN", 50)
+
+
+def test_the_normal_approximation_matches_the_permutations(approximating, monkeypatch):
+    monkeypatch.setattr(contingency, "_MOMENT_DRAWS", (200,))
+    network = remembering(np.random.default_rng(3), 1, nodes=200, degree=6, trails=2000)
+    approximate, drawn = (tw.select_order(network, 2, permutations=count) for count in (None, 1000))
+    assert 0.05 < drawn.table["p"][1] < 0.95
+    assert_allclose(approximate.table["p"], drawn.table["p"], atol=0.06)
+    assert "orders_approximated" in [note.code for note in approximate.notes]
+    assert (approximate.settings["permutations"], drawn.settings["permutations"]) == (None, 1000)
+
+
+def test_the_normal_approximation_finds_memory_at_a_single_node(approximating):
+    paths = np.random.default_rng(0).integers(50, size=(3000, 10)).tolist()
+    result = tw.select_order(tw.read_paths(paths + [[50, 52, 53], [51, 52, 54]] * 400), 2)
+    assert result.table["p"][1] == 1e-4
+
+
+def test_a_statistic_of_few_terms_is_not_taken_as_normal(approximating):
+    assert tw.select_order(tw.read_paths(random_paths(0, count=200)), 2).settings["permutations"]
+
+
+@pytest.mark.parametrize(("p", "said"), [(0.01, True), (0.4, False)])
+def test_a_held_out_gain_is_put_forward_only_for_an_order_that_passes(p, said):
+    columns = {"log_evidence": [0, -9], "p": [np.nan, p], "gain": [0, 0.002], "gain_error": 1e-4}
+    table = pd.DataFrame(columns | {"p_within": np.nan, "parameters": 9}, index=[1, 2])
+    assert ("order 2 predicts" in verdict(table, 1, [2] if said else [], None, "trail")) == said
+
+
+def test_stepping_back_shows_within_few_short_trails():
+    worlds = (
+        returning(np.random.default_rng(seed), 0.2, nodes=30, degree=6, trails=150) for seed in range(10)
+    )
+    assert (
+        sum(tw.select_order(network, 2, permutations=20).table["p_within"][1] < 0.05 for network in worlds)
+        >= 8
+    )
 
 
 def test_p_is_adjusted_over_the_orders():

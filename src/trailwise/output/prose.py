@@ -259,11 +259,14 @@ def _model(settings: Settings, cite: Cite) -> Iterator[str]:
 
 
 def _select_order(settings: Settings, cite: Cite) -> Iterator[str]:
+    drawn = "permutations (on large tables, a normal approximation to them)"
+    if settings["permutations"]:
+        drawn = counted(settings["permutations"], "permutation")
     yield (
         f"We compared Markov chains of order 1 to {settings['max_order']} on the same steps by their "
         f"Bayesian evidence, AIC and BIC {cite('Singer et al., 2014')}, taking a node's observed successors "
         "as its possible ones. Each order's gain in likelihood was tested with "
-        f"{counted(settings['permutations'], 'permutation')} of the next nodes within the contexts of the "
+        f"{drawn} of the next nodes within the contexts of the "
         f"order below, adjusted over the orders {cite('Holm, 1979')}. We chose the order with the highest "
         "evidence among order 1 and those that passed this test at the 5% level, leaving out what it "
         "gained from the starts of trails."

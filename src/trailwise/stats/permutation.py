@@ -11,6 +11,7 @@ from trailwise.core.errors import TrailwiseError, check_whole
 from trailwise.core.runtime import parallel, spans
 
 LEVEL = 0.05
+FEWEST = 199  # permutations, by default
 MAX_PERMUTATIONS = 1_000_000
 # Costs count the steps or cells that a kernel touches, each a few nanoseconds.
 _TASK_COST = 2e6  # of the permutations that one thread takes at a time
@@ -22,7 +23,7 @@ def check_permutations(permutations: int | None) -> int | None:
     return None if permutations is None else check_whole("permutations", permutations, 20, MAX_PERMUTATIONS)
 
 
-def resolve_permutations(permutations: int | None, cost: float, fix: str, fewest: int = 199) -> int:
+def resolve_permutations(permutations: int | None, cost: float, fix: str, fewest: int = FEWEST) -> int:
     """As asked, or more than the fewest where they are cheap. The data alone decide, never the clock."""
     if permutations is None:
         permutations = max([fewest, *(n for n in (499, 999, 9999) if n * cost <= _DEFAULT_BUDGET)])

@@ -26,6 +26,10 @@ WORDING: dict[str, str] = {
     # select_order
     "first_order_untested": "Order 1 has no p: there is no order below it.",
     "orders_untested": "At order {orders:list}, p is 1: no permutation can change the likelihood.",
+    "orders_approximated": (
+        "At order {orders:list}, the steps are so many that p is from a normal approximation, with the mean "
+        "and variance of a few permutations. Set {option:permutations=} to count permutations instead."
+    ),
     "unusual_starts": (
         "Trails begin otherwise than they go on, which earns order {order} {evidence:,.1f} of its "
         "log evidence. That is no memory, so p, best and the verdict leave it out."

@@ -1,4 +1,8 @@
-"""Markov chains of each order on the same steps: their scores, and the tables that test them."""
+"""Markov chains of each order on the same steps.
+
+A context ends with the step's source, so the steps are cut into bands of sources that share no context. A
+band's arrays fit in the cache, and bands run on all threads.
+"""
 
 from __future__ import annotations
 
@@ -7,75 +11,123 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trailwise.core.arrays import Codes, Csr, Floats, Index, Mask
-from trailwise.hypotheses.observations import Observations
-from trailwise.stats.contingency import ContingencyTables
-from trailwise.stats.rising import log_rising
+from trailwise.core.arrays import Codes, Csr, Floats, Mask, Offsets, as_codes
+from trailwise.core.ordering import group_rows
+from trailwise.core.runtime import kernel, parallel
+from trailwise.hypotheses.contexts import Before
+from trailwise.network.network import Network
+from trailwise.network.steps import codes_in
+
+_BAND = 1 << 16  # steps
 
 
 @dataclass(frozen=True, eq=False)
 class Chain:
-    order: int
-    scores: dict[str, float]
-    context: Codes  # of each row of the observations
-    complete: Mask  # the rows whose trail began early enough to fill it
-    start_evidence: float = 0.0  # the part of its log evidence that comes from telling trails' starts apart
-    tables: ContingencyTables | None = None  # against the order below; None if no permutation changes them
+    """A band's steps, counted by their context at one order and their target."""
+
+    counts: Csr
+    cells: Codes  # of each step, until the next order is made
+    below: Codes  # each cell's cell at the order below
+    parent: Codes  # each context's context at the order below; ascending
+    earliest: Codes  # each context's first node, or -1 if its trail began too late to fill it
+    choices: Codes  # each context's number of possible targets
+
+    @property
+    def complete(self) -> Mask:
+        """Which cells have a full context. Where a trail began is no memory."""
+        return np.repeat(self.earliest >= 0, np.diff(self.counts.offsets))
 
 
-def fit_chains(observations: Observations, successors: Index) -> Iterator[Chain]:
-    """From order 1 up. `successors` is the number of possible targets of each node.
+@dataclass(frozen=True, eq=False)
+class Band:
+    """The steps from some nodes, by source and target."""
 
-    The rows are sorted by node and then by each lag, so a shorter context is a run of them.
+    steps: Codes  # their places among the network's
+    amounts: Floats
+    visits: list[Codes]  # their targets, their sources, and the nodes before those
+    nodes: int
+
+    def chains(self) -> Iterator[Chain]:
+        """From order 1 up. They are made anew each time, since all together would take too much memory."""
+        targets, *earlier = self.visits
+        steps, cells = (np.arange(len(targets), dtype=np.int32) for _ in range(2))
+        starts, choices = np.array([0, len(targets)], np.int32), None  # order 0 has one context
+        for nodes in earlier:
+            steps, starts, parent, earliest = _refine(steps, starts, nodes)
+            offsets, columns, values, below = _count(steps, starts, targets, self.amounts, cells)
+            counts = Csr(offsets, columns, values, self.nodes)
+            choices = as_codes(counts.lengths) if choices is None else choices[parent]
+            yield Chain(counts, cells, below, parent, earliest, choices)
+
+
+def bands_of(network: Network, amounts: Floats, max_order: int) -> list[Band]:
+    """Of the steps with an amount above 0."""
+
+    def visit(back: int) -> Codes:
+        if back > 1:
+            return Before(back - 1).codes(network)
+        return np.concatenate(
+            [codes_in(p, "source" if back else "target") for p in network.stored_steps.parts]
+        )
+
+    visits = list(parallel(visit, range(max_order + 1), "Reading"))
+    by_source, offsets = group_rows(np.where(amounts > 0, visits[1], -1), network.size)
+    cuts = np.unique(offsets[np.searchsorted(offsets, np.arange(_BAND, len(by_source), _BAND))])
+
+    def band(steps: Codes) -> Band:
+        steps = steps[np.argsort(visits[1].take(steps).astype(np.int64) << 32 | visits[0].take(steps))]
+        return Band(steps, amounts.take(steps), [nodes.take(steps) for nodes in visits], network.size)
+
+    return list(parallel(band, np.split(by_source, cuts[cuts < len(by_source)])))
+
+
+@kernel
+def _refine(steps: Codes, starts: Codes, earlier: Codes) -> tuple[Codes, Codes, Codes, Codes]:
+    """Split each context, whose steps begin at its place in `starts`, by the earlier node.
+
+    Gives the steps by new context, in their old order, and each one's start, old context and earlier node.
     """
-    context = observations.choices.sources  # of each row of the observations, at the current order
-    scores = _scores(_pooled(observations.counts, context, observations.choices.size), successors)
-    chain = Chain(1, scores, context, np.ones(len(context), bool))
-    yield chain
-    for order, earlier in enumerate(observations.context.values(), 2):
-        first = np.append(True, (context[1:] != context[:-1]) | (earlier[1:] != earlier[:-1]))
-        parent = context[first]  # of each context, at the order below
-        context = np.cumsum(first, dtype=np.int32) - 1
-        counts = _pooled(observations.counts, context)
-        choices = successors[observations.choices.sources[first]]
-
-        # A context is incomplete if its trail began too late to fill it. That is no memory.
-        incomplete = (earlier[first] < 0)[counts.rows]
-        complete = counts.select(~incomplete)
-        early, later = _pooled(counts.select(incomplete), parent), _pooled(complete, parent)
-        parent_choices = np.zeros(later.height, np.int64)
-        parent_choices[parent] = choices
-        apart = sum(_scores(part, parent_choices)["log_evidence"] for part in (early, later) if part.size)
-        start_evidence = chain.start_evidence + max(0.0, apart - chain.scores["log_evidence"])
-
-        tables = ContingencyTables.of(complete, parent, later)
-        testable = tables if len(tables.row_totals) else None
-        chain = Chain(order, _scores(counts, choices), context, earlier >= 0, start_evidence, testable)
-        yield chain
-
-
-def _pooled(counts: Csr, into: Index, height: int = 0) -> Csr:
-    """Row r added to row `into[r]`."""
-    shape = height or into[-1] + 1, counts.width
-    return Csr.from_pairs(into[counts.rows], counts.columns, counts.values, shape)
+    parent, earliest, contexts = np.empty_like(steps), np.empty_like(steps), np.empty_like(steps)
+    places = np.zeros(len(steps) + 2, np.int32)
+    table = np.full(2 * np.diff(starts).max(), -1, np.int32)  # hashes a node to its context
+    size = 0
+    for old in range(len(starts) - 1):
+        first, room = size, 2 * (starts[old + 1] - starts[old])  # entries below `first` count as empty
+        for p in range(starts[old], starts[old + 1]):
+            node = earlier[steps[p]]
+            slot = (node * 0x9E3779B1 & 0xFFFFFFFF) * room >> 32
+            while table[slot] >= first and earliest[table[slot]] != node:
+                slot = slot + 1 if slot + 1 < room else 0
+            if table[slot] < first:
+                table[slot], parent[size], earliest[size] = size, old, node
+                size += 1
+            contexts[p] = table[slot]
+            places[contexts[p] + 2] += 1
+    for context in range(size):
+        places[context + 2] += places[context + 1]
+    ordered = np.empty_like(steps)
+    for p in range(len(steps)):
+        ordered[places[contexts[p] + 1]] = steps[p]
+        places[contexts[p] + 1] += 1
+    return ordered, places[: size + 1].copy(), parent[:size].copy(), earliest[:size].copy()
 
 
-def _scores(counts: Csr, choices: Index) -> dict[str, float]:
-    """With t steps along an edge, n from a context and m choices there, the evidence under a flat Dirichlet
-    prior is the product of t! over edges, divided by that of m (m + 1) ... (m + n - 1) over contexts."""
-    used = counts.lengths > 0
-    t, n, m = counts.values, counts.row_sums()[used], choices[used]
-
-    def total_log_rising(base: Floats | float, factors: Floats) -> float:
-        return float(log_rising(base, np.zeros(len(factors)), factors, np.zeros(1))[0])
-
-    log_likelihood = float(t @ np.log(t) - n @ np.log(n))
-    parameters = int((m - 1).sum())
-    return {
-        "log_evidence": total_log_rising(1.0, t) - total_log_rising(m.astype(float), n),
-        "aic": 2 * parameters - 2 * log_likelihood,
-        "bic": np.log(n.sum()) * parameters - 2 * log_likelihood,
-        "log_likelihood": log_likelihood,
-        "contexts": len(n),
-        "parameters": parameters,
-    }
+@kernel
+def _count(
+    steps: Codes, starts: Codes, targets: Codes, amounts: Floats, cells: Codes
+) -> tuple[Offsets, Codes, Floats, Codes]:
+    """Merge steps that are sorted by context and target into a matrix. Also gives the old cell of each new
+    one, and puts the steps' new cells in `cells`."""
+    offsets, values = np.zeros(len(starts), np.int64), np.zeros_like(amounts)
+    columns, below = np.empty_like(steps), np.empty_like(steps)
+    size = 0
+    for context in range(len(starts) - 1):
+        last = -1
+        for p in range(starts[context], starts[context + 1]):
+            step = steps[p]
+            size += targets[step] != last
+            last = columns[size - 1] = targets[step]
+            values[size - 1] += amounts[step]
+            below[size - 1], cells[step] = cells[step], size - 1
+        offsets[context + 1] = size
+    return offsets, columns[:size].copy(), values[:size].copy(), below[:size].copy()

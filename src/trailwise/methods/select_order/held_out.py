@@ -5,16 +5,17 @@ Each order has the one below as its prior: p = (t + c p_below) / (n + c), for t 
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from trailwise.core.arrays import Csr, Floats, Index, sums_by
-from trailwise.hypotheses.observations import Observations
-from trailwise.methods.select_order.chains import Chain
-from trailwise.network.steps import counts_in
+from trailwise.core.arrays import Codes, Floats, Index, Offsets, as_codes, sums_by
+from trailwise.core.runtime import kernel, parallel
+from trailwise.methods.select_order.chains import Band, Chain
+from trailwise.network.network import Network
 from trailwise.stats.units import ENOUGH_UNITS, unit_codes
 
 _STRENGTHS = 3.0 ** np.arange(-1, 13)
@@ -22,88 +23,121 @@ _STRENGTHS = 3.0 ** np.arange(-1, 13)
 
 @dataclass(frozen=True, eq=False)
 class Halves:
-    """Each step's place among the observations' edges, its unit, and its count in each half."""
+    """Each step's unit, and the half that it is in."""
 
-    edges: Index
-    units: Index
-    stretches: Index  # the steps of one unit in one trail
-    clusters: Index  # the units or, if they are too few to give a variance, the stretches
-    counts: Floats
+    units: Codes
+    stretches: Codes  # the steps of one unit in one trail
+    clusters: Codes  # the units or, if they are too few to give a variance, the stretches
+    first: Floats  # its count in the first half
 
     @classmethod
-    def of(cls, observations: Observations, unit: str, seed: int) -> Halves:
+    def of(cls, network: Network, counts: Floats, unit: str, seed: int) -> Halves:
         """A trail that was taken several times stands for as many, and so may be in both halves."""
-        network = observations.network
-        edges = np.concatenate([places for _, places in observations.edges_of_steps()])
-        counts = np.concatenate([counts_in(part) for part in network.stored_steps.parts]) * (edges >= 0)
-        units = trails = unit_codes(network, "trail")
-        if unit != "trail":
-            units = unit_codes(network, unit)
-        stretches = pd.factorize(units.astype(np.int64) * (int(trails.max()) + 1) + trails)[0]
+        trails, units = parallel(partial(unit_codes, network), ["trail", unit])
+        starts = np.flatnonzero(np.append(True, (units[1:] != units[:-1]) | (trails[1:] != trails[:-1])))
+        runs = pd.factorize(units[starts].astype(np.int64) << 32 | trails[starts])[0]
+        stretches = np.repeat(as_codes(runs), np.diff(starts, append=len(units)))
         clusters = units if units.max() >= ENOUGH_UNITS - 1 else stretches
         random = np.random.default_rng([seed, 0])
-        first = counts * (random.permutation(clusters.max() + 1) % 2)[clusters]
+        first = counts * (random.permutation(clusters.max() + 1) % 2 > 0)[clusters]
         if unit == "trail" and counts.max() > 1:
             copies = np.zeros(trails.max() + 1, np.int64)
             copies[trails] = counts
             first = np.minimum(random.binomial(copies, 0.5)[trails], counts)
-        return cls(edges, units, stretches, clusters, np.array([first, counts - first]))
+        return cls(units, stretches, clusters, first)
 
 
-@dataclass(frozen=True, eq=False)
 class Prediction:
-    """What a chain that was learned from the other half says in one half."""
+    """A band's chain in each half, as learned from the other, one order after another."""
 
-    counts: Csr  # the other half's steps, by context
-    totals: Floats
-    strength: float
-    below: Floats  # the order below's probability of each of the observations' edges
+    chain: Chain
+    strength: float  # c
+    _learned: Floats  # for each half and cell, the other half's steps
+    _below: Floats  # and the probability at the order below
 
-    def at(self, contexts: Index, targets: Index, below: Floats) -> Floats:
-        seen = self.counts.at(contexts, targets)
-        return np.asarray((seen + self.strength * below) / (self.totals[contexts] + self.strength))
+    def __init__(self, band: Band, halves: Halves) -> None:
+        self.band = band
+        self.first = halves.first.take(band.steps)
+        self.clusters = halves.clusters.take(band.steps)
+        self._chains = enumerate(band.chains(), 1)
 
+    def lengthen(self) -> Floats:
+        """Go on to the next order. Gives its log likelihood at each strength, up to a constant.
 
-@dataclass(frozen=True, eq=False)
-class HeldOut:
-    bits: float  # the mean of -log2 p
-    gain: float  # in bits a step over order 1
-    gain_error: float
-    predictions: list[Prediction]  # for each half
+        p / p_below = (1 + t / (c p_below)) / (1 + n / c), so only what both halves have seen counts.
+        """
+        order, chain = next(self._chains)
+        if order == 1:
+            self._below = np.array([1 / chain.choices[chain.counts.rows]] * 2)
+        else:
+            self._below = self._probabilities().take(chain.below, axis=1)
+        self.chain = chain
+        first = sums_by(chain.cells, self.first, 0)
+        self._learned = np.array([chain.counts.values - first, first]) * chain.complete
+        totals = np.array([chain.counts.row_sums(half) for half in self._learned])
+        return _log_products(self._learned, self._below) - _log_products(totals, np.ones_like(totals))
+
+    def bits(self, strength: float) -> Floats:
+        """-log2 p of each step, times its count."""
+        self.strength = strength
+        one, other = np.log2(self._probabilities()).take(self.chain.cells, axis=1)
+        return np.asarray((other - one) * self.first - other * self.band.amounts)
+
+    def at(self, half: int, contexts: Index, cells: Index) -> Floats:
+        """The probability of these cells' targets after other contexts, which have the same parents."""
+        learned = self.chain.counts.with_values(self._learned[half])
+        seen = learned.at(contexts, learned.columns[cells])
+        totals = learned.row_sums()[contexts]
+        return np.asarray((seen + self.strength * self._below[half, cells]) / (totals + self.strength))
+
+    def _probabilities(self) -> Floats:
+        return _smoothed(self.chain.counts.offsets, self._learned, self._below, self.strength)
 
 
 def held_out(
-    observations: Observations, chains: Sequence[Chain], successors: Index, halves: Halves
-) -> Iterator[HeldOut]:
-    """For each chain. Its one free number, c, is the best of a few for both halves together."""
-    edges, scored = observations.counts, np.maximum(halves.edges, 0)
-    tested = [sums_by(scored, counts, edges.size) for counts in halves.counts]
-    below = [1 / successors[observations.choices.sources[edges.rows]]] * 2
-    sizes = sums_by(halves.clusters, halves.counts.sum(axis=0), 0)
-    for chain in chains:
-        contexts, shape = chain.context[edges.rows], (int(chain.context.max()) + 1, edges.width)
-        # The start of a trail is no memory, so an incomplete context learns nothing.
-        learned = [
-            Csr.from_pairs(contexts, edges.columns, t * chain.complete[edges.rows], shape)
-            for t in tested[::-1]
-        ]
-        sides = list(zip(learned, below, tested, strict=True))
-        fits = np.sum([_log_likelihoods(contexts, edges.columns, *side) for side in sides], axis=0)
-        strength = _STRENGTHS[fits.argmax()]
-        predictions = [Prediction(counts, counts.row_sums(), strength, prior) for counts, prior, _ in sides]
-        below = [one.at(contexts, edges.columns, one.below) for one in predictions]
-        by_step = (-np.log2(below)[:, scored] * halves.counts).sum(axis=0)
-        bits = sums_by(halves.clusters, by_step, len(sizes))
-        if chain.order == 1:
+    predictions: list[Prediction], halves: Halves, amounts: Floats
+) -> Iterator[tuple[float, float, float]]:
+    """Take the predictions through the orders. Each gives its mean of -log2 p, what that gains over order 1,
+    and the gain's standard error. Its one free number, c, is the best of a few for both halves together."""
+    sizes = sums_by(halves.clusters, amounts, 0)
+    first_order = None
+    while True:
+        strength = _STRENGTHS[np.argmax(sum(parallel(Prediction.lengthen, predictions, "Predicting")))]
+        bits = np.zeros(len(sizes))
+        by_step = parallel(partial(Prediction.bits, strength=strength), predictions)
+        for prediction, own in zip(predictions, by_step, strict=True):
+            add_at(bits, prediction.clusters, own)
+        if first_order is None:
             first_order = bits
         gain = (first_order - bits).sum() / sizes.sum()
         error = np.sqrt(np.square(first_order - bits - gain * sizes).sum()) / sizes.sum()
-        yield HeldOut(bits.sum() / sizes.sum(), gain, error, predictions)
+        yield bits.sum() / sizes.sum(), gain, error
 
 
-def _log_likelihoods(contexts: Index, targets: Index, learned: Csr, below: Floats, tested: Floats) -> Floats:
-    """Of the tested steps, at each strength."""
-    used = np.flatnonzero(tested)
-    contexts, below, tested = contexts[used], below[used], tested[used]
-    seen, totals = learned.at(contexts, targets[used]), learned.row_sums()[contexts]
-    return np.array([(tested * np.log((seen + c * below) / (totals + c))).sum() for c in _STRENGTHS])
+def _log_products(learned: Floats, below: Floats) -> Floats:
+    """For each strength c, the sum of log(1 + learned / (c below)) over the steps that are tested."""
+    both = np.flatnonzero(learned[0] * learned[1])
+    learned = learned.take(both, axis=1)
+    x, tested = (learned / below.take(both, axis=1)).ravel(), learned[::-1].ravel()
+    return np.array([np.einsum("i,i", tested, np.log(1 + x / c)) for c in _STRENGTHS])
+
+
+@kernel
+def add_at(totals: Floats, places: Codes, values: Floats) -> None:
+    """`np.add.at` is ten times as slow on the arrays that cached kernels return."""
+    for p in range(len(places)):
+        totals[places[p]] += values[p]
+
+
+@kernel
+def _smoothed(offsets: Offsets, learned: Floats, below: Floats, strength: float) -> Floats:
+    p = np.empty_like(below)
+    for context in range(len(offsets) - 1):
+        one = other = strength
+        for cell in range(offsets[context], offsets[context + 1]):
+            one += learned[0, cell]
+            other += learned[1, cell]
+        for cell in range(offsets[context], offsets[context + 1]):
+            p[0, cell] = (learned[0, cell] + strength * below[0, cell]) / one
+            p[1, cell] = (learned[1, cell] + strength * below[1, cell]) / other
+    return p

@@ -2,31 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
-import pandas as pd
 
-from trailwise.core.arrays import is_whole
+from trailwise.core.arrays import Floats, is_whole
 from trailwise.core.errors import TrailwiseError, check_whole
 from trailwise.core.notes import Note
-from trailwise.core.runtime import working
-from trailwise.hypotheses.contexts import Before
-from trailwise.hypotheses.observations import Observations
+from trailwise.core.runtime import parallel, working
 from trailwise.methods import inputs
-from trailwise.methods.blocks import observations_of
 from trailwise.methods.rank.standings import DECISIVE
 from trailwise.methods.rank.verb import MAX_ORDER
-from trailwise.methods.select_order.chains import Chain, fit_chains
-from trailwise.methods.select_order.held_out import Halves, held_out
+from trailwise.methods.select_order.chains import Band, bands_of
+from trailwise.methods.select_order.held_out import Halves, Prediction, held_out
 from trailwise.methods.select_order.result import OrderSelection
+from trailwise.methods.select_order.scores import scores_of
+from trailwise.methods.select_order.significance import p_values
 from trailwise.methods.select_order.verdict import verdict
 from trailwise.methods.select_order.within_units import WithinUnits
 from trailwise.network.network import Network, check_network
+from trailwise.network.steps import counts_in
 from trailwise.stats import permutation
-from trailwise.stats.contingency import ContingencyTables
 from trailwise.stats.permutation import LEVEL
 from trailwise.stats.units import NODE, resolve_unit, unit_notes
+
+_COLUMNS = [
+    "log_evidence",
+    "aic",
+    "bic",
+    "p",
+    "p_within",
+    "held_out_bits",
+    "log_likelihood",
+    "contexts",
+    "parameters",
+]
 
 
 def select_order(
@@ -51,7 +61,8 @@ def select_order(
         The step column or SQL expression within whose values memory must show, and which are held out whole.
         By default the person, as in `adherence`.
     permutations : int, optional
-        How many to draw for each order's `p`. By default from about 199 on large data to 9,999 on small.
+        How many to draw for each order's `p`. By default from 9,999 on small data down to about 199, and on
+        large data a few, which give the mean and variance of a normal approximation.
     seed : int or None, default 0
         None draws a fresh one, which `settings` records.
     threads : int, optional
@@ -84,55 +95,45 @@ def select_order(
     seed = inputs.resolve_seed(seed)
 
     with working(threads, progress):
-        nodes = observations_of(network, links=False)
-        observations = nodes.given([Before(lag) for lag in range(1, max_order)])
-        if not is_whole(observations.counts.values):
-            raise TrailwiseError(
-                "select_order permutes whole steps, but some counts are fractional. If they are weights, "
-                "read the data with count=False."
-            )
-        chains = list(fit_chains(observations, nodes.counts.lengths))
-        tests = {chain.order: chain.tables for chain in chains if chain.tables}
-        permutations = _resolve_permutations(permutations, list(tests.values()))
-        unadjusted = [tables.p_value(permutations, seed, order) for order, tables in tests.items()]
-        p = dict(zip(tests, permutation.holm(np.array(unadjusted)), strict=True))
+        amounts = _whole_steps(network)
+        bands = bands_of(network, amounts, max_order)
+        scores, tables = scores_of(bands)
+        p, permutations, test_notes = p_values(tables, permutations, seed)
+        del tables
         significant = [order for order in p if p[order] < LEVEL]
 
         resolved = resolve_unit(network, unit)
         if unit is None and resolved == NODE:  # a unit must hold steps that follow each other
             resolved = "trail"
-        halves = Halves.of(observations, resolved, seed)
-        predicted = list(held_out(observations, chains, nodes.counts.lengths, halves))
-        within = {
-            order: WithinUnits.of(
-                observations, chains[order - 2], chains[order - 1], halves, predicted[order - 1].predictions
-            )
-            for order in significant
-        }
+        halves = Halves.of(network, amounts, resolved, seed)
+        predictions = list(parallel(lambda band: Prediction(band, halves), bands))
+        predicted, within = [], {}
+        for order, bits in zip(scores.index, held_out(predictions, halves, amounts), strict=False):
+            predicted.append(bits)
+            if order in significant:
+                within[order] = WithinUnits.of(predictions, halves)
+        backtracking = _backtracking_notes(bands) if 2 in significant else []
 
-    table = pd.DataFrame([{"order": chain.order, **chain.scores} for chain in chains])
-    table.insert(4, "p", [np.nan, *(p.get(chain.order, 1.0) for chain in chains[1:])])
-    p_within = np.array([within[order].p if order in within else np.nan for order in table["order"]])
-    table.insert(5, "p_within", permutation.holm(p_within))
-    table.insert(6, "held_out_bits", [one.bits for one in predicted])
-    memory = table.assign(
-        gain=[one.gain for one in predicted], gain_error=[one.gain_error for one in predicted]
-    )
-    memory = memory.set_index("order")
-    memory["log_evidence"] -= [chain.start_evidence for chain in chains]
+    scores["p"] = [np.nan, *(p.get(order, 1.0) for order in scores.index[1:])]
+    p_within = np.array([within[order].p if order in within else np.nan for order in scores.index])
+    scores["p_within"] = permutation.holm(p_within)
+    scores[["held_out_bits", "gain", "gain_error"]] = predicted
+    memory = scores.assign(log_evidence=scores["log_evidence"] - scores["start_evidence"])
     # A mix makes every longer past predict too, so from there on an order must show within units.
     mix = min((order for order in significant if within[order].is_mix), default=None)
     significant = [
         order for order in significant if not mix or order < mix or memory["p_within"][order] < LEVEL
     ]
     best = max([1, *significant], key=lambda order: memory["log_evidence"][order])
-    notes = [*network.notes, *unit_notes(network, unit, resolved), *_chain_notes(chains)]
+    notes = [*network.notes, *unit_notes(network, unit, resolved), *test_notes]
+    if (start_evidence := scores["start_evidence"][max_order]) >= DECISIVE:
+        notes.append(Note("unusual_starts", order=max_order, evidence=float(start_evidence)))
     if 2 in significant:
-        notes += _backtracking_notes(observations, nodes)
+        notes += backtracking
     options = {"max_order": max_order, "permutations": permutations, "loops": network.loops, "seed": seed}
     return OrderSelection(
         verdict=verdict(memory, best, significant, mix, resolved),
-        table=table,
+        table=scores[_COLUMNS].reset_index(),
         best=best,
         settings=inputs.settings_of("select_order", {}, **options, unit=resolved),
         notes=tuple(notes),
@@ -140,33 +141,27 @@ def select_order(
     )
 
 
-def _resolve_permutations(permutations: int | None, tests: list[ContingencyTables]) -> int:
-    """Holm's adjustment multiplies the smallest p by the number of tests, so more tests need more."""
-    cost = sum(tables.cost for tables in tests)
-    fewest = max(199, 100 * len(tests) - 1)
-    count = permutation.resolve_permutations(permutations, cost, "Lower permutations or max_order.", fewest)
-    if count < (needed := round(len(tests) / LEVEL)):
+def _whole_steps(network: Network) -> Floats:
+    amounts = np.concatenate([counts_in(part) for part in network.stored_steps.parts])
+    if not is_whole(amounts):
         raise TrailwiseError(
-            f"With {count} permutations, none of {len(tests)} orders could reach a p below {LEVEL}. "
-            f"Use at least {needed}."
+            "select_order permutes whole steps, but some counts are fractional. If they are weights, "
+            "read the data with count=False."
         )
-    return count
+    return amounts
 
 
-def _chain_notes(chains: list[Chain]) -> Iterator[Note]:
-    yield Note("first_order_untested")
-    if untested := [chain.order for chain in chains[1:] if not chain.tables]:
-        yield Note("orders_untested", orders=untested)
-    if chains[-1].start_evidence >= DECISIVE:
-        yield Note("unusual_starts", order=chains[-1].order, evidence=chains[-1].start_evidence)
-
-
-def _backtracking_notes(observations: Observations, nodes: Observations) -> Iterator[Note]:
+def _backtracking_notes(bands: list[Band]) -> list[Note]:
     """The commonest kind of memory, if it exceeds order 1 by a tenth and by three Poisson deviations."""
-    previous = observations.context[Before(1)]
-    rows = np.flatnonzero((previous >= 0) & (previous != observations.choices.sources))
-    previous, node, steps = previous[rows], observations.choices.sources[rows], observations.row_totals[rows]
-    observed = observations.counts.at(rows, previous).sum()
-    expected = steps @ (nodes.counts.at(node, previous) / np.maximum(nodes.row_totals[node], 1))
+
+    def sums(band: Band) -> list[float]:
+        first, second = islice(band.chains(), 2)
+        rows = np.flatnonzero((second.earliest >= 0) & (second.earliest != first.earliest[second.parent]))
+        previous, node, steps = second.earliest[rows], second.parent[rows], second.counts.row_sums()[rows]
+        shares = first.counts.at(node, previous) / first.counts.row_sums()[node]
+        return [steps.sum(), second.counts.at(rows, previous).sum(), (steps * shares).sum()]
+
+    steps, observed, expected = np.sum(list(parallel(sums, bands)), axis=0)
     if observed > 1.1 * expected + 3 * np.sqrt(expected):
-        yield Note("backtracking", observed=observed / steps.sum(), expected=expected / steps.sum())
+        return [Note("backtracking", observed=observed / steps, expected=expected / steps)]
+    return []

@@ -50,9 +50,12 @@ def verdict(table: pd.DataFrame, best: int, significant: list[int], mix: int | N
 
 
 def _first_order(table: pd.DataFrame) -> str:
-    clear = table["gain"][table["gain"] > (2 * table["gain_error"]).clip(lower=_NO_GAIN)]
-    if len(clear):
-        order = clear.index[clear > clear.max() - _NO_GAIN][0]
-        gain = f"{clear[order]:.3f} bits a step"
-        return f"Order 1 is chosen, but order {order} predicts held-out steps better, by {gain}."
-    return "Order 1 is best: no higher order clearly predicts held-out steps better."
+    gains = table["gain"][table["gain"] > (2 * table["gain_error"]).clip(lower=_NO_GAIN)]
+    if not len(gains):
+        return "Order 1 is best: no higher order clearly predicts held-out steps better."
+    clear = gains[table["p"] < LEVEL]  # the others may gain merely by smoothing order 1 a second time
+    if not len(clear):
+        return "Order 1 is best."
+    order = clear.index[clear > clear.max() - _NO_GAIN][0]
+    gain = f"{clear[order]:.3f} bits a step"
+    return f"Order 1 is chosen, but order {order} predicts held-out steps better, by {gain}."

@@ -5,20 +5,26 @@ If a unit follows any chain of the order below, some rearrangements of its steps
 what follows the first visits to it in two trails. The longer chain gives each arrangement a log odds d
 against its swap. Without memory d is symmetric about 0. With all the memory of that chain, its mean given
 its size is d tanh(d / 2).
+
+A chain that is learned from few steps says little. So a second test needs none: it counts the steps that go
+back to the first node of their context, the commonest kind of memory, against those of the swap.
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import erfc, sqrt
 
 import numpy as np
 
-from trailwise.core.arrays import Floats, Index, sums_by
-from trailwise.hypotheses.observations import Observations
-from trailwise.methods.select_order.chains import Chain
-from trailwise.methods.select_order.held_out import Halves, Prediction
+from trailwise.core.arrays import Codes, Floats, Index, as_codes
+from trailwise.core.ordering import group_rows
+from trailwise.core.runtime import parallel
+from trailwise.methods.select_order.held_out import Halves, Prediction, add_at
 from trailwise.stats.permutation import LEVEL
+
+_BACK_SHARE = 0.2  # of the level, for the second test: a weighted Bonferroni correction
 
 
 @dataclass(frozen=True)
@@ -27,40 +33,47 @@ class WithinUnits:
     is_mix: bool  # clearly less memory than the chain has, and under half of it
 
     @classmethod
-    def of(
-        cls,
-        observations: Observations,
-        below: Chain,
-        chain: Chain,
-        halves: Halves,
-        predictions: list[Prediction],
-    ) -> WithinUnits:
-        sums = []
-        for counts, prediction in zip(halves.counts, predictions, strict=True):
-            steps = np.flatnonzero(counts)
-            steps = steps[chain.complete[observations.counts.rows[halves.edges[steps]]]]
-            edges, stretches = halves.edges[steps], halves.stretches[steps]
-            rows, targets = observations.counts.rows[edges], observations.counts.columns[edges]
-            for visits in _swaps(below.context[rows], halves.units[steps], stretches):
-                contexts, following = chain.context[rows[visits]], targets[visits]
-                prior = prediction.below[edges[visits]]
-                d = _log_likelihood(prediction, contexts, following, prior)
-                d -= _log_likelihood(prediction, np.roll(contexts, 1, axis=0), following, prior)
-                weights = np.zeros(halves.stretches.max() + 1)
-                weights[stretches[visits[-1]]] = counts[steps[visits[-1]]]
-                by_stretch = (
-                    sums_by(stretches[visits[-1]], x, len(weights)) for x in (d, d * np.tanh(d / 2))
-                )
-                sums.append(np.array([weights, *by_stretch])[:, weights > 0])
-        weights, observed, expected = np.hstack(sums)
-        p = _one_sided(observed, weights)
-        lacking = _one_sided(expected - observed, weights) < LEVEL / 2
+    def of(cls, predictions: list[Prediction], halves: Halves) -> WithinUnits:
+        """At the order that the predictions have reached."""
+        # For each half and kind of swap, a stretch is one observation.
+        weights, observed, expected, back = np.zeros((4, 4, halves.stretches.max() + 1))
+        for found in parallel(lambda one: list(_scored_swaps(one, halves)), predictions, "Within units"):
+            for kind, (stretches, copies, d, returns) in enumerate(found):
+                weights[kind, stretches] = copies
+                for total, values in (observed, d), (expected, d * np.tanh(d / 2)), (back, returns):
+                    add_at(total[kind], stretches, values)
+        # Each half is scored by the other, which can double the variance.
+        p_chain = _one_sided(observed, weights, inflation=2)
+        lacking = _one_sided(expected - observed, weights, inflation=2) < LEVEL / 2
+        p_back = _one_sided(back, weights, continuity=1)
+        p = float(np.minimum(np.fmin(p_chain / (1 - _BACK_SHARE), p_back / _BACK_SHARE), 1))
         return cls(p, lacking and not p < LEVEL and (weights * (2 * observed - expected)).sum() < 0)
 
 
-def _swaps(contexts: Index, units: Index, stretches: Index) -> tuple[Index, Index]:
+def _scored_swaps(prediction: Prediction, halves: Halves) -> Iterator[tuple[Codes, Floats, Floats, Floats]]:
+    """For each half and kind of swap: each swap's stretch, how often that was taken, d, and how many more
+    steps go back than in the swap."""
+    chain, band = prediction.chain, prediction.band
+    in_order = np.argsort(band.steps)
+    in_order = in_order[chain.complete[chain.cells[in_order]]]
+    for half, counts in enumerate([prediction.first, band.amounts - prediction.first]):
+        kept = in_order[counts[in_order] > 0]
+        steps, cells = band.steps[kept], chain.cells[kept]
+        contexts, stretches = chain.counts.rows[cells], halves.stretches[steps]
+        for visits in _swaps(chain.parent[contexts], halves.units[steps], stretches):
+            taken, following = contexts[visits], cells[visits]
+            swapped, targets = np.roll(taken, 1, axis=0), chain.counts.columns[following]
+            odds = (prediction.at(half, taken, following) / prediction.at(half, swapped, following)).prod(
+                axis=0
+            )
+            returns = (chain.earliest[taken] == targets) * 1.0 - (chain.earliest[swapped] == targets)
+            yield stretches[visits[-1]], counts[kept[visits[-1]]], np.log(odds), returns.sum(axis=0)
+
+
+def _swaps(contexts: Codes, units: Index, stretches: Index) -> tuple[Index, Index]:
     """By column, the steps of three visits running in one stretch, and of two stretches' first visits."""
-    order = np.lexsort((stretches, units.astype(np.int64) * (int(contexts.max(initial=0)) + 1) + contexts))
+    order = np.lexsort((stretches, units))
+    order = order[group_rows(as_codes(contexts[order]), int(contexts.max(initial=0)) + 1)[0]]
     new_context = np.diff(contexts[order], prepend=-1) != 0
     new_unit = new_context | (np.diff(units[order], prepend=-1) != 0)
     new_stretch = new_context | (np.diff(stretches[order], prepend=-1) != 0)
@@ -72,12 +85,8 @@ def _swaps(contexts: Index, units: Index, stretches: Index) -> tuple[Index, Inde
     return order[np.array([thirds - 2, thirds - 1, thirds])], order[firsts[np.array([seconds - 1, seconds])]]
 
 
-def _log_likelihood(prediction: Prediction, contexts: Index, targets: Index, below: Floats) -> Floats:
-    probabilities = prediction.at(contexts.ravel(), targets.ravel(), below.ravel())
-    return np.asarray(np.log(probabilities).reshape(contexts.shape).sum(axis=0))
-
-
-def _one_sided(values: Floats, weights: Floats) -> float:
-    """The p of a sum above 0. Each half is scored by the other, which can double the variance."""
-    variance = 2 * (weights * values**2).sum()
-    return erfc((weights * values).sum() / sqrt(2 * variance)) / 2 if variance > 1e-18 else np.nan
+def _one_sided(values: Floats, weights: Floats, inflation: float = 1, continuity: float = 0) -> float:
+    """The p of a sum above 0, of values that are symmetric about 0."""
+    variance = inflation * (weights * values**2).sum()
+    excess = (weights * values).sum() - continuity
+    return erfc(excess / sqrt(2 * variance)) / 2 if variance > 1e-18 else np.nan
