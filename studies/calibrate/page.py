@@ -60,7 +60,7 @@ def summary(tables):
             "Differences declared under one behaviour", tables["false alarms"]["declared"], 0.06, "{:.1%}"
         ),
         at_most("Bias with fewer steps than nodes, unless withheld", thin["bias"].abs(), 0.02),
-        at_most("Bias with missing attributes, unless withheld", tables["missing"]["bias"].abs(), 0.02),
+        at_most("Bias with missing attributes", tables["missing"]["bias"].abs(), 0.02),
         at_least("Share 0.5 told from 0.6", tables["power"]["declared"], 0.9),
         at_most("Misfit of `uniform()` to uniform walkers", np.abs(middle), 0.01),
         at_least("Its rise with each move to either side", rises.min(axis=1), 0.01, "{:.3f}"),

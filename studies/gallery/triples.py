@@ -55,6 +55,14 @@ def in_order(distances):
     return gap < lead / 2
 
 
+def order_in_words(distances):
+    lead, gap = lead_and_gap(distances)
+    if lead <= 0:
+        return "the middle is not first"
+    level = "as expected" if in_order(distances) else "so they are not level"
+    return f"the middle is first, and the others differ by {gap / lead:.0%} of its lead, {level}"
+
+
 def each_plain_measure(table):
     return [
         Finding(
@@ -73,11 +81,12 @@ def each_plain_measure(table):
 def the_plain_measures(table):
     """Of Figs. 7 and 8, the paper says no more than this."""
     each = each_plain_measure(table)
-    ours = [f"{one.ours[:-1]}, {'not ' if one.holds else ''}as expected." for one in each]
+    distances = -table["plain_evidence"], table["plain_divergence"]
+    ours = [f"{one.ours[:-1]}: {order_in_words(own)}." for one, own in zip(each, distances, strict=True)]
     return [
         Finding(
             "The plain methods do not give the expected result.",
-            f"{' '.join(ours)} (Rule: at least one does not.)",
+            f"{' '.join(ours)} (Rule: at least one is not as expected.)",
             any(one.holds for one in each),
         )
     ]
@@ -140,7 +149,8 @@ def page(name, title, about, experiment, plain):
         Those settings are our choice. Adherence is within the links.
 
         The rule is the same for every measure. The result is as expected, with the outer two level, if the
-        middle network leads both by over twice as much as they differ from each other.
+        middle network leads both by over twice as much as they differ from each other. The paper gives no
+        number for "level": that factor is ours, and was set after seeing the results.
     """
     check = partial(findings, plain=plain)
     about = " ".join(about.split()) + rule

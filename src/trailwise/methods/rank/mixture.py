@@ -12,7 +12,8 @@ from functools import cached_property
 
 import numpy as np
 
-from trailwise.core.arrays import Floats, Mask, as_floats
+from trailwise.core.arrays import CHUNK, Floats, Mask, as_floats
+from trailwise.core.runtime import parallel, spans
 from trailwise.stats.rising import each_log_rising, log_rising
 
 SHARES = np.array([0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1])
@@ -31,8 +32,8 @@ class Runs:
 
     def chance(self, u: Floats) -> Floats:
         """The log evidence at s = 0, for each concentration."""
-        first = np.log(self._at_openings(u)).sum()
-        return np.asarray(first + self._common + self._later(u[self._repeats], CONCENTRATIONS))
+        first, u = np.log(self._at_openings(u)).sum(), u[self._repeats]
+        return np.asarray(first + self._common + self._later(u, u, 0, CONCENTRATIONS))
 
     def grid(self, b: Floats, u: Floats, chance: Floats, *, whole: bool) -> Floats:
         """The log evidence by share and concentration, given `chance(u)`.
@@ -49,7 +50,7 @@ class Runs:
         while wanted.any():
             for row in np.flatnonzero(wanted.any(axis=1) & np.isfinite(first)):
                 share, asked = SHARES[row + 1], wanted[row]
-                later = self._later(share * b + (1 - share) * u, CONCENTRATIONS[asked])
+                later = self._later(b, u, share, CONCENTRATIONS[asked])
                 values[row, asked] = first[row] + self._common[asked] + later
             known |= wanted
             wanted = _around(values >= values.max() - _NEGLIGIBLE) & ~known
@@ -65,9 +66,9 @@ class Runs:
         return values if self._opens.all() else values[self._opens]
 
     @cached_property
-    def _repeats(self) -> np.typing.NDArray[np.intp]:
+    def _repeats(self) -> Mask:
         """The runs with any other steps."""
-        return np.flatnonzero(self.counts > self._opens)
+        return np.asarray(self.counts > self._opens)
 
     @cached_property
     def _rest(self) -> tuple[Floats | float, Floats]:
@@ -86,20 +87,24 @@ class Runs:
         denominators = (rows.reshape(len(CONCENTRATIONS), -1) * times).sum(axis=1)
         return np.asarray(np.count_nonzero(self._opens) * np.log(CONCENTRATIONS) - denominators)
 
-    def _later(self, m: Floats, concentrations: Floats) -> Floats:
+    def _later(self, b: Floats, u: Floats, share: float, concentrations: Floats) -> Floats:
+        """The log evidence of the steps after the first along their edge, for each concentration."""
         earlier, counts = self._rest
-        return log_rising(earlier, m, counts, concentrations) if len(m) else np.zeros(len(concentrations))
 
-    @cached_property
-    def _ones(self) -> Floats:
-        return np.ones(np.count_nonzero(self._opens))
+        def of_some(span: slice) -> Floats:
+            base = earlier if isinstance(earlier, float) else earlier[span]
+            return log_rising(base, share * b[span] + (1 - share) * u[span], counts[span], concentrations)
+
+        if not len(b):
+            return np.zeros(len(concentrations))
+        return np.asarray(np.sum(list(parallel(of_some, spans(len(b), CHUNK), "Evidence")), axis=0))
 
     def _first(self, b: Floats, u: Floats) -> Floats:
         """The sum of log m for each share above 0, by m = (1 - s) (u + b s / (1 - s)) for those below 1."""
         if not len(b):
             return np.zeros(len(SHARES) - 1)
         inner = SHARES[1:-1]
-        sums = log_rising(u, b, self._ones, inner / (1 - inner)) + len(b) * np.log1p(-inner)
+        sums = log_rising(u, b, np.ones(len(b)), inner / (1 - inner)) + len(b) * np.log1p(-inner)
         return np.append(sums, np.log(b).sum() if b.all() else -np.inf)
 
 
