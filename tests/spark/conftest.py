@@ -86,8 +86,6 @@ def same_network():
 @pytest.fixture(scope="session")
 def same_result():
     def check(verb, networks, *arguments, **options):
-        if verb.__name__ in ("adherence", "compare"):  # on Spark, the default falls back to this
-            options["adjust"] = False
         local, spread = (verb(network, *arguments, **options) for network in networks)
         for name, table in local.tables.items():
             pd.testing.assert_frame_equal(spread.tables[name], table, rtol=1e-9, atol=1e-8)

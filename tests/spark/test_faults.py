@@ -46,18 +46,24 @@ def test_a_random_split_survives_its_executors(spark, clicks):
     assert not {*executors} & {*own_executors(spark)}
 
 
-def test_equal_plans_have_a_cache_each(spark, partitions):
-    one = partitions.Partitions(spark.range(0, 2, 1, 2), 2, lambda batches: [sum(map(len, batches))])
-    first, second = one.keep(), one.keep()
+def test_stored_items_are_released_with_their_last_user(spark, partitions):
+    one = partitions.Partitions(spark.sparkContext.parallelize(range(2), 2), 2, list)
+    first, second = one.keep(), one.keep().map(str)
+    rdd = first.rdd
     del first
-    assert second.frame.storageLevel.useDisk
+    assert second.rdd.is_cached and not rdd.is_cached
 
 
-def test_an_item_is_cut_into_small_rows_and_joined_in_any_order(partitions):
-    items = [np.arange(400_000), "small"]
-    rows = [row for origin, item in enumerate(items) for row in partitions._rows(0, origin, item)]
-    assert len(rows) == 5 and max(row.nbytes for row in rows) < 1.1e6
-    np.testing.assert_equal(partitions._loaded(rows[::-1]), items)
+def test_many_partitions_are_merged_in_their_order(spark, partitions):
+    numbers = partitions.Partitions(spark.sparkContext.parallelize(range(20), 20), 20, lambda n: [list(n)])
+    assert numbers.reduce(partitions.joined) == list(range(20))
+
+
+def test_an_item_is_cut_into_small_chunks_and_joined_in_any_order(partitions):
+    items = [np.arange(100_000), "small"]
+    chunks = [chunk for origin, item in enumerate(items) for chunk in partitions._cut(origin, item)]
+    assert len(chunks) == 5 and max(len(chunk[2]) for chunk in chunks) < 3e5
+    np.testing.assert_equal(partitions._loaded(chunks[::-1]), items)
 
 
 def test_a_pickled_result_needs_no_cluster(clicks):

@@ -18,6 +18,5 @@ def test_the_job_of_the_manual_runs(spark, tmp_path, monkeypatch, capsys):
     job = runpy.run_path("job.py")
     local = tw.read_events("clicks.csv", trail="user", node="page", time="time", gap="30min")
     local, printed = local.with_nodes("pages.csv").with_links("links.tsv"), capsys.readouterr().out
-    for line in tw.adherence(local, job["ideas"], adjust=False).verdict.splitlines():
-        assert f"(Unadjusted) {line}" in printed
+    assert tw.adherence(local, job["ideas"]).verdict in printed
     assert "same topic" in Path("devices.html").read_text()

@@ -82,9 +82,25 @@ def test_compare_keeps_the_user_as_its_unit(clicks, same_result):
     assert spread.settings["unit"] == "user" and spread.pairs["p"].notna().all()
 
 
-def test_the_default_verdict_says_that_it_is_unadjusted(clicks):
-    verdict = tw.compare(clicks[1].split("device"), "same(topic)", runs=1).verdict
-    assert verdict.startswith("(Unadjusted) ") and "Spark does not check that" in verdict
+def test_a_sample_of_the_steps_tells_topic_from_popularity(spark, monkeypatch):
+    """One topic is popular. Only phones also keep to their topic."""
+    monkeypatch.setattr("trailwise.spark.network.MOST_ROWS", 4000)
+    random, topics = np.random.default_rng(0), np.arange(60) // 15
+    popularity = np.where(topics == 0, 8.0, 1.0)
+    pages = np.zeros((800, 31), int)
+    for user, trail in enumerate(pages):
+        for place in range(31):
+            weights = popularity * (1 + 2 * (user % 2) * (place > 0) * (topics == topics[trail[place - 1]]))
+            trail[place] = random.choice(60, p=weights / weights.sum())
+    log = pd.DataFrame({"user": np.arange(800).repeat(31), "page": pages.ravel()})
+    log["device"] = np.where(log["user"] % 2, "phone", "desk")
+    network = tw.read_events(spark.createDataFrame(log), trail="user", node="page")
+    parts = network.with_nodes({"id": np.arange(60), "topic": topics}).split("device")
+    result = tw.compare(parts, "same(topic)", runs=1)
+    table = result.table.set_index("network")
+    assert (table["adherence_low"] > 0).all() and "sample of 33.3% of the steps" in " ".join(result.notes)
+    assert table.loc["desk", "p"] > 0.05 > table.loc["phone", "p"]
+    assert table.loc["phone", "low"] < np.log(3) < table.loc["phone", "high"]
 
 
 def test_the_default_unit_is_found_in_the_cluster(spark, same_result):

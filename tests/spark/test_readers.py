@@ -22,7 +22,7 @@ def test_ties_keep_the_order_of_files_of_any_size(spark, log, tmp_path, monkeypa
     for number, rows in enumerate(np.split(np.arange(len(log)), [300, 1500])):
         log.iloc[rows].to_parquet(tmp_path / f"{number}.parquet", coerce_timestamps="us", index=False)
     spread = tw.read_events(spark.read.parquet(str(tmp_path)), **READING)
-    assert spread.shards.width > 2
+    assert spread.stored.shards.width > 2
     same_network(tw.read_events(tmp_path, **READING), spread)
 
 

@@ -52,6 +52,9 @@ class Blocks(Protocol):
         The blocks can be `given` the contexts, and summed by the unit.
         """
 
+    def in_memory(self, contexts: Iterable[Context], unit: str) -> tuple[Network, float]:
+        """A local network of the steps, or of a seeded sample if they are too many; and the share taken."""
+
     def sum_unfiltered(self, function: Callable[[Csr], Floats]) -> Floats:
         """The sum of a function of the counts as they were before any `where` or `split`."""
 
@@ -91,6 +94,9 @@ class OneBlock:
     ) -> tuple[Observations, Mapped[Observations]]:
         observations = observations_of(self.summary, links, loops)
         return observations, _Value(observations)
+
+    def in_memory(self, contexts: Iterable[Context], unit: str) -> tuple[Network, float]:
+        return self.summary, 1.0
 
     def sum_unfiltered(self, function: Callable[[Csr], Floats]) -> Floats:
         return function(self.summary.unfiltered_counts or self.summary.counts)

@@ -19,11 +19,13 @@ from trailwise.io.attach import unlinked_notes
 from trailwise.network import query
 from trailwise.network.distributed import Distributed
 from trailwise.network.network import Network
-from trailwise.network.steps import EDGE_COLUMNS, Cells, Steps
+from trailwise.network.steps import Cells, Steps
 from trailwise.spark.blocks import SparkBlocks
-from trailwise.spark.partitions import Partitions
+from trailwise.spark.partitions import joined
 from trailwise.spark.refusals import INSTEAD, check_expression, refusal
-from trailwise.spark.shards import Shard, added, block, deal_by_source, no_steps, summarised
+from trailwise.spark.shards import Shard, Stored, added, block, no_steps, summarised, thinned
+
+MOST_ROWS = 2_000_000  # of a sample of the steps on the driver
 
 
 class SparkNetwork(Distributed):
@@ -42,12 +44,10 @@ class SparkNetwork(Distributed):
         "collect",
     )
 
-    def __init__(
-        self, outline: Network, shards: Partitions[Shard], unfiltered: SparkNetwork | None = None
-    ) -> None:
+    def __init__(self, outline: Network, stored: Stored, unfiltered: SparkNetwork | None = None) -> None:
         counts, steps = no_steps(outline.stored_steps, outline.size)
-        self.outline = replace(outline, counts=counts, stored_steps=steps)
-        self.shards = shards
+        self.outline = replace(outline, counts=counts, stored_steps=steps, unfiltered_counts=None)
+        self.stored = stored
         self.unfiltered = unfiltered  # the network before `where` or `split`
         self._sums: dict[Callable[[Csr], Floats], Floats] = {}
 
@@ -61,11 +61,13 @@ class SparkNetwork(Distributed):
 
     def blocks(self, attributes: frozenset[str], *, collect: bool) -> SparkBlocks:
         if collect:
-            return SparkBlocks(self, replace(self.outline, counts=self._counts(self.outline)))
+            return SparkBlocks(self, replace(self.collect(), stored_steps=self.outline.stored_steps))
         classes = np.zeros(self.size, np.int64)  # of the nodes, by which of the attributes they have
         for name in sorted(attributes):
             classes = pd.factorize(2 * classes + self.outline.attribute(name).known)[0]
-        return SparkBlocks(self, self._summary_by(as_codes(classes)) if classes.any() else self.summary)
+        summary = self._summary_by(as_codes(classes)) if classes.any() else self.summary
+        whole = self.unfiltered.summary.counts if self.unfiltered else None
+        return SparkBlocks(self, replace(summary, unfiltered_counts=whole))
 
     @cached_property
     def summary(self) -> Network:
@@ -75,34 +77,54 @@ class SparkNetwork(Distributed):
     def _summary_by(self, classes: Codes | None) -> Network:
         outline = self.outline
         merge = partial(summarised, links=outline.links, classes=classes)
-        pieces = self.shards.map(lambda shard: merge(shard.counts(outline)))
+        pieces = self.stored.counted.map(lambda shard: merge(shard.counts(outline)))
         return replace(outline, counts=pieces.reduce(lambda some: merge(added(some))))
 
     def sum_over_shards(self, function: Callable[[Csr], Floats]) -> Floats:
         """Kept, since each part of a split asks the same of the whole."""
         if function not in self._sums:
             outline = self.outline
-            pieces = self.shards.map(lambda shard: function(shard.counts(outline)))
+            pieces = self.stored.counted.map(lambda shard: function(shard.counts(outline)))
             self._sums[function] = pieces.reduce(partial(np.sum, axis=0))
         return self._sums[function]
 
-    def by_source(self, columns: Sequence[str]) -> Partitions[Network]:
-        """Local networks that each have all the steps from some nodes, with these step columns."""
-        columns, width = [c for c in dict.fromkeys(columns) if c not in EDGE_COLUMNS], self.shards.width
-        pieces = self.shards.regroup(partial(deal_by_source, self.outline, columns, width), width)
-        return pieces.map(partial(block, self.outline))
+    def sample(self, columns: Sequence[str]) -> tuple[Network, float]:
+        """A local network of about `MOST_ROWS` steps at most, with these step columns; and their share.
+
+        Steps are drawn one by one, not by unit. Intervals by unit hold either way, and this keeps the most
+        units in the sample, however few or unequal they are.
+        """
+        shards = self.stored.shards if columns else self.stored.counted
+        if columns and self.outline.stored_steps.trails:
+            rows = self.total
+        else:
+            rows = shards.map(lambda shard: shard.steps.size).reduce(sum)
+        share = min(1.0, MOST_ROWS / rows)
+        tables = shards.map(partial(thinned, self.outline, columns, share)).reduce(joined)
+        whole = self.unfiltered._sampled_counts if self.unfiltered else None
+        return replace(block(self.outline, tables), unfiltered_counts=whole), share
+
+    @cached_property
+    def _sampled_counts(self) -> Csr:
+        return self.sample([])[0].counts
 
     def collect(self) -> Network:
         """A local network of the counts, with the attributes and links but without trails or step columns."""
-        counts = self._counts(self.outline)
-        unfiltered = self.unfiltered._counts(self.outline) if self.unfiltered else None
+        counts = self._counts()
+        unfiltered = self.unfiltered._shared_counts if self.unfiltered else None
         return replace(
             self.outline, counts=counts, stored_steps=Steps((Cells(counts),)), unfiltered_counts=unfiltered
         )
 
-    def _counts(self, outline: Network) -> Csr:
-        """The matrix of steps among the nodes of an outline, on the driver."""
-        return self.shards.map(lambda shard: shard.counts(outline)).reduce(added)
+    def _counts(self) -> Csr:
+        """The matrix of steps, on the driver."""
+        outline = self.outline
+        return self.stored.shards.map(lambda shard: shard.counts(outline)).reduce(added)
+
+    @cached_property
+    def _shared_counts(self) -> Csr:
+        """For the parts of this network, which each need them."""
+        return self.stored.counted.map(partial(Shard.counts, outline=self.outline)).reduce(added)
 
     @property
     def total(self) -> float:
@@ -115,21 +137,24 @@ class SparkNetwork(Distributed):
         return self._with_outline(self.outline.with_nodes(_local(data), **options))
 
     def _with_outline(self, outline: Network) -> SparkNetwork:
-        """The same steps and links. The summary holds too, unless there are new nodes."""
-        network = SparkNetwork(outline, self.shards, self.unfiltered)
+        """The same steps and links. The summary and the whole hold too, unless there are new nodes."""
+        network = SparkNetwork(outline, self.stored, self.unfiltered if outline.size == self.size else None)
         if "summary" in vars(self) and outline.size == self.size:
             network.summary = replace(outline, counts=self.summary.counts)
         return network
 
     def with_links(self, data: Any, **options: Any) -> SparkNetwork:
-        linked = SparkNetwork(self.outline.with_links(_local(data), **options), self.shards)
+        linked = SparkNetwork(self.outline.with_links(_local(data), **options), self.stored)
+        if self.unfiltered and linked.size == self.size:
+            outline = replace(self.unfiltered.outline, links=linked.outline.links)
+            linked.unfiltered = SparkNetwork(outline, self.unfiltered.stored)
         assert linked.outline.links is not None
         return linked.with_notes(*unlinked_notes(linked.summary, linked.outline.links))
 
     def without_loops(self) -> SparkNetwork:
         summary = replace(self.summary, stored_steps=Steps((Cells(self.summary.counts),)))
         summary = replace(summary.without_loops(), stored_steps=self.outline.stored_steps)
-        moved = SparkNetwork(summary, self.shards.map(_moves), self.unfiltered)
+        moved = SparkNetwork(summary, Stored(summary, self.stored.shards.map(_moves)), self.unfiltered)
         moved.summary = summary
         return moved
 
@@ -153,12 +178,13 @@ class SparkNetwork(Distributed):
     def _parts(self, by: Any) -> tuple[dict[Any, SparkNetwork], int]:
         """The parts, and how many rows are in none. `keep` pins any `random()` in `by`."""
         outline = self.outline
-        chosen = self.shards.map(lambda shard: (shard, query.members(shard.within(outline), by))).keep()
+        shards = self.stored.shards
+        chosen = shards.map(lambda shard: (shard, query.members(shard.within(outline), by))).keep()
         found = chosen.map(lambda pair: _Groups.of(*pair, outline.directed)).reduce(_Groups.merged)
         parts = {
             name: SparkNetwork(
                 replace(outline, directed=outline.directed or name in found.asymmetric).chosen(by, name),
-                chosen.map(partial(_taken, name)),
+                Stored(outline, chosen.map(partial(_taken, name))),
                 self.unfiltered or self,
             )
             for name in (by if isinstance(by, Mapping) else sorted(found.rows))

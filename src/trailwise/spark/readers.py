@@ -40,7 +40,7 @@ from trailwise.spark.network import SparkNetwork
 from trailwise.spark.partitions import Partitions
 from trailwise.spark.refusals import refusal
 from trailwise.spark.rows import Rows, keys_in
-from trailwise.spark.shards import Shard, no_steps
+from trailwise.spark.shards import Shard, Stored, no_steps
 
 T = TypeVar("T")
 _NO_TABLE = Table(pa.table({}))
@@ -141,7 +141,7 @@ def read_events(
             for n in outline.notes
         )
         outline = replace(outline, notes=tuple(notes))
-    return SparkNetwork(outline, shards.map(partial(_log_shard, found.counters, empty)))
+    return SparkNetwork(outline, Stored(outline, shards.map(partial(_log_shard, found.counters, empty))))
 
 
 def _read_log(new_log: Log, table: Table) -> tuple[Log, _Summary]:
@@ -155,8 +155,9 @@ def _read_log(new_log: Log, table: Table) -> tuple[Log, _Summary]:
 
 def _log_shard(counters: Counter[str], empty: Table, read: tuple[Log, _Summary]) -> Shard:
     """The counters of the whole log say how trails are labelled."""
-    network = replace(read[0], counters=counters).network(empty)
-    return Shard(network.labels, network.stored_steps)
+    log = replace(read[0], counters=counters)
+    mapping, labels = log.label_index.in_order()
+    return Shard(labels, log.steps(log.parts, empty, mapping))
 
 
 def read_edges(
@@ -219,7 +220,7 @@ def read_edges(
         attributes=found.attributes,
         directed=directed,
     ).with_files(*rules[0].files, *rules[1].files)
-    return SparkNetwork(outline.with_notes(*notes), shards.map(lambda pair: pair[0]))
+    return SparkNetwork(outline.with_notes(*notes), Stored(outline, shards.map(lambda pair: pair[0])))
 
 
 def _pair_keys(rules: Sequence[Locator], table: Table) -> Offsets:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
@@ -13,10 +14,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.errors import AnalysisException
-from pyspark.sql import Column, DataFrame, functions
+from pyspark.sql import Column, DataFrame, SparkSession, functions
 
 from trailwise.core.arrays import Codes, Offsets, as_codes
-from trailwise.core.columns import as_mask, as_text
+from trailwise.core.columns import as_mask, as_text, is_text
 from trailwise.core.errors import TrailwiseError
 from trailwise.core.ordering import group_rows
 from trailwise.io.files import natural_order
@@ -25,7 +26,8 @@ from trailwise.io.table import Request, Table, no_rows
 from trailwise.spark.partitions import Batches, Partitions
 from trailwise.stats.units import keys_of
 
-PART = 32 << 20  # bytes of columns that one task reads
+PART = 128 << 20  # bytes of columns that one task reads, as in Spark's own splits of files
+_BATCH_BYTES = "spark.sql.execution.arrow.maxBytesPerBatch"
 _SAMPLE = 5000
 _TITLE = (("Spark DataFrame", 0),)  # its rows have no numbers that a message could give
 _REORDERING = re.compile(r"^[\s\d:+*()-]*(Exchange|Sort|TakeOrderedAndProject)\b", re.MULTILINE)  # in a plan
@@ -58,30 +60,57 @@ class Rows:
         """These columns, in file order or else sorted by their values from the left."""
         frame, sample, names = self.frame, self.sample, list(dict.fromkeys(names))
         nbytes = frame.count() * max(24, sample.columns.select(names).nbytes // sample.size)
-        width = max(frame.sparkSession.sparkContext.defaultParallelism, -(-nbytes // PART))
+        cores = frame.sparkSession.sparkContext.defaultParallelism
+        width = cores * -(-nbytes // (PART * cores))
         columns = [functions.col("`" + name.replace("`", "``") + "`") for name in names]
         chosen = frame.select(*columns, *self._places()).toDF(*map(str, range(len(names) + 2)))
         empty = replace(sample, columns=sample.columns.select(names).schema.empty_table())
+        repetitive = [name for name in names if self.ordered and _repeats_text(sample.columns[name])]
 
-        def partition(piece: _Piece) -> Iterator[tuple[int, _Piece]]:
-            place, rows = piece
-            hashes = key(replace(empty, columns=rows)).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> 32
-            order, offsets = group_rows(as_codes(hashes % width), width)
-            for part in np.flatnonzero(np.diff(offsets)).tolist():
-                yield part, (place, rows.take(order[offsets[part] : offsets[part + 1]]))
+        def deal(batches: Batches) -> Iterator[tuple[int, _Piece]]:
+            for place, rows in _pieces(names, batches):
+                keys = key(replace(empty, columns=rows)).view(np.uint64)
+                hashes = keys * np.uint64(0x9E3779B97F4A7C15) >> 32
+                order, offsets = group_rows(as_codes(hashes % width), width)
+                for part in np.flatnonzero(np.diff(offsets)).tolist():
+                    own = rows.take(order[offsets[part] : offsets[part + 1]])
+                    yield part, (place, _encoded(own, repetitive))
 
-        pieces = Partitions(chosen, 0, partial(_pieces, names)).regroup(partition, width)
-        return pieces.map(partial(_joined, empty, self.ordered))
+        with _unmeasured_batches(frame.sparkSession):
+            return Partitions.of(chosen, deal, width).map(partial(_joined, empty, self.ordered))
 
     def _places(self) -> list[Column]:
         """Spark reads the largest files first, so its own order is not that of the files."""
         if self.ordered and self.frame.inputFiles():
             try:
-                source = self.frame.metadataColumn("_metadata")
-                return [source["file_path"], source["file_block_start"]]
+                self.frame.metadataColumn("_metadata")  # it has the same values, at twice the cost a row
+                return [functions.input_file_name(), functions.input_file_block_start()]
             except AnalysisException:  # a union or a join
                 pass
         return [functions.lit(""), functions.lit(0)]
+
+
+@contextmanager
+def _unmeasured_batches(session: SparkSession) -> Iterator[None]:
+    """Spark measures an Arrow batch after every row, in half of a scan's time, unless the limit is 2 GB."""
+    before = session.conf.get(_BATCH_BYTES, None)
+    session.conf.set(_BATCH_BYTES, 2**31 - 1)
+    try:
+        yield
+    finally:
+        if before is None:
+            session.conf.unset(_BATCH_BYTES)
+        else:
+            session.conf.set(_BATCH_BYTES, before)
+
+
+def _repeats_text(values: pa.ChunkedArray) -> bool:
+    return is_text(values) and 10 * len(values.unique()) < len(values)
+
+
+def _encoded(rows: pa.Table, names: Sequence[str]) -> pa.Table:
+    """With these columns as dictionaries, which take less to shuffle and to store."""
+    return pa.table({n: rows[n].dictionary_encode() if n in names else rows[n] for n in rows.column_names})
 
 
 def keys_in(codes: Codes, labels: pa.Array) -> Offsets:

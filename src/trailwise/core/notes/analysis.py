@@ -62,9 +62,10 @@ WORDING: dict[str, str] = {
     "unadjusted": "Unadjusted means that popularity or another hypothesis may be the cause. {reason}",
     "not_adjusted": "No share or estimate. {reason}",
     "unadjusted_baseline": "Only the baseline {baseline} is allowed for.",
-    "unadjusted_on_spark": "Spark does not check that: ask fit, or read a sample locally.",
     "no_coefficient": "Beside popularity and the other hypotheses it has no coefficient; fit says why.",
     "share_unidentified": "The steps cannot tell its share from those of the other hypotheses.",
+    "sampled_from_cluster": "To allow for popularity, a seeded sample of {share:percent} of the steps is "
+    "taken from the cluster. The intervals allow for that.",
     "sources_sampled": "To allow for popularity, the steps from a fixed sample of {share:percent} of the "
     "nodes are used. The intervals allow for that.",
     # explain

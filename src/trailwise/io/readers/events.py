@@ -246,7 +246,7 @@ class Log:
             self.notes += notes
         return self.names
 
-    def _steps(self, parts: Sequence[Part], table: Table, mapping: Codes) -> Steps:
+    def steps(self, parts: Sequence[Part], table: Table, mapping: Codes) -> Steps:
         counters = self.counters
         names = self.names or {}
         ids = {names.get(table.name(column)) for column in self.trail}
@@ -266,12 +266,12 @@ class Log:
             return Visits.unknown(Note("endings_need_dates"))
         filtered = any(note.code == "rows_chosen" for note in table.notes)
         notes = (Note("trails_end_at_kept_rows"),) if filtered else ()
-        return Visits(self._steps(self.visits, table, mapping), notes, self.until)
+        return Visits(self.steps(self.visits, table, mapping), notes, self.until)
 
     def network(self, table: Table) -> Network:
         counters = self.counters
         mapping, labels = self.label_index.in_order()
-        steps, visits = self._steps(self.parts, table, mapping), self._visits(table, mapping)
+        steps, visits = self.steps(self.parts, table, mapping), self._visits(table, mapping)
         attributes = self.node.describe(labels) | self.attribute_rows.attributes(len(labels), table, mapping)
         found = [
             Note("events_without_trail", events=counters["no trail"]),

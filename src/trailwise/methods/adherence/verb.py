@@ -57,7 +57,7 @@ def adherence(
         One or several, or their text. A dict names them.
     adjust : bool
         Whether the verdict must survive each node's popularity and the other hypotheses, both in `fit` and as
-        a share of a mixture. With a `baseline`, or on Spark, it says that it is unadjusted.
+        a share of a mixture. With a `baseline` it says that it is unadjusted.
     baseline : Hypothesis or str, optional
         What counts as chance: `uniform()` by default. `toward("visits")` discounts popularity.
     structure : {"auto", "none", "links"}

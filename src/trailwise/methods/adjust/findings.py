@@ -19,6 +19,7 @@ from trailwise.methods import inputs
 from trailwise.methods.adherence.measure import Measurement
 from trailwise.methods.adherence.missing import Missing
 from trailwise.methods.adjust.models import Models
+from trailwise.methods.blocks import OneBlock
 from trailwise.methods.fit.uncertainty import Coefficient
 from trailwise.methods.specification import Specification
 
@@ -68,13 +69,16 @@ def why_not_adjusted(*specifications: Specification) -> Note | None:
     for specification in specifications:
         if not specification.baseline.is_uniform:
             return Note("unadjusted_baseline", baseline=repr(specification.baseline))
-        if specification.blocks.in_cluster:
-            return Note("unadjusted_on_spark")
     return None
 
 
 def findings(specification: Specification, judged: Mapping[str, Hypothesis]) -> Findings:
     """Each hypothesis is judged beside all the others that are no alternatives to it."""
+    if not judged:
+        return {}
+    contexts = [context for hypothesis in judged.values() for context in hypothesis.contexts]
+    network, share = specification.blocks.in_memory(contexts, specification.unit)
+    specification = replace(specification, blocks=OneBlock(network))
     candidates = dict(judged)
     # Self-steps flatter `same` and `near`. In an abstraction they are steps between different nodes.
     if not specification.blocks.summary.abstracted and STAYING not in list(judged.values()):
@@ -100,6 +104,9 @@ def findings(specification: Specification, judged: Mapping[str, Hypothesis]) -> 
             found |= _of_models(Models.of(specification, some, selection), names)
         except TrailwiseError as error:
             found |= dict.fromkeys(names, Note("failed", error=str(error)))
+    for finding in found.values():
+        if share < 1 and isinstance(finding, Finding):
+            finding.notes.append(Note("sampled_from_cluster", share=share))
     return {name: found[name] for name in judged}
 
 

@@ -84,7 +84,7 @@ def compare(
         The number of samples.
     adjust : bool
         Whether the verdict must survive each node's popularity and the other hypotheses, both in `fit` and as
-        a share of a mixture. With a `baseline`, or on Spark, it says that it is unadjusted.
+        a share of a mixture. With a `baseline` it says that it is unadjusted.
     baseline : Hypothesis or str, optional
         What adherence counts as chance: `uniform()` by default.
     loops : bool or "auto"
