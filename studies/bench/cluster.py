@@ -1,6 +1,7 @@
 """Where Spark pays: one log from Parquet through each verb, in this process and on a local cluster.
 
-`python -m studies.bench.cluster [EVENTS ...]` prints the table of docs/spark.md.
+`python -m studies.bench.cluster [EVENTS ...]` prints the table of docs/spark.md. Both sides have
+`adjust=False`: with the default, Spark would fit to a smaller sample, and so do less work.
 """
 
 import os
@@ -15,7 +16,7 @@ import numpy as np
 
 import trailwise as tw
 from studies.bench.networks import SEED
-from studies.bench.reading import make_log
+from studies.bench.reading import make_log, page_ids
 from studies.bench.timing import timed
 
 
@@ -71,20 +72,21 @@ def local_cluster(folder, java="", attempts=1):
             pyspark.SparkContext._gateway = pyspark.SparkContext._jvm = None
 
 
+_TICKS = {}  # by process. Spark ends idle workers, and their time would be lost with them
+
+
 def cpu_seconds():
-    """Of this process and all below it: the JVMs and their Python workers. Linux only."""
+    """Of this process and all that have been seen below it: the JVMs and their Python workers. Linux only."""
     found = {}
     for file in Path("/proc").glob("[0-9]*/stat"):
         with suppress(OSError):
             fields = file.read_text().rsplit(")", 1)[1].split()
-            found[int(file.parent.name)] = int(fields[1]), sum(map(int, fields[11:15]))
-
-    def ticks(process):
-        return found[process][1] + sum(
-            ticks(child) for child, (parent, _) in found.items() if parent == process
-        )
-
-    return ticks(os.getpid()) / os.sysconf("SC_CLK_TCK")
+            found[int(file.parent.name)] = int(fields[1]), int(fields[11]) + int(fields[12])
+    waiting = [os.getpid()]
+    for process in waiting:
+        _TICKS[process] = found[process][1]
+        waiting += [child for child, (parent, _) in found.items() if parent == process]
+    return sum(_TICKS.values()) / os.sysconf("SC_CLK_TCK")
 
 
 def analysis(data, pages):
@@ -97,12 +99,14 @@ def analysis(data, pages):
     def stage(function):
         took, result = timed(function)
         seconds.append(took)
+        clock()  # before an idle worker ends
         return result
 
     network = stage(lambda: tw.read_events(data, trail="user", node="page", time="time").with_nodes(pages))
     ranked = stage(lambda: tw.rank(network, ideas))
-    adhered = stage(lambda: tw.adherence(network, ideas))
-    compared = stage(lambda: tw.compare(network.split("device"), ideas, sample=500, runs=100))
+    adhered = stage(lambda: tw.adherence(network, ideas, adjust=False))
+    options = {"sample": 500, "runs": 100, "adjust": False}
+    compared = stage(lambda: tw.compare(network.split("device"), ideas, **options))
     tables = ranked.table["log_evidence"], adhered.table["adherence_low"], compared.table["score"]
     return [*seconds, sum(seconds), clock() - start], np.concatenate(tables)
 
@@ -115,7 +119,7 @@ def main(sizes):
             nodes, path = max(events // 100, 1000), Path(folder) / f"{turn}.parquet"
             make_log(path, events, nodes=nodes, seed=SEED)
             pages = {
-                "page": np.arange(nodes),
+                "page": page_ids(np.arange(nodes)),
                 "topic": np.arange(nodes) % 20,
                 "size": 1 + np.arange(nodes) % 7,
             }

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 import trailwise as tw
-from studies.bench.networks import SEED, counted, scattered, wikispeedia
+from studies.bench.networks import SEED, counted, named, scattered, wikispeedia
 from studies.bench.timing import DATA, Race, race
 
 RUNS = 1000
@@ -45,8 +45,8 @@ def small():
         links = scattered(rng, nodes, nodes * degree)
         links = sparse.csr_array((links + links.T > 0) * 1.0)
         counts = links.copy()
-        counts.data = rng.poisson(4 * starts * nodes / links.nnz, links.nnz) * 1.0
-        networks.append(tw.read_matrix(counts).with_links(links))
+        counts.data = rng.poisson(4 * starts * nodes / links.nnz * rng.zipf(3, links.nnz)) * 1.0
+        networks.append(named(counts).with_links(links))
     return toward_degree(networks, 20)
 
 
@@ -85,5 +85,5 @@ def large():
     for nodes, steps in zip(np.linspace(25_860, 107_000, 6), np.linspace(2e5, 1.1e6, 6), strict=True):
         links = scattered(rng, int(nodes), int(steps / 3))
         links = sparse.csr_array((links + links.T > 0) * 1.0)
-        networks.append(tw.read_matrix(counted(rng, links, 1.5)).with_links(links))
+        networks.append(named(counted(rng, links, 1.5)).with_links(links))
     return toward_degree(networks, 2586)

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 import trailwise as tw
-from studies.bench.networks import SEED, counted, described, scattered, wikispeedia
+from studies.bench.networks import SEED, counted, described, named, scattered, wikispeedia
 from studies.bench.timing import Race, race
 
 IDEAS = {"near": "near(lat, lon)", "same": "same(kind)"}
@@ -51,7 +51,7 @@ def world(size, steps, links=0):
         i, j = pairs()
         return pd.DataFrame({"i": i, "j": j, "y": counts[i, j], **terms(nodes, i, j)})
 
-    network = tw.read_matrix(counts).with_nodes(nodes)
+    network = named(counts).with_nodes(nodes)
     return (network.with_links(pattern) if links else network), table
 
 

@@ -23,17 +23,33 @@ def scattered(rng, nodes, edges):
 
 
 def counted(rng, pattern, mean=2.0):
+    """Geometric counts of this mean, of which a sixth are multiplied into a heavy tail."""
     counts = pattern.copy()
-    counts.data = rng.geometric(1 / mean, counts.nnz).astype(float)
+    counts.data = (rng.geometric(1 / mean, counts.nnz) * rng.zipf(3, counts.nnz)).astype(float)
     return counts
 
 
+def unequal(rng, count, size):
+    """Numbers below `count`. The commonest is drawn sqrt(count) times as often as the average."""
+    return (count * rng.random(size) ** 2).astype(np.int64)
+
+
+def sparse_ids(numbers, digits):
+    """A distinct id for each number, in no order, and spread over all that have up to so many digits."""
+    return numbers * 2_654_435_761 % 10**digits
+
+
+def named(counts):
+    """A network with text for ids. They sort as the rows do, so that matrices still match by position."""
+    return tw.read_matrix(counts, labels=[f"/wiki/page-{node:07}" for node in range(counts.shape[0])])
+
+
 def described(rng, counts):
-    """A network with a few of 100 categories, a number and a place for every node."""
-    n = counts.shape[0]
-    table = {"id": np.arange(n), "kind": rng.integers(100, size=n), "size": rng.lognormal(size=n)}
+    """A network with one of 100 unequal categories, a number and a place for every node."""
+    network, n = named(counts), counts.shape[0]
+    table = {"id": network.nodes.index, "kind": unequal(rng, 100, n), "size": rng.lognormal(size=n)}
     table |= {"lat": rng.normal(48.2, 0.05, n), "lon": rng.normal(16.4, 0.08, n)}
-    return tw.read_matrix(counts).with_nodes(pd.DataFrame(table))
+    return network.with_nodes(pd.DataFrame(table))
 
 
 def wikispeedia():

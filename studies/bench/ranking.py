@@ -7,9 +7,10 @@ import pandas as pd
 import pyarrow as pa
 from pytrails.hyptrails import MarkovChain
 from scipy import sparse
+from scipy.special import gammaln
 
 import trailwise as tw
-from studies.bench.networks import SEED, counted, described, scattered, wikispeedia
+from studies.bench.networks import SEED, counted, described, named, scattered, wikispeedia
 from studies.bench.timing import Race, race
 
 KS = [0, 1, 3, 10, 30, 100, 300, 1000, 3000, 10_000]
@@ -41,7 +42,7 @@ def sparse_hypothesis(edges, draw=None):
     if draw:
         counts.data = draw(rng, counts.nnz)
     belief.sort_indices()
-    network, matrices = tw.read_matrix(counts), (sparse.csr_matrix(counts), sparse.csr_matrix(belief))
+    network, matrices = named(counts), (sparse.csr_matrix(counts), sparse.csr_matrix(belief))
     return Race(
         lambda: tw.rank(network, tw.from_matrix(belief), k=KS), lambda: pytrails_curve(*matrices), same_curve
     )
@@ -133,7 +134,7 @@ def all_pairs(network, text, block, height):
             cells = slice(counts.offsets[start], counts.offsets[start + len(weights)])
             rows = counts.rows[cells] - start
             chances = weights[rows, counts.columns[cells]] / weights.sum(1)[rows]
-            total += counts.values[cells] @ np.log(1 + 1e6 * chances)
+            total += (gammaln(1 + 1e6 * chances + counts.values[cells]) - gammaln(1 + 1e6 * chances)).sum()
         return total - sum(np.log(network.size + 1e6 + np.arange(n)).sum() for n in counts.row_sums())
 
     return Race(
@@ -146,7 +147,7 @@ def all_pairs(network, text, block, height):
 @race("1e5 nodes, all pairs: rank `near`", "blocked NumPy", 1)
 def near():
     rng = np.random.default_rng(SEED)
-    network = described(rng, scattered(rng, 10**5, 10**6))
+    network = described(rng, counted(rng, scattered(rng, 10**5, 10**6)))
     lat, lon = (np.radians(network.nodes[name].to_numpy()) for name in ("lat", "lon"))
     points = np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
 
@@ -163,7 +164,7 @@ def vectors():
     table = pa.table(
         {"id": np.arange(10**5), "vector": pa.FixedSizeListArray.from_arrays(points.ravel(), 64)}
     )
-    network = tw.read_matrix(scattered(rng, 10**5, 10**6)).with_nodes(table)
+    network = tw.read_matrix(counted(rng, scattered(rng, 10**5, 10**6))).with_nodes(table)
     points = points / np.linalg.norm(points, axis=1, keepdims=True)
     return all_pairs(network, "similar(vector)", lambda rows: np.maximum(points[rows] @ points.T, 0), 128)
 
@@ -176,7 +177,7 @@ def texts():
     words = [
         " ".join(f"w{w}" for w in row) for row in (50_000 * rng.random((10**5, 20)) ** 3).astype(int).tolist()
     ]
-    network = tw.read_matrix(scattered(rng, 10**5, 10**6)).with_nodes(
+    network = tw.read_matrix(counted(rng, scattered(rng, 10**5, 10**6))).with_nodes(
         pd.DataFrame({"id": range(10**5), "text": words})
     )
     rows = TfidfVectorizer().fit_transform(words)

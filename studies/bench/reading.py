@@ -7,13 +7,14 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import duckdb
+import numba
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 import trailwise as tw
-from studies.bench.networks import SEED
+from studies.bench.networks import SEED, sparse_ids, unequal
 from studies.bench.timing import Race, peak_megabytes, race, timed
 
 BATCH = 2_000_000
@@ -22,26 +23,22 @@ BATCH = 2_000_000
 def make_log(path, events, *, nodes=100_000, fanout=20, per_trail=10, text=False, shuffled=False, seed=0):
     """Write a log of user, page, time and device, as Parquet or CSV by the extension of `path`.
 
-    Users walk a graph with `fanout` links a node. Their events are interleaved, in time order or in none.
-    Times are distinct, so the steps are defined without a rule for ties. `text` writes ids like "u123".
+    Users walk a graph with `fanout` links a node. A few users make many events, and a few pages are hubs.
+    Events are interleaved, in time order or in none. Times are distinct, so the steps are defined without a
+    rule for ties. Ids are sparse numbers, or with `text` like "u123".
     """
     random, path = np.random.default_rng(seed), Path(path)
     users = max(events // per_trail, 1)
-    here = random.integers(0, nodes, users)
+    here, links = random.integers(0, nodes, users), unequal(random, nodes, (nodes, fanout))
     parquet = path.with_suffix(".tmp") if path.suffix == ".csv" else path
     writer = None
     for start in range(0, events, BATCH):
         size = min(BATCH, events - start)
-        user, page = random.integers(0, users, size), np.empty(size, np.int64)
-        waiting = np.arange(size)
-        while len(waiting):  # each round moves every user who still has an event in this batch
-            movers, first = np.unique(user[waiting], return_index=True)
-            link = here[movers] * fanout + random.integers(0, fanout, len(movers))
-            page[waiting[first]] = here[movers] = (link * 2_654_435_761 >> 7) % nodes
-            waiting = np.delete(waiting, first)
+        user = unequal(random, users, size)
+        page = page_ids(_walk(here, links, user, random.integers(0, fanout, size)))
         table = pa.table(
             {
-                "user": _prefixed("u", user) if text else user,
+                "user": _prefixed("u", sparse_ids(user, 10)) if text else sparse_ids(user, 10),
                 "page": _prefixed("/wiki/page-", page) if text else page,
                 "time": (1_600_000_000 + np.arange(start, start + size)).astype("M8[s]"),
                 "device": pa.array(["phone", "tablet", "desktop"]).take(user % 3),
@@ -56,6 +53,18 @@ def make_log(path, events, *, nodes=100_000, fanout=20, per_trail=10, text=False
             database.read_parquet(str(parquet)).write_csv(str(path))
         parquet.unlink()
     return path
+
+
+def page_ids(pages):
+    return sparse_ids(pages, 8)
+
+
+@numba.njit
+def _walk(here, links, users, choices):
+    pages = np.empty(len(users), np.int64)
+    for event, user in enumerate(users):
+        pages[event] = here[user] = links[here[user], choices[event]]
+    return pages
 
 
 def _prefixed(prefix, numbers):

@@ -14,7 +14,7 @@ import pandas as pd
 from scipy import sparse
 
 import trailwise as tw
-from studies.bench.networks import SEED
+from studies.bench.networks import SEED, sparse_ids, unequal
 from studies.bench.timing import peak_megabytes, timed
 from trailwise import simulate
 
@@ -29,34 +29,35 @@ T = " ".join(f"-H '{term}'" for term in TERMS)
 
 
 def write_files(steps):
-    """One set of walks, in each shape and format."""
+    """One set of walks, in each shape and format. Some users take many of them, one after another."""
     rng, n = np.random.default_rng(SEED), steps // 20
     words = pd.DataFrame((20_000 * rng.random((n, 4)) ** 3).astype(int)).astype(str).radd("w")
-    pages = pd.DataFrame({"id": range(n), "topic": rng.integers(20, size=n), "size": rng.lognormal(size=n)})
+    pages = pd.DataFrame({"id": range(n), "topic": unequal(rng, 20, n), "size": rng.lognormal(size=n)})
     pages = pages.assign(lat=rng.normal(48.2, 0.05, n), lon=rng.normal(16.4, 0.08, n))
     pages["title"] = words[0].str.cat(words.iloc[:, 1:], sep=" ")
     graph = simulate.barabasi_albert(n, 5, seed=SEED).with_nodes(pages)
     walks = simulate.walk(graph, "same(topic) + toward(degree) + uniform()", visits=11, starts=2, seed=SEED)
-    links = pd.DataFrame({"source": graph.links.rows, "target": graph.links.columns})
+    ids = pages["id"] = sparse_ids(np.arange(n), 8)
+    links = pd.DataFrame({"source": ids[graph.links.rows], "target": ids[graph.links.columns]})
+    edges = walks.edges.assign(source=ids[walks.counts.rows], target=ids[walks.counts.columns])
+    visits = walks.steps
+    visits["page"], trails = ids[visits["source"]], visits["trail"].max() + 1
+    visits["number"] = sparse_ids(unequal(rng, trails, trails), 10)[visits["trail"]]
     with duckdb.connect() as database:
         database.execute("SET enable_progress_bar = false")
-        for name, table in {
-            "pages": pages,
-            "links": links,
-            "edges": walks.edges,
-            "steps": walks.steps,
-        }.items():
+        for name, table in {"pages": pages, "links": links, "edges": edges, "visits": visits}.items():
             database.register(name, table)
         database.execute(
-            "CREATE TABLE log AS SELECT trail AS user, source AS page, ['desktop', 'mobile'][trail % 2 + 1] "
-            "AS device, 18 + hash(trail) % 60 AS age, to_timestamp(1.6e9 + trail + 60 * position)::TIMESTAMP "
-            "AS time FROM steps ORDER BY time"
+            "CREATE TABLE log AS SELECT 'u' || number AS user, page, ['desktop', 'mobile'][number % 2 + 1] "
+            "AS device, 18 + hash(number) % 60 AS age, to_timestamp(1.6e9 + trail + 60 * position + 600 * "
+            "dense_rank() OVER (PARTITION BY number ORDER BY trail))::TIMESTAMP AS time "
+            "FROM visits ORDER BY time"
         )
         for file in ("pages.parquet", "links.parquet", "edges.csv", "log.parquet", "log.csv", "log.jsonl"):
             database.execute(f"COPY {Path(file).stem} TO '{file}'")
         paths = "SELECT string_agg(page, ' ' ORDER BY time) FROM log GROUP BY user"
         database.execute(f"COPY ({paths}) TO 'paths.txt' (HEADER false)")
-        database.execute("COPY (SELECT user, page FROM log WHERE user % 9 = 0) TO 'members.csv'")
+        database.execute("COPY (SELECT trail AS user, page FROM visits WHERE trail % 9 = 0) TO 'members.csv'")
     sparse.save_npz("counts.npz", walks.counts.to_scipy())
 
 
