@@ -55,7 +55,9 @@ def test_only_options_are_spelled_anew_also_in_an_inner_note(wording):
 
 def test_by_subject_gives_each_note_once(wording):
     merged = by_subject({"a": [lost(1), Note("thin"), lost(1)], "b": [lost(2), Note("thin")], "c": []})
-    assert merged == ["a: Lost 1 step of the log.", "a, b: The data is thin.", "b: Lost 2 steps of the log."]
+    assert merged == ["a: Lost 1 step of the log. The table has the others.", "a, b: The data is thin."]
+    assert merged[0].table == [{"hypothesis": "a", "steps": "1"}, {"hypothesis": "b", "steps": "2"}]
+    assert merged[1].table == []
 
 
 @pytest.mark.parametrize(
@@ -63,8 +65,7 @@ def test_by_subject_gives_each_note_once(wording):
     [
         ({"a": [2], "b": [2]}, ["Lost 2 steps of the log."]),
         ({"a": [2], "b": []}, ["a: Lost 2 steps of the log."]),
-        ({"a": [2], "b": [3], "c": [2]}, ["a, c: Lost 2 steps of the log.", "b: Lost 3 steps of the log."]),
-        ({"a": [2], "b": [3], "c": [1]}, ["a: Lost 2 steps of the log. Likewise b (3 steps), c (1 step)."]),
+        ({"a": [2], "b": [3], "c": [2]}, ["a: Lost 2 steps of the log. The table has the others."]),
         ({"a": [2, 3], "b": [2, 3]}, ["Lost 2 steps of the log.", "Lost 3 steps of the log."]),
     ],
 )
@@ -74,7 +75,29 @@ def test_across_networks(steps, merged, wording):
 
 def test_across_networks_keeps_hypotheses_apart(wording):
     own = {"a": [lost(2).about("hubs")], "b": [lost(3).about("hubs")], "c": [lost(4).about("topic")]}
-    assert across_networks(own) == [f"{network}: {note}" for network, (note,) in own.items()]
+    assert [note.partition(": Lost")[0] for note in across_networks(own)] == ["a: hubs", "c: topic"]
+
+
+def test_a_note_that_differs_by_network_and_hypothesis_has_one_table(wording):
+    own = {
+        name: by_subject({"hubs": [lost(n)], "topic": [lost(n + 1)]}) for name, n in {"a": 1, "b": 5}.items()
+    }
+    (note,) = across_networks(own)
+    assert note.startswith("hubs in a: Lost 1 step")
+    rows = [["a", "hubs", "1"], ["a", "topic", "2"], ["b", "hubs", "5"], ["b", "topic", "6"]]
+    assert [list(row.values()) for row in note.table] == rows
+
+
+def test_notes_that_change_the_reading_come_first():
+    few, many = (Note("unlinked_steps_set_aside", steps=9, share=share) for share in (0.01, 0.5))
+    notes = (Note("repeated_header").about("a"), few, many)
+    result = tw.Result(verdict="", table=None, settings={}, notes=notes)
+    assert (result.notes, result.routine_notes) == ((many, notes[0], few), 2)
+
+
+def test_routine_notes_have_a_wording():
+    assert WORDING.keys() >= notes.ROUTINE | notes.ROUTINE_IF_FEW
+    assert all("share" in fields(WORDING[code]) for code in notes.ROUTINE_IF_FEW)
 
 
 def nodes_in(folder, kind):
@@ -108,7 +131,7 @@ def test_every_note_names_a_wording_and_gives_its_fields(calls):
     for place, code, given in calls:
         if None in given:  # `**values`, whose names are known only when it runs
             assert given - {None} < fields(WORDING[code]), place
-        else:
+        elif code != "varies":  # which also has the values for its table
             assert given == fields(WORDING[code]), place
 
 

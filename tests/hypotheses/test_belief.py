@@ -11,7 +11,7 @@ from trailwise.core.runtime import working
 from trailwise.hypotheses.observations import Observations
 from trailwise.hypotheses.weights import base
 from trailwise.hypotheses.weights.base import Samples
-from trailwise.methods.adherence.favoured import Favoured
+from trailwise.methods.favoured import Favoured
 
 
 def check(case, structure, loops, depth):

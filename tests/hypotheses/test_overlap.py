@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 import trailwise as tw
 from trailwise.hypotheses.observations import Observations
 from trailwise.hypotheses.weights import base, forms, overlap
-from trailwise.methods.adherence.favoured import Favoured
+from trailwise.methods.favoured import Favoured
 
 
 def tagged(size, seed):

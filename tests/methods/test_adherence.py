@@ -149,9 +149,11 @@ def test_a_verdict_on_few_of_the_steps_says_so(verb):
     assert "rests on" not in verb(network, "toward(size)").verdict
 
 
-def test_parts_by_the_sources_role_keep_the_visits_of_the_whole():
+@pytest.mark.parametrize("by", ["source_kind", ["source_kind", "late"], "an array"])
+def test_parts_by_the_sources_role_keep_the_visits_of_the_whole(by):
     network = trails(np.random.default_rng(0), World("none", 50, kinds=2), {"same": 0.7}, 2000)
-    for part in network.split("source_kind").values():
+    roles = network.step_table(["source_kind"])["source_kind"].to_numpy()
+    for part in network.split(roles if by == "an array" else by).values():
         assert row(part, "same(kind)", baseline="toward(visits)").adherence == pytest.approx(0.7, abs=0.03)
         assert row(part, "same(kind)").adherence_visits == pytest.approx(0.7, abs=0.03)
 

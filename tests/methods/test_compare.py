@@ -189,11 +189,10 @@ def test_notes_that_differ_only_in_their_numbers_are_said_once():
         name: tw.read_matrix(np.array([[stays, 2, 1], [1, 0, 2], [2, 1, 0]])).without_loops()
         for name, stays in {"a": 2, "b": 1200, "c": 3}.items()
     }
-    assert (
-        "a: Dropped 2 self-steps. Likewise b (1,200 self-steps), c (3 self-steps)."
-        in tw.compare(networks, "uniform").notes
-    )
-    assert "b: Dropped 1,200 self-steps." in tw.compare({n: networks[n] for n in "ab"}, "uniform").notes
+    result = tw.compare(networks, "uniform")
+    place = result.notes.index("a: Dropped 2 self-steps. The table has the others.")
+    assert [row["steps"] for row in result.note_tables[str(place)]] == ["2", "1,200", "3"]
+    assert "b        1,200" in str(result)
 
 
 @pytest.mark.parametrize("options", [{}, {"metric": "hyptrails", "replace": True, "sampler": "random"}])

@@ -85,7 +85,7 @@ def test_a_test_network_may_have_new_nodes():
     training = tw.read_edges(edges.query("i > 0 and j > 0"), count="y").with_nodes(world.nodes)
     test = tw.read_edges(edges.query("j == 0"), count="y").with_nodes(world.nodes)
     result = tw.evaluate(training, {"gravity": IDEAS}, test=test)
-    assert np.isfinite(result.table["bits"]).all() and f"{test.total:,} test steps" in result.verdict
+    assert np.isfinite(result.table["bits"]).all() and f"{test.total:,} steps were held out" in result.basis
     assert "The test network: It has 1 node more" in " ".join(result.notes)
 
 

@@ -174,10 +174,10 @@ def test_each_term_is_as_defined(text, term, effect):
 
 def test_the_verdict_is_in_real_units():
     result = tw.fit(World(7, steps=40_000).network(), IDEAS)
-    near, same, basis = result.verdict.splitlines()
+    near, same = result.verdict.splitlines()
     assert near.startswith("Other things equal, a node's pull halves with every 1.7")  # ln 2 / 0.4
     assert same.startswith("A node with the same kind is 2.0")  # e^0.7
-    assert basis.startswith("39,990 steps among 30 nodes.")
+    assert result.basis.startswith("39,990 steps among 30 nodes.")
 
 
 def test_popularity_takes_no_credit_for_a_popular_kind():
@@ -334,7 +334,7 @@ def test_many_users_do_not_make_an_idle_attribute_a_driver():
     for _ in range(40):
         result = tw.fit(steps.with_nodes({"id": range(30), "kind": rng.integers(3, size=30)}), "same(kind)")
         claims += result.verdict.startswith("Other things equal")
-    assert claims <= 5 and "by user (10,000 units) and by node" in result.verdict
+    assert claims <= 5 and "10,000 users" in result.basis
 
 
 def test_what_is_made_from_the_steps_is_refused():

@@ -140,9 +140,9 @@ class Observations:
 
     @property
     def visits(self) -> Floats:
-        """Each node's arrivals. A part has those of the whole network, or a split by the source's role would
-        take the role's own targets for the popular ones."""
-        if (whole := self.network.unfiltered_counts) is None:
+        """Each node's arrivals. A part that was chosen by its sources has those of the whole network, or
+        the targets that these sources favour would pass for the popular ones."""
+        if (whole := self.network.unfiltered_counts) is None or not self.network.by_source:
             return self.counts.column_sums()
         links = self.choices.links is not None
         found = Observations.of(replace(self.network, counts=whole), links=links, loops=self.choices.loops)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -11,6 +11,7 @@ import pandas as pd
 from trailwise.core.errors import TrailwiseError, check_choice
 from trailwise.core.interface import Public
 from trailwise.core.notes import Note
+from trailwise.methods.basis import Size
 
 if TYPE_CHECKING:
     from altair.typing import ChartType
@@ -44,12 +45,18 @@ class Result(Public):
     ----------
     verdict : str
         The finding in plain sentences, one a line.
+    basis : str
+        One line on the steps, the nodes, the units and what was allowed for.
     table : pandas.DataFrame
         The numbers. An empty cell always has its reason in `notes`.
     settings : dict
         Every option, with its default resolved, and the version of trailwise.
     notes : tuple of str
-        What was dropped, merged, unmatched or withheld.
+        What was dropped, merged, unmatched or withheld. Those that change the reading come first.
+    sizes : list of dict
+        For each `network`: its `definition`, and its numbers of `steps`, `nodes` and `units`.
+    note_tables : dict
+        For a note whose numbers differ by network or hypothesis, by its place in `notes` as text: their rows.
 
     Examples
     --------
@@ -58,17 +65,32 @@ class Result(Public):
     'rank'
     """
 
-    _interface: ClassVar[tuple[str, ...]] = ("verdict", "table", "settings", "notes", "tables")
+    _interface: ClassVar[tuple[str, ...]] = ("verdict", "basis", "table", "settings", "notes", "tables")
+    _interface += ("sizes", "note_tables")
     _interface += ("plot", "save_plot", "report", "to_json", "to_csv")
     lazy_tables: ClassVar[tuple[str, ...]] = ()  # properties, which `tables` leaves out as they take time
 
     verdict: str
+    basis: str = ""
     table: pd.DataFrame
     settings: Mapping[str, Any]
     notes: tuple[str, ...] = ()
+    routine_notes: int = 0  # so many of the last notes do not change the reading
+    note_tables: Mapping[str, list[dict[str, str]]] = field(default_factory=dict)
+    sizes: Sequence[Size] = ()
     files: tuple[str, ...] = field(default=(), repr=False)
     # Finds the edges with the most steps beyond those expected. Only the report needs them.
     worst_residuals: Callable[[], pd.DataFrame] | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        """Put the notes in order, unless they are plain text, as those of a stored result are."""
+        given = [note for note in dict.fromkeys(self.notes) if isinstance(note, Note)]
+        if not given or len(given) < len(set(self.notes)):
+            return
+        notes = tuple(sorted(given, key=lambda note: note.is_routine))
+        tables = {str(place): note.table for place, note in enumerate(notes) if note.table}
+        routine = sum(note.is_routine for note in notes)
+        vars(self).update(notes=notes, routine_notes=routine, note_tables=tables)
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -219,12 +241,13 @@ class Result(Public):
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle has no network: the residuals become a table, and the notes plain text."""
-        notes, residuals = self.notes, None
+        notes, routine, residuals = self.notes, self.routine_notes, None
         try:
             residuals = self.worst_residuals and self.worst_residuals().copy
         except TrailwiseError as error:  # as when a Spark session has stopped
-            notes = (*notes, Note("residuals_lost", reason=str(error)))
-        return vars(self) | {"notes": tuple(map(str, notes)), "worst_residuals": residuals}
+            notes, routine = (*notes, Note("residuals_lost", reason=str(error))), routine + 1
+        stored = {"notes": tuple(map(str, notes)), "routine_notes": routine, "worst_residuals": residuals}
+        return vars(self) | stored
 
     def __repr__(self) -> str:
         from trailwise.output.text import result_text

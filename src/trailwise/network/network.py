@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, ClassVar, Literal, Protocol
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from trailwise.core.arrays import Codes, Csr, Mask
+from trailwise.core.arrays import Codes, Csr, Floats, Mask
 from trailwise.core.errors import TrailwiseError, check_choice, counted, examples, unknown
 from trailwise.core.interface import Public
 from trailwise.core.notes import Note
@@ -72,6 +73,8 @@ class Network(Public):
     abstracted: bool = False
     unfiltered_counts: Csr | None = None  # before `where` or `split`; tells how well the nodes were sampled
     chosen_by: frozenset[tuple[query.Outcome, str]] = frozenset()  # conditions on what steps went on to do
+    by_source: bool = False  # whether some `where` or `split` chose its steps by their source
+    conditions: tuple[str, ...] = ()  # of each `where` and `split` that made it, in words
     part_of: tuple[str, Any] | None = None  # the column or expression of the last `split`, and its value here
     notes: tuple[Note, ...] = ()
     files: tuple[str, ...] = ()
@@ -483,6 +486,9 @@ class Network(Public):
         """With a record of the part of a `split`, and of any condition that rests on the steps' outcome."""
         network = replace(self, part_of=(by, part)) if isinstance(by, str) and part is not None else self
         condition = by[part] if isinstance(by, Mapping) else by
+        words = query.in_words(condition, None if isinstance(by, Mapping) else part)
+        by_source = self.by_source or query.reads_source(self, condition)
+        network = replace(network, conditions=(*self.conditions, words), by_source=by_source)
         if (outcome := query.outcome_read(self, condition)) is None:
             return network
         text = condition if part is None or isinstance(by, Mapping) else f"{condition}: {part}"
@@ -512,7 +518,17 @@ class Network(Public):
             visits=visits,
             directed=directed,
             unfiltered_counts=whole,
+            by_source=self.by_source or self._has_whole_rows(counts),
         )
+
+    @cached_property
+    def _departures(self) -> Floats:
+        return self.counts.row_sums()
+
+    def _has_whole_rows(self, part: Csr) -> bool:
+        """Whether it has all the steps of some nodes, and none of the others."""
+        kept = part.row_sums()
+        return bool(((kept == 0) | (kept == self._departures)).all() and (kept < self._departures).any())
 
     def _split_singletons(self, by: Any) -> dict[Any, Steps]:
         """The singletons of each part. An array has one value a step, and so says nothing of them."""

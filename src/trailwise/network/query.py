@@ -133,6 +133,11 @@ def columns_read(network: Network, by: Any) -> set[str]:
     return set(sql.columns_in(by, column_names(network, ends=True)))
 
 
+def reads_source(network: Network, by: Any) -> bool:
+    read, ends = columns_read(network, by), _end_columns(network)
+    return "source" in read or any(ends[name][0] == "source" for name in read if name in ends)
+
+
 def outcome_read(network: Network, by: Any) -> Outcome | None:
     """Whether `by` tells steps apart by their own target or, failing that, by how their trail ends."""
     read, ends = columns_read(network, by), _end_columns(network)
@@ -304,3 +309,16 @@ def _one_per_step(values: pa.Array, steps: int, shown: str) -> pa.Array:
             "Give one value a row."
         )
     return values
+
+
+def in_words(by: Any, value: Any = None) -> str:
+    """A condition, or that a column or an expression has a value, such as "device is mobile"."""
+    if isinstance(by, Keys):
+        return " and ".join(map(in_words, by, value))
+    if not isinstance(by, str):
+        return "an array marks the step" if value is None else f"an array has {value}"
+    if value is None or (value is True and not by.isidentifier()):
+        return by
+    if value is False and not by.isidentifier():
+        return f"not ({by})"
+    return f"{by} is {str(value).lower() if isinstance(value, bool) else value}"

@@ -23,7 +23,7 @@ TRAIL_COLUMNS = ("trail", "position", "length", "first", "last")
 TIME = "\0time"  # the hidden column of a log's times: that of the source's visit
 TARGET_TIME = "\0target time"
 EXIT = "\0exit"  # of visits: whether the trail ended there, or null if it was cut off
-_PERSON = re.compile(
+PERSON = re.compile(
     r"(user|visitor|customer|person|participant|respondent|patient|student|player|rider|listener)"
     r"[\W_]*(id|name|hash|key)?|(client|member|account|subject|reader)[\W_]*id|uid",
     re.IGNORECASE,
@@ -209,7 +209,7 @@ class Steps:
         """The columns that may say whose step it is. In a membership group, the persons are the nodes."""
         if self.unit and not self.trails:
             return []
-        return [*filter(_PERSON.fullmatch, self.columns), *filter(None, [self.uncut_trail])]
+        return [*filter(PERSON.fullmatch, self.columns), *filter(None, [self.uncut_trail])]
 
     @property
     def dated(self) -> bool:

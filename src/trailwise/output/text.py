@@ -32,16 +32,28 @@ def result_view(result: Result) -> RenderableType:
     """The verdict, the main table and the notes."""
     table = headline(result)
     parts: list[RenderableType] = [Text(printable(line), "bold") for line in result.verdict.splitlines()]
+    if result.basis:
+        parts.append(Text(printable(result.basis)))
     if len(table):
         parts += [Text(), _Blocks(readable(table.iloc[:MAX_ROWS]), len(table) - MAX_ROWS)]
-    if result.notes:
-        notes = Table.grid(padding=(0, 1))
-        notes.add_column()
-        notes.add_column(overflow="fold")
-        for note in result.notes:
-            notes.add_row("-", Text(printable(note)))
-        parts += [Text(), Text("Notes", "bold"), notes]
+    first_routine = len(result.notes) - result.routine_notes
+    if first_routine:
+        parts += [Text(), Text("Notes", "bold"), _notes(result, range(first_routine), "")]
+    if result.routine_notes:
+        routine = range(first_routine, len(result.notes))
+        parts += [Text(), Text("Routine notes", "dim bold"), _notes(result, routine, "dim")]
     return Group(*parts)
+
+
+def _notes(result: Result, places: range, style: str) -> Table:
+    notes = Table.grid(padding=(0, 1))
+    notes.add_column()
+    notes.add_column(overflow="fold")
+    for place in places:
+        notes.add_row("-", Text(printable(result.notes[place])), style=style)
+        if rows := result.note_tables.get(str(place)):
+            notes.add_row("", table_view(pd.DataFrame(rows)), style=style)
+    return notes
 
 
 def result_text(result: Result) -> str:

@@ -18,14 +18,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trailwise.core.arrays import CHUNK, Codes, Floats, Mask, Offsets, as_codes, sums_by
-from trailwise.core.errors import TrailwiseError
+from trailwise.core.errors import TrailwiseError, counted
 from trailwise.core.notes import Note
 from trailwise.core.runtime import kernel, parallel_if
 from trailwise.hypotheses.observations import Observations
 from trailwise.network import query
 from trailwise.network.labels import encode
 from trailwise.network.network import Network
-from trailwise.network.steps import Part, codes_in, counts_in
+from trailwise.network.steps import PERSON, Part, codes_in, counts_in
 
 NODE = "source"  # the unit where steps come in no trails or groups
 BLOCKS = "50 * (position - 1) // length"  # the n-th fiftieths of all trails make one unit
@@ -67,6 +67,14 @@ def unit_notes(network: Network, asked: str | None, unit: str) -> list[Note]:
     if asked is None and persons and unit not in persons:
         return [Note("persons_unused", column=persons[0], least=ENOUGH_UNITS)]
     return []
+
+
+def counted_units(count: float, unit: str | None) -> str:
+    """As in "2,500 users", or "40 units (by household)"."""
+    if person := PERSON.fullmatch(unit or ""):
+        return counted(count, (person[1] or person[3] or "user").lower())
+    nouns = {None: "unit", NODE: "node", BLOCKS: "period", "trail": "trail", "group": "group"}
+    return counted(count, nouns[unit]) if unit in nouns else f"{counted(count, 'unit')} (by {unit})"
 
 
 def _some_units(unit: str, network: Network) -> set[int] | None:

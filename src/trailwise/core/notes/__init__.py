@@ -18,9 +18,9 @@ from typing import Any
 
 from trailwise.core.errors import counted, examples, percent
 from trailwise.core.notes import analysis, fitting, reading, search
+from trailwise.core.notes.routine import FEW, ROUTINE, ROUTINE_IF_FEW
 
 WORDING = reading.WORDING | analysis.WORDING | fitting.WORDING | search.WORDING
-_LISTED_APART = 2  # up to this many variants of a note are given in full
 
 
 class Note(str):
@@ -41,50 +41,75 @@ class Note(str):
         """The text, with each option that it names passed through `spell`."""
         return _Wording(spell).format(WORDING[self.code], **self.values)
 
+    @property
+    def is_routine(self) -> bool:
+        if self.code == "varies":
+            return all(note.is_routine for note in self.values["notes"].values())
+        if self.code == "about":
+            return bool(self.values["note"].is_routine)
+        return self.code in ROUTINE or (self.code in ROUTINE_IF_FEW and self.values["share"] < FEW)
+
+    @property
+    def table(self) -> list[dict[str, str]]:
+        """If it stands for several notes: a row for each, with the values in which they differ."""
+        rows = _rows(self)
+        varying = [column for column in rows[0] if len({row.get(column) for row in rows}) > 1]
+        return [{column: row.get(column, "") for column in varying} for row in rows] if varying else []
+
     def about(self, *subjects: object) -> Note:
         """The note after the names of the hypotheses, networks or files that it concerns."""
         return Note("about", subjects=tuple(map(str, subjects)), note=self)
 
 
 def by_subject(notes: Mapping[Any, Iterable[Note]]) -> list[Note]:
-    """Each distinct note once, after the names of all the subjects that have it."""
-    return [note.about(*subjects) for note, subjects in _subjects_of(notes).items()]
+    """Each kind of note once, after the names of the hypotheses that have it."""
+    return [_merged(own, "hypothesis") for own in _by_kind(notes)]
 
 
 def across_networks(notes: Mapping[Any, Iterable[Note]]) -> list[Note]:
-    """The notes of several networks. Many that differ only in their values become one, which lists those."""
-    variants: dict[object, dict[Any, Note]] = {}
-    for network, own in notes.items():
-        kinds = []
-        for note in dict.fromkeys(own):
-            kinds.append(kind := _kind(note))
-            variants.setdefault((kind, kinds.count(kind)), {})[network] = note
+    """Each kind of note once, after the names of the networks that have it, unless that is all of them."""
     merged = []
-    for by_network in variants.values():
-        subjects = _subjects_of({network: [note] for network, note in by_network.items()})
-        if len(subjects) > _LISTED_APART:
-            merged.append(_likewise(by_network))
-        else:
-            merged += [n if len(names) == len(notes) else n.about(*names) for n, names in subjects.items()]
+    for own in _by_kind(notes):
+        first, *others = dict.fromkeys(own.values())
+        merged.append(first if len(own) == len(notes) and not others else _merged(own, "network"))
     return merged
 
 
-def _subjects_of(notes: Mapping[Any, Iterable[Note]]) -> dict[Note, list[Any]]:
-    subjects: dict[Note, list[Any]] = {}
+def _by_kind(notes: Mapping[Any, Iterable[Note]]) -> list[dict[Any, Note]]:
+    """The notes that say the same but for their values, by their subject."""
+    variants: dict[object, dict[Any, Note]] = {}
     for subject, own in notes.items():
+        kinds = []
         for note in dict.fromkeys(own):
-            subjects.setdefault(note, []).append(subject)
-    return subjects
+            kinds.append(kind := _kind(note))
+            variants.setdefault((kind, kinds.count(kind)), {})[subject] = note
+    return list(variants.values())
 
 
 def _kind(note: Note) -> object:
-    """Equal for notes that say the same of the same hypothesis, whatever their numbers."""
     inner = [_kind(value) for value in note.values.values() if isinstance(value, Note)]
     return note.code, note.values.get("subjects"), *inner
 
 
+def _merged(notes: Mapping[Any, Note], heading: str) -> Note:
+    """One note for all. If they differ, it gives the first, and has a `table`."""
+    subject, first = next(iter(notes.items()))
+    if len(set(notes.values())) == 1 and first.code != "varies":
+        return first.about(*notes)
+    if first.code == "varies":
+        subject, first = f"{first.values['subject']} in {subject}", first.values["note"]
+    return Note("varies", note=first, subject=subject, heading=heading, notes=notes)
+
+
+def _rows(note: Note) -> list[dict[str, str]]:
+    if note.code != "varies":
+        return [_fields(note)]
+    heading, notes = note.values["heading"], note.values["notes"]
+    return [{heading: str(name)} | row for name, own in notes.items() for row in _rows(own)]
+
+
 def _fields(note: Note) -> dict[str, str]:
-    """Each value as the note words it, those of the notes inside it too."""
+    """Each value as the note words it but for its noun, those of the notes inside it too."""
     wording, fields = _Wording(str), dict[str, str]()
     for _, name, specification, conversion in wording.parse(WORDING[note.code]):
         if name and name != "option":
@@ -92,19 +117,9 @@ def _fields(note: Note) -> dict[str, str]:
             if isinstance(value, Note):
                 fields |= _fields(value)
             else:
-                fields[name] = wording.format_field(
-                    wording.convert_field(value, conversion), specification or ""
-                )
+                bare = ",.15g" if (specification or "").startswith("count") else specification or ""
+                fields[name] = wording.format_field(wording.convert_field(value, conversion), bare)
     return fields
-
-
-def _likewise(by_network: Mapping[Any, Note]) -> Note:
-    """The first network's note in full, and of the others the values that vary."""
-    fields = {network: _fields(note) for network, note in by_network.items()}
-    first, *others = by_network
-    varying = [name for name, text in fields[first].items() if any(fields[n][name] != text for n in others)]
-    listed = [f"{network} ({'; '.join(fields[network][name] for name in varying)})" for network in others]
-    return Note("likewise", note=by_network[first].about(first), others=listed)
 
 
 class _Wording(Formatter):

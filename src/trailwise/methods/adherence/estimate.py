@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import inf, nan, sqrt
 
 from trailwise.core.arrays import Floats, Mask
-from trailwise.methods.adherence.favoured import Favoured
+from trailwise.methods.favoured import Favoured
 from trailwise.stats.intervals import Estimate, proportion_interval
 from trailwise.stats.jackknife import Jackknife
 from trailwise.stats.units import UnitSums, Variable

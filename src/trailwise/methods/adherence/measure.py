@@ -16,10 +16,11 @@ from trailwise.hypotheses.hypothesis import Bound, Hypothesis
 from trailwise.hypotheses.observations import Observations
 from trailwise.methods import inputs
 from trailwise.methods.adherence.estimate import estimate
-from trailwise.methods.adherence.favoured import Proportions
 from trailwise.methods.adherence.misfit import misfit
-from trailwise.methods.adherence.missing import Missing
 from trailwise.methods.adherence.statistics import Block, Pass, Statistics, Totals
+from trailwise.methods.adjust.findings import Finding
+from trailwise.methods.favoured import Proportions
+from trailwise.methods.missing import Missing
 from trailwise.methods.specification import Selection, Specification, complete_cases
 from trailwise.methods.unseen import Unseen
 from trailwise.stats.intervals import Estimate
@@ -41,6 +42,14 @@ class Measurement:
     @property
     def all_notes(self) -> list[Note]:
         return [Note("no_adherence", reason=self.reason), *self.notes] if self.reason else self.notes
+
+    def judged_beside(self, finding: Finding | Note | None) -> float:
+        """The share of the steps that the verdict rests on."""
+        return min(self.judged, finding.judged) if isinstance(finding, Finding) else self.judged
+
+    @property
+    def units(self) -> int:
+        return self.estimate.jackknife.units if self.estimate else 0
 
     @property
     def columns(self) -> dict[str, float]:

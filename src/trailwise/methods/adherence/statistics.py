@@ -16,9 +16,9 @@ from trailwise.hypotheses.belief import Belief, UniformBelief
 from trailwise.hypotheses.hypothesis import Bound
 from trailwise.hypotheses.observations import Observations
 from trailwise.methods.adherence.estimate import variables_of
-from trailwise.methods.adherence.favoured import Favoured, steps_reweighted
 from trailwise.methods.adherence.misfit import misfit_sums
-from trailwise.methods.adherence.missing import Missing
+from trailwise.methods.favoured import Favoured, steps_reweighted
+from trailwise.methods.missing import Missing
 from trailwise.methods.specification import Selection, baseline_belief
 from trailwise.methods.unseen import Unseen
 from trailwise.stats.units import UnitSums, Variable, sums_by_unit

@@ -22,6 +22,7 @@ from trailwise.methods.adjust.findings import (
     notes_of,
     why_not_adjusted,
 )
+from trailwise.methods.basis import allowed_for, basis, size_of
 from trailwise.methods.blocks import blocks_of
 from trailwise.methods.fit.scales import with_scales
 from trailwise.methods.residuals import worst_residuals
@@ -116,8 +117,11 @@ def adherence(
         {name: [*m.all_notes, *notes_of(adjusted.get(name) if adjust else None)] for name, m in found.items()}
     )
     with_loops = {name: specification.counts_loops(hypothesis) for name, hypothesis in named.items()}
+    sizes = [size_of(blocks.summary, units=(one.units for one in found.values()))]
     return Adherence(
         verdict=verdict(found, adjusted),
+        basis=basis(sizes, [specification.unit], allowed_for(bool(adjust), named, baseline)),
+        sizes=sizes,
         table=pd.DataFrame(rows, columns=[*columns, *COLUMNS] if adjust else columns),
         settings=inputs.settings_of(
             "adherence", named, adjust=bool(adjust), **specification.settings(with_loops.values())

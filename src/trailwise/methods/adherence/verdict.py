@@ -7,7 +7,7 @@ from math import isnan, nan
 
 from trailwise.core.notes import Note
 from trailwise.methods.adherence.measure import Measurement
-from trailwise.methods.adjust.findings import Finding, Findings, judged_share
+from trailwise.methods.adjust.findings import Finding, Findings
 from trailwise.methods.phrases import (
     ONLY_REFERENCES,
     UNADJUSTED,
@@ -39,7 +39,7 @@ def verdict(measurements: Mapping[str, Measurement], findings: Findings) -> str:
     for reason, names in withheld.items():
         lines.append(f"Cannot estimate adherence to {' or '.join(names)}. {reason}")
     judged = {
-        name: judged_share(one, findings.get(name))
+        name: one.judged_beside(findings.get(name))
         for name, one in measurements.items()
         if not one.reference and name not in withheld.get(one.reason, [])
     }

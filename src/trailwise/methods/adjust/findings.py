@@ -16,11 +16,10 @@ from trailwise.core.notes import Note
 from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.rivals import STAYING, are_alternatives, is_about_loops
 from trailwise.methods import inputs
-from trailwise.methods.adherence.measure import Measurement
-from trailwise.methods.adherence.missing import Missing
 from trailwise.methods.adjust.models import Models
 from trailwise.methods.blocks import OneBlock
 from trailwise.methods.fit.uncertainty import Coefficient
+from trailwise.methods.missing import Missing
 from trailwise.methods.specification import Specification
 
 COLUMNS = ("share", "share_low", "share_high", "estimate", "low", "high", "p")
@@ -57,11 +56,6 @@ def notes_of(finding: Finding | Note | None) -> list[Note]:
     if isinstance(finding, Note):
         return [Note("not_adjusted", reason=finding)]
     return finding.notes if finding else []
-
-
-def judged_share(measurement: Measurement, finding: Finding | Note | None) -> float:
-    """The share of a network's steps that the verdict on a hypothesis rests on."""
-    return min(measurement.judged, finding.judged) if isinstance(finding, Finding) else measurement.judged
 
 
 def why_not_adjusted(*specifications: Specification) -> Note | None:

@@ -75,6 +75,9 @@ class Adherences:
         adjusted_pairs = {h: Differences.of([*own.values()], units) for h, own in adjusted.items() if adjust}
         return cls(specifications, measurements, pairs, uncounted, adjusted, adjusted_pairs)
 
+    def units(self, network: Any) -> list[int]:
+        return [own[network].units for own in self.measurements.values()]
+
     def table(self, scores: Scores) -> pd.DataFrame:
         """The score's table, with adherence's columns."""
         rows = [m.columns for own in self.measurements.values() for m in own.values()]

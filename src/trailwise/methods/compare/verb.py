@@ -12,6 +12,7 @@ from trailwise.core.runtime import working
 from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.observations import resolve_structure
 from trailwise.methods import inputs
+from trailwise.methods.basis import allowed_for, basis, size_of
 from trailwise.methods.blocks import blocks_of
 from trailwise.methods.by_construction import qualified
 from trailwise.methods.compare.adherences import Adherences, specify
@@ -143,8 +144,12 @@ def compare(
     settings = {"networks": list(networks)} | scores.options.settings() | adherences.settings()
     if order := Order.of(counted):
         settings["ordered_by"] = order.by
+    sizes = [size_of(network, name, adherences.units(name)) for name, network in counted.items()]
+    units = [one.unit for one in specifications.values()]
     return Comparison(
         verdict=qualified(verdict(adherences, scores, order), counted.values()),
+        basis=basis(sizes, units, allowed_for(bool(adherences.adjusted_pairs), named, baseline)),
+        sizes=sizes,
         table=adherences.table(scores),
         runs=scores.runs,
         pairs=adherences.pairs_table(scores),

@@ -7,13 +7,14 @@ from functools import reduce
 from operator import add
 from typing import Any
 
-from trailwise.core.errors import TrailwiseError, check_whole
+from trailwise.core.errors import TrailwiseError, check_whole, counted
 from trailwise.core.notes import Note
 from trailwise.core.runtime import working
 from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.observations import Structure
 from trailwise.hypotheses.rivals import CHANCE
 from trailwise.methods import inputs
+from trailwise.methods.basis import basis, size_of
 from trailwise.methods.blocks import OneBlock
 from trailwise.methods.evaluate.folds import Folds
 from trailwise.methods.evaluate.result import Evaluation
@@ -27,9 +28,9 @@ from trailwise.stats.units import NODE, resolve_unit
 MAX_FOLDS = 100
 MAX_MODELS = 100
 _HOW = {
-    "units": "in {folds} folds by {unit}",
+    "units": "in {folds} folds that keep each {unit} whole",
     "time": "in {folds} periods, each predicted from those before it",
-    "steps": "in {folds} random folds of the steps; the intervals are clustered by source node",
+    "steps": "in {folds} random folds of the steps; intervals treat the source nodes as independent",
     "test": "from the test network",
 }
 
@@ -126,8 +127,12 @@ def evaluate(
         "structure": specification.structure,
         "loops": selection.loops,
     }
+    sizes, tested = [size_of(network)], counted(round(scores.bits.totals[-1], 2), "step")
+    tested = f"{tested} were held out, {_HOW[split.scheme].format(folds=folds, unit=unit)}"
     return Evaluation(
-        verdict=verdict(table, scores, list(named), _HOW[split.scheme].format(folds=folds, unit=unit)),
+        verdict=verdict(table, scores, list(named)),
+        basis=basis(sizes, allowed=tested),
+        sizes=sizes,
         table=table,
         settings=inputs.settings_of(
             "evaluate",

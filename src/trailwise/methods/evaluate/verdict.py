@@ -8,7 +8,6 @@ from math import nan, sqrt
 import numpy as np
 import pandas as pd
 
-from trailwise.core.errors import counted
 from trailwise.methods.evaluate.scoring import Scores, chain_name
 from trailwise.methods.phrases import rounded, with_interval
 from trailwise.stats.intervals import t_quantile
@@ -36,7 +35,7 @@ def table_of(scores: Scores) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
-def verdict(table: pd.DataFrame, scores: Scores, models: Sequence[str], how: str) -> str:
+def verdict(table: pd.DataFrame, scores: Scores, models: Sequence[str]) -> str:
     """Of the user's best model: how it stands to the rivals, the next model, and its own chain."""
     bits = table.set_index("model")["bits"]
     best, *others = sorted(models, key=lambda name: bits[name])
@@ -66,4 +65,4 @@ def verdict(table: pd.DataFrame, scores: Scores, models: Sequence[str], how: str
             f"Remembering each edge's own steps saves {with_interval(-value, -high, -low)} more, "
             f"so something is missing from {subject}."
         )
-    return "\n".join([*lines, f"{counted(round(scores.bits.totals[-1], 2), 'test step')}, {how}."])
+    return "\n".join(lines)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import hypot
 
 import numpy as np
@@ -15,11 +15,11 @@ from trailwise.core.notes import Note, by_subject
 from trailwise.hypotheses.belief import Belief
 from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.methods import inputs
-from trailwise.methods.adherence.favoured import reweighted
-from trailwise.methods.adherence.missing import Missing
 from trailwise.methods.adjust.models import Models
 from trailwise.methods.blocks import observations_of
 from trailwise.methods.explain.product import better_product, in_doubt
+from trailwise.methods.favoured import reweighted
+from trailwise.methods.missing import Missing
 from trailwise.methods.mixture.shares import Intervals, Mixture
 from trailwise.methods.phrases import rests_on, with_interval
 from trailwise.methods.specification import Specification, baseline_belief, complete_cases
@@ -30,8 +30,8 @@ _EFFORT = 20  # the shares are the result here, and no mere check of a verdict
 
 def fit_shares(
     specification: Specification, hypotheses: Mapping[str, Hypothesis], popularity: bool
-) -> tuple[pd.DataFrame, str, list[Note]]:
-    """The table, whose last row is the baseline's, the verdict and the notes."""
+) -> tuple[pd.DataFrame, str, list[Note], list[int]]:
+    """The table, whose last row is the baseline's, the verdict, the notes and the number of units."""
     selection, links = specification.selection(*hypotheses.values()), specification.structure == "links"
     everything = observations_of(specification.blocks.summary, links, selection.loops).given(
         selection.contexts
@@ -70,7 +70,7 @@ def fit_shares(
     else:
         table.loc[[*parts, rest]], verdict = found
     table = table.rename_axis("hypothesis").reset_index()
-    return table.assign(reference=table["hypothesis"].isin(references)), verdict, notes
+    return table.assign(reference=table["hypothesis"].isin(references)), verdict, notes, model.units
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +79,7 @@ class _Model:
     hypotheses: Mapping[str, Hypothesis]
     unseen: Unseen | None
     notes: list[Note]
+    units: list[int] = field(default_factory=list)
 
     def fit(
         self, parts: Mapping[str, Belief], baseline: Belief, rest: str, models: Models | None
@@ -93,6 +94,7 @@ class _Model:
         if ruled_out := baseline.observations.counts.values[baseline.edges == 0].sum():
             self.notes.append(Note("ruled_out_steps_set_aside", steps=ruled_out))
         intervals = mixture.intervals(baseline.observations, self.specification.unit)
+        self.units.append(intervals.jackknife.units)
         errors = np.nan_to_num(intervals.high - intervals.low) / 4
         popular = models.of_pairs if models else []
         for name, bias, error in zip(names, self._biases(beliefs, baseline, mixture), errors, strict=True):

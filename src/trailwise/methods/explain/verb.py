@@ -10,6 +10,7 @@ from trailwise.core.runtime import working
 from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.observations import Structure
 from trailwise.methods import inputs
+from trailwise.methods.basis import allowed_for, basis, size_of
 from trailwise.methods.blocks import OneBlock
 from trailwise.methods.explain.result import Explanation
 from trailwise.methods.explain.shares import fit_shares
@@ -76,7 +77,7 @@ def explain(
     popularity = bool(popularity) and baseline.is_uniform
     with working(threads, progress):
         named, scale_notes = with_scales(named, {"": network}, structure)
-        table, verdict, notes = fit_shares(specification, named, popularity)
+        table, verdict, notes, units = fit_shares(specification, named, popularity)
 
     with_loops, residuals = specification.counts_loops(*named.values()), None
     parts = zip(table["share"].tolist(), [*named.values(), baseline], strict=True)
@@ -85,8 +86,11 @@ def explain(
         residuals = partial(
             worst_residuals, {"": network}, {"mixture": reduce(add, terms)}, links, with_loops
         )
+    sizes = [size_of(network, units=units)]
     return Explanation(
         verdict=verdict,
+        basis=basis(sizes, [specification.unit], allowed_for(popularity, named, baseline)),
+        sizes=sizes,
         table=table,
         settings=inputs.settings_of(
             "explain", named, popularity=popularity, **specification.settings([with_loops])

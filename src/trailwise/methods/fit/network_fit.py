@@ -8,8 +8,6 @@ from functools import partial, reduce
 from math import nan
 from operator import add
 
-import numpy as np
-
 from trailwise.core.arrays import Csr
 from trailwise.core.notes import Note
 from trailwise.hypotheses.contexts import STEP
@@ -84,7 +82,6 @@ class NetworkFit:
     log_likelihood: float
     steps: float
     all_steps: float  # with those that are set aside
-    nodes: int
     unit: str
     units: int
     notes: list[Note]
@@ -118,7 +115,6 @@ class NetworkFit:
             estimates.log_likelihood,
             problem.steps / problem.weight,
             network.total,
-            int(np.count_nonzero(problem.likelihood.possible)),
             specification.unit,
             max((coefficient.jackknife.units for coefficient in found.values()), default=0),
             [

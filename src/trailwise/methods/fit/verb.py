@@ -19,6 +19,7 @@ from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.observations import Structure, resolve_structure
 from trailwise.hypotheses.rivals import CHANCE
 from trailwise.methods import inputs
+from trailwise.methods.basis import allowed_for, basis, size_of
 from trailwise.methods.blocks import blocks_of
 from trailwise.methods.fit import diagnostics, verdict
 from trailwise.methods.fit.network_fit import NetworkFit
@@ -120,8 +121,11 @@ def fit(
     options |= {"unit": units[0] if len(set(units)) == 1 else None, "seed": seed}
     if order := Order.of(counted):
         options["ordered_by"] = order.by
+    sizes = [size_of(counted[name], name, [one.units]) for name, one in fits.items()]
     result = Fit(
-        verdict=verdict.of(fits, pairs, counted.values(), popularity, order),
+        verdict=verdict.of(fits, pairs, counted.values(), order),
+        basis=basis(sizes, units, allowed_for(popularity, named)),
+        sizes=sizes,
         table=pd.DataFrame([{"network": n, "hypothesis": h, **fits[n].rows[h]} for h in named for n in fits]),
         pairs=_pairs_table(pairs, list(fits)),
         terms=pd.DataFrame(

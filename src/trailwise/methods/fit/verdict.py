@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from trailwise.core.arrays import Floats
-from trailwise.core.errors import counted, percent
+from trailwise.core.errors import counted
 from trailwise.methods.by_construction import qualified
 from trailwise.methods.fit.effects import effect_of, in_words, is_clear
 from trailwise.methods.fit.network_fit import NetworkFit
 from trailwise.methods.fit.series import series_of
+from trailwise.methods.phrases import rests_on
 from trailwise.methods.trends.order import Order
 from trailwise.methods.trends.verdict import Trend
 from trailwise.network.network import Network
-from trailwise.stats.units import BLOCKS, NODE
 
 Pairs = Mapping[str, Mapping[str, Floats]]  # for each hypothesis, the columns of `differences`
 
@@ -26,7 +26,6 @@ def of(
     fits: Mapping[Any, NetworkFit],
     pairs: Pairs,
     networks: Collection[Network],
-    popularity: bool,
     order: Order | None,
 ) -> str:
     if conditions := sorted({text for one in networks for kind, text in one.chosen_by if kind == "target"}):
@@ -35,11 +34,11 @@ def of(
             "that choice too. Choose them by what is known before a step, or limit the targets with links."
         )
     if pairs:
-        return qualified(_of_several(fits, pairs, popularity, order), networks)
-    return _of_one(next(iter(fits.values())), popularity)
+        return qualified(_of_several(fits, pairs, order), networks)
+    return _of_one(next(iter(fits.values())))
 
 
-def _of_one(fit: NetworkFit, popularity: bool) -> str:
+def _of_one(fit: NetworkFit) -> str:
     lines, opened = [], False
     for name, row in fit.rows.items():
         if isnan(row["estimate"]):
@@ -52,10 +51,10 @@ def _of_one(fit: NetworkFit, popularity: bool) -> str:
         else:
             opening = "Too few units for a verdict on" if isnan(row["low"]) else "No clear effect of"
             lines.append(f"{opening} {name}: {clause}.")
-    return "\n".join([*lines, _basis([fit], popularity)])
+    return "\n".join([*lines, *_rests_on([fit])])
 
 
-def _of_several(fits: Mapping[Any, NetworkFit], pairs: Pairs, popularity: bool, order: Order | None) -> str:
+def _of_several(fits: Mapping[Any, NetworkFit], pairs: Pairs, order: Order | None) -> str:
     networks, lines = list(fits), []
     a, b = np.triu_indices(len(networks), 1)
     for name, own in pairs.items():
@@ -83,7 +82,7 @@ def _of_several(fits: Mapping[Any, NetworkFit], pairs: Pairs, popularity: bool, 
         else:
             line = f"No clear difference in {name}: {clauses}."
         lines.append(line if tested.all() else f"{line} Networks without an interval are left out.")
-    return "\n".join([*lines, _basis(list(fits.values()), popularity)])
+    return "\n".join([*lines, *_rests_on(fits.values())])
 
 
 def _trend(name: str, fits: list[NetworkFit], pairs: Mapping[str, Floats], order: Order) -> Trend:
@@ -104,19 +103,5 @@ def _trend(name: str, fits: list[NetworkFit], pairs: Mapping[str, Floats], order
     return Trend(order, {"the coefficient": measure}, pairs, quote)
 
 
-def _basis(fits: list[NetworkFit], popularity: bool) -> str:
-    used, given = sum(fit.steps for fit in fits), sum(fit.all_steps for fit in fits)
-    steps, kinds = counted(round(used, 2), "step"), {fit.unit for fit in fits}
-    size = f"among {counted(fits[0].nodes, 'node')}" if len(fits) == 1 else f"in {len(fits):,} networks"
-    if used < 0.999 * given:
-        size += f"; the notes say why {percent(1 - used / given)} of all steps are left out"
-    names = " or ".join(sorted({NODE: "node", BLOCKS: "block of time"}.get(kind, kind) for kind in kinds))
-    if len(fits) == 1 and fits[0].units:
-        names += f" ({counted(fits[0].units, 'unit')})"
-    if kinds != {NODE} and any(one.by_node for fit in fits for one in fit.coefficients.values()):
-        names += " and by node"
-    if popularity:
-        own = "each node has its own popularity"
-    else:
-        own = "nodes are taken to have no popularity of their own"
-    return f"{steps} {size}. The 95% intervals are clustered by {names}; {own}."
+def _rests_on(fits: Collection[NetworkFit]) -> list[str]:
+    return rests_on({"": sum(fit.steps for fit in fits) / sum(fit.all_steps for fit in fits)})

@@ -14,6 +14,7 @@ from trailwise.core.errors import TrailwiseError, check_choice, check_positive, 
 from trailwise.core.runtime import working
 from trailwise.hypotheses.observations import Structure, resolve_structure
 from trailwise.methods import inputs
+from trailwise.methods.basis import allowed_for, basis, size_of
 from trailwise.methods.blocks import blocks_of
 from trailwise.methods.fit.scales import with_scales
 from trailwise.methods.rank import standings
@@ -27,6 +28,7 @@ from trailwise.methods.residuals import worst_residuals
 MAX_ORDER = 20
 MAX_KS = 1000
 MAX_K = 1e100
+_EACH_STEP = "the evidence treats the steps as independent"
 
 Model = Literal["local", "global"]
 
@@ -113,8 +115,11 @@ def rank(
     options = {"k": curves.ks.tolist(), "scale": scale, "smoothing": prior.smoothing, "chips": prior.chips}
     options |= {"structure": targets, "loops": blocks.summary.loops, "model": model}
     options["summary"] = "mixtures" if mixtures else "curves"
+    sizes = [size_of(blocks.summary)]
     return Ranking(
         verdict=verdict(found),
+        basis=basis(sizes, allowed=_EACH_STEP if mixtures else f"{_EACH_STEP}; {allowed_for(False, named)}"),
+        sizes=sizes,
         table=curves.table(),
         summary=standings.summary(found),
         order=standings.partial_order(ranked),

@@ -11,6 +11,7 @@ from trailwise.core.errors import TrailwiseError, check_whole
 from trailwise.core.notes import Note
 from trailwise.core.runtime import parallel, working
 from trailwise.methods import inputs
+from trailwise.methods.basis import basis, size_of
 from trailwise.methods.rank.standings import DECISIVE
 from trailwise.methods.rank.verb import MAX_ORDER
 from trailwise.methods.select_order.chains import Band, bands_of
@@ -131,8 +132,11 @@ def select_order(
     if 2 in significant:
         notes += backtracking
     options = {"max_order": max_order, "permutations": permutations, "loops": network.loops, "seed": seed}
+    sizes = [size_of(network)]
     return OrderSelection(
         verdict=verdict(memory, best, significant, mix, resolved),
+        basis=basis(sizes, allowed=f"memory had to show within each {resolved}"),
+        sizes=sizes,
         table=scores[_COLUMNS].reset_index(),
         best=best,
         settings=inputs.settings_of("select_order", {}, **options, unit=resolved),

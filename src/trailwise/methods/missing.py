@@ -18,7 +18,7 @@ from trailwise.core.notes import Note
 from trailwise.hypotheses.belief import Belief
 from trailwise.hypotheses.choice_sets import ChoiceSets
 from trailwise.hypotheses.observations import Observations
-from trailwise.methods.adherence.favoured import Favoured
+from trailwise.methods.favoured import Favoured
 from trailwise.stats.intervals import NEGLIGIBLE_BIAS, NORMAL_QUANTILE
 
 
