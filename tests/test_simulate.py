@@ -136,7 +136,7 @@ def test_graphs_have_the_degrees_of_networkxs():
         (lambda g: simulate.walk(g, walks=10**9), "the limit is"),
         (lambda g: simulate.walk(g, visits=1), "visits must be"),
         (lambda g: simulate.walk(g, "same(colour)"), "Unknown node attribute"),
-        (lambda g: simulate.walk(g, "back() * same(topic)"), "cannot follow"),
+        (lambda g: simulate.walk(g, "mixed(trail, {0: back()})"), "cannot follow"),
         (lambda g: simulate.walk(g, 0 * tw.uniform()), "sum to 0"),
         (lambda g: simulate.walk(g, "self_loop()", loops=False), "no weight"),
         (lambda g: simulate.walk(g, "self_loop()", structure="none", loops=False), "no weight"),

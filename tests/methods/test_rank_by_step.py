@@ -5,6 +5,7 @@ from itertools import groupby, product
 import numpy as np
 import pandas as pd
 import pytest
+from history_twin import Log
 from numpy.testing import assert_allclose
 from twin import log_evidence
 
@@ -90,19 +91,47 @@ def test_hard_groups_add_and_are_judged_against_the_same_split(trails):
         assert len(table) == 3 and table["hypothesis"][2].startswith("uniform() by")
 
 
-def test_a_goal_gives_each_row_the_mean_of_its_steps_beliefs(trails):
+def in_sequence(rows, targets, beliefs, k, possible=True):
+    """The log evidence where each step is scored by its own belief, after the earlier ones of its row."""
+    seen, total = {}, 0
+    for row, target, belief, mask in zip(
+        rows, targets, beliefs, np.broadcast_to(possible, np.shape(beliefs)), strict=True
+    ):
+        counts = seen.setdefault(row, np.zeros(len(belief)))
+        pseudo = (counts + 1 + k * belief) * mask
+        total += np.log(pseudo[target] / pseudo.sum())
+        counts[target] += 1
+    return total
+
+
+def test_a_goal_gives_each_step_its_own_belief(trails):
     network = trails[1]
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     vectors = TfidfVectorizer().fit_transform(network.nodes["text"]).toarray()
     toward_goal, table = vectors @ vectors.T, network.steps
-    counts, belief = np.zeros((5, 5)), np.zeros((5, 5))
-    np.add.at(counts, (table["source"], table["target"]), 1)
     by_step = (toward_goal / toward_goal.sum(1)[:, None])[table["last"]]
     by_step[table["position"] == table["length"]] = 1 / 5
-    np.add.at(belief, table["source"], by_step)
-    expected = log_evidence(counts, 1 + 20 * belief / belief.sum(1)[:, None])
+    expected = in_sequence(table["source"], table["target"], by_step, 20)
     assert_allclose(first(network, "scent(text, goal=last)", k=20)["log_evidence"], expected)
+
+
+@pytest.mark.parametrize("shape", ["trails", "calls"])
+def test_history_is_scored_in_order_of_time(shape):
+    log = Log.random(5, shape, loops=True)
+    order = np.argsort(log.steps["t"].to_numpy(), kind="stable")
+    beliefs = 0.6 * log.belief(log.weights("revisit", 4)) + 0.4 / 9
+    steps = log.steps.iloc[order]
+    found = tw.rank(log.network, "0.6 * revisit(4) + 0.4 * uniform()", k=[7, np.inf]).table["log_evidence"]
+    assert_allclose(found[0], in_sequence(steps["source"], steps["target"], beliefs[order], 7))
+    assert_allclose(found[1], np.log(beliefs[np.arange(len(order)), log.steps["target"]]).sum())
+
+
+def test_back_needs_no_higher_order(trails):
+    paths = trails[0]
+    beliefs = np.concatenate([np.full((80, 1, 5), 0.2), np.eye(5)[paths[:, :-2]]], axis=1).reshape(-1, 5)
+    expected = in_sequence(paths[:, :-1].ravel(), paths[:, 1:].ravel(), beliefs, 3)
+    assert_allclose(first(tw.read_paths(paths), "back()", k=3)["log_evidence"], expected)
 
 
 @pytest.mark.parametrize("loops", [True, False])
@@ -138,15 +167,13 @@ def test_bad_input(trails):
         (tw.mixed("position", {1: "uniform", 2: "uniform"}), {}, "group '3', '4'"),
         (tw.mixed({0: "position < 3", 1: "position > 1"}, STAY_OR_SWITCH), {}, "several groups"),
         (tw.mixed({0: "position < 2", 1: "position > 2"}, STAY_OR_SWITCH), {}, "no group"),
-        ("back()", {}, "order=2"),
+        ("back()", {"chips": True}, "order=2"),
         ("scent(text, goal=lats)", {}, "Did you mean 'last'"),
         ("scent(text, goal=last)", {"chips": True}, "chips=False"),
         ("uniform", {"order": 2, "model": "global"}, "model='local'"),
     ]:
         with pytest.raises(tw.TrailwiseError, match=message):
             tw.rank(network, hypothesis, **options)
-    with pytest.raises(tw.TrailwiseError, match="varies by step"):
-        tw.compare([network, network], "back()")
 
 
 @pytest.mark.parametrize("baseline", [None, "toward(size)"])
@@ -184,8 +211,7 @@ def test_steps_in_context_keep_to_the_links(text, baseline):
     expected = 0
     for (i, _), seen in rows.items():
         targets, beliefs = zip(*seen, strict=True)
-        counts, prior = np.bincount(targets, minlength=n), 1 + 7 * np.mean(beliefs, axis=0)
-        expected += log_evidence(counts[None, links[i]], prior[None, links[i]])
+        expected += in_sequence([i] * len(seen), targets, beliefs, 7, links[i])
     assert_allclose(first(network, text, k=7, order=2)["log_evidence"], expected)
     shown = tw.parse(text).preview(network, 0, top=n)
     assert links[0, shown["target"]].all() and shown["belief"].sum() == pytest.approx(1)

@@ -11,6 +11,7 @@ import numpy as np
 from trailwise.core.arrays import Codes, Csr, Floats, Mask, bands, ranges, ratio, sums_by
 from trailwise.core.errors import TrailwiseError
 from trailwise.core.notes import Note
+from trailwise.core.ordering import group_rows
 from trailwise.core.runtime import parallel
 from trailwise.hypotheses.choice_sets import ChoiceSets
 from trailwise.hypotheses.observations import Observations
@@ -18,6 +19,7 @@ from trailwise.hypotheses.weights.algebra import Sum, product
 from trailwise.hypotheses.weights.base import Weights
 
 _LEAST_TOTAL = 1e-300  # below this, weights have lost their digits to underflow
+_MOST_CELLS = 30_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,13 +93,16 @@ class Belief:
         return self._numerators, self._divisors
 
     def mean_over(self, coarse: Observations) -> Floats:
-        """At the edges of observations with fewer contexts: the mean of b over each row's steps."""
+        """At the edges of observations with fewer contexts: the mean of b over each row's steps.
+
+        Where that takes too many pairs of a step and an edge, the busiest rows have a sample of their steps.
+        """
         fine, edges, probabilities = self.observations, coarse.counts, self.probabilities
         if fine.step_rows is None or fine.context.keys() == coarse.context.keys():
             return self.edges
-        coarse_row = self.choices.sources.copy()
-        if coarse.step_rows is not None:
-            coarse_row[fine.step_rows] = coarse.step_rows
+        coarse_row, rows = fine.rows_among(coarse), fine.rows[fine.row_totals[fine.rows] > 0]
+        if edges.lengths[coarse_row[rows]].sum() > _MOST_CELLS:
+            rows = _thinned(rows, coarse_row[rows], _MOST_CELLS // edges.size)
 
         def weighted(rows: Codes) -> tuple[int, Floats]:
             """Rows are sorted by node, so a band's edges lie close together, from a first place on."""
@@ -107,10 +112,10 @@ class Belief:
             expected = probabilities.at(rows, edges.columns[places]) * fine.row_totals[rows]
             return first, sums_by(places - first, expected, 0)
 
-        sums, rows = np.zeros(edges.size), fine.rows[fine.row_totals[fine.rows] > 0]
+        sums = np.zeros(edges.size)
         for first, values in parallel(weighted, bands(rows, edges.lengths[coarse_row[rows]])):
             sums[first : first + len(values)] += values
-        return np.asarray(sums / coarse.row_totals[edges.rows])
+        return np.asarray(sums / sums_by(coarse_row[rows], fine.row_totals[rows], edges.height)[edges.rows])
 
     def blocks(self, rows: Codes) -> Iterator[tuple[Codes, Csr]]:
         """Every probability above 0 of these rows, some rows at a time, in bounded memory."""
@@ -170,6 +175,14 @@ class UniformBelief(Belief):
     @property
     def unnormalised(self) -> tuple[Weights, Floats]:
         return self.weights, self._divisors
+
+
+def _thinned(rows: Codes, groups: Codes, most: int) -> Codes:
+    """Every so many of each group's rows, which leaves it about the `most`, or at least a few."""
+    order, offsets = group_rows(groups, int(groups.max()) + 1)
+    lengths = np.diff(offsets)
+    strides, starts = (np.repeat(x, lengths) for x in (1 + lengths // max(most, 8), offsets[:-1]))
+    return np.sort(rows[order[(np.arange(len(rows)) - starts) % strides == strides // 2]])
 
 
 def coverage(covered_steps: Floats) -> float:

@@ -16,7 +16,7 @@ from trailwise.core.notes import Note
 from trailwise.network import query
 from trailwise.network.labels import encode, locate, text_of
 from trailwise.network.network import Network
-from trailwise.network.steps import before, codes_in
+from trailwise.network.steps import before
 
 
 class Context(ABC):
@@ -43,7 +43,7 @@ class Before(Context):
                 "Memory (back(), or an order above 1) needs trails, and this network has single steps only. "
                 "Read the data with read_events or read_paths."
             )
-        return np.concatenate([codes_in(part, before(self.lag)) for part in network.stored_steps.parts])
+        return network.stored_steps.codes(before(self.lag))
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from trailwise.core.errors import TrailwiseError
 from trailwise.core.ordering import group_rows
 from trailwise.network.labels import encode
 from trailwise.network.network import Network
-from trailwise.network.steps import Part, Steps, codes_in, counts_in
+from trailwise.network.steps import Part, Steps, counts_in
 from trailwise.network.unfiltered import unfiltered
 
 # The parts of a split share their history, and so do the folds of `evaluate`.
@@ -90,7 +90,7 @@ class History:
 
     @classmethod
     def _of_edges(cls, steps: Steps, size: int, loops: bool) -> History:
-        sources, targets = _ends(steps)
+        sources, targets = steps.codes("source"), steps.codes("target")
         counts, times = np.concatenate([counts_in(part) for part in steps.parts]), steps.times()
         sources = np.where((counts > 0) & (loops | (sources != targets)), sources, np.int32(-1))
         order = as_codes(np.argsort(times, kind="stable"))
@@ -101,7 +101,7 @@ class History:
 
     @classmethod
     def _of_trails(cls, steps: Steps, size: int, loops: bool) -> History:
-        sources, targets = _ends(steps)
+        sources, targets = steps.codes("source"), steps.codes("target")
         positions = np.concatenate([part.column("position").to_numpy() for part in steps.parts])
         trails = _codes_of(steps, "trail")
         opens = np.diff(trails, prepend=np.int32(-1)) != 0
@@ -167,16 +167,20 @@ class History:
             return self.times[self.in_order]
         return np.arange(len(self.rank), dtype=float)
 
+    def pause_and_span(self, in_time: bool) -> tuple[float, float]:
+        """The lower quartile of the pauses between a person's visits, and the longest of their histories."""
+        clock = self.clock(in_time)
+        persons = np.zeros(len(clock), np.int32) if self.persons is None else self.persons[self.in_order]
+        firsts = np.flatnonzero(np.diff(persons, prepend=-1))
+        pauses = np.diff(clock)[persons[1:] == persons[:-1]]
+        if not pauses.any():
+            return 1.0, 1.0
+        spans = np.maximum.reduceat(clock, firsts) - clock[firsts]
+        return float(np.quantile(pauses[pauses > 0], 0.25)), float(spans.max())
+
     @property
     def _places(self) -> int:
         return self.size if self.persons is None else len(self.visited.nodes)
-
-
-def _ends(steps: Steps) -> tuple[Codes, Codes]:
-    sources, targets = (
-        np.concatenate([codes_in(p, end) for p in steps.parts]) for end in ("source", "target")
-    )
-    return sources, targets
 
 
 def _codes_of(steps: Steps, column: str) -> Codes:

@@ -77,7 +77,7 @@ class Observations:
         if not contexts:
             return self
         network, parts = self.network, self.network.stored_steps.parts
-        sources, targets = (np.concatenate([codes_in(p, end) for p in parts]) for end in ("source", "target"))
+        sources, targets = map(network.stored_steps.codes, ("source", "target"))
         codes_of = {context: context.codes(network) for context in contexts}
         rows, example = combinations_of([sources, *codes_of.values()])
         amounts = np.concatenate([counts_in(part) for part in parts])
@@ -101,6 +101,13 @@ class Observations:
             choices.sources[counts.rows], counts.columns, counts.values, (choices.size,) * 2
         )
         return Observations(self.network, choices, pooled)
+
+    def rows_among(self, coarse: Observations) -> Codes:
+        """The row that each is a part of, in observations of the same steps with fewer contexts."""
+        rows = self.choices.sources.copy()
+        if coarse.step_rows is not None:
+            rows[self.step_rows] = coarse.step_rows
+        return rows
 
     def among(self, rows: Mask, targets: Mask) -> Observations:
         """Only the steps from these rows, with only these nodes as possible targets."""

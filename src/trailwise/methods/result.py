@@ -34,7 +34,7 @@ FigureKind = Literal[
     "decay",
     "bits",
 ]
-TableName = Literal["table", "summary", "runs", "pairs", "terms", "residuals", "decay"]
+TableName = Literal["table", "summary", "runs", "pairs", "terms", "history", "residuals", "decay"]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -220,7 +220,7 @@ class Result(Public):
         ----------
         path : str or path, optional
             A file to write it to as well.
-        table : {"table", "summary", "runs", "pairs", "terms", "residuals", "decay"}, default "table"
+        table : {"table", "summary", "runs", "pairs", "terms", "history", "residuals", "decay"}
             `rank` has a "summary", `compare` has "runs" and "pairs", and `fit` has the last four.
 
         Returns

@@ -222,6 +222,10 @@ class Steps:
         name = TARGET_TIME if self.trails and end == "target" else self.time
         return np.concatenate([times_in(part, name) for part in self.parts])
 
+    def codes(self, name: str) -> Codes:
+        """`codes_in` all the parts."""
+        return np.concatenate([codes_in(part, name) for part in self.parts])
+
     def placed(self) -> Iterator[tuple[Part, slice]]:
         """Each part, with its place in an array that has one entry a step."""
         start = 0

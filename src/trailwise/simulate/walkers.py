@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from trailwise.core.arrays import CHUNK, Codes, Csr, Floats, Offsets, as_codes, 
 from trailwise.core.errors import TrailwiseError, check_whole, counted
 from trailwise.core.notes import Note
 from trailwise.core.runtime import kernel, parallel, spans, working
+from trailwise.hypotheses.contexts import STEP, Before
 from trailwise.hypotheses.hypothesis import Hypothesis, Mixture
 from trailwise.hypotheses.observations import Observations, Structure, resolve_structure
 from trailwise.hypotheses.recipes.basic import uniform
@@ -22,6 +25,7 @@ from trailwise.io.readers.trails import from_codes
 from trailwise.methods import inputs
 from trailwise.network.network import Network
 from trailwise.simulate.draw_tables import DrawTable
+from trailwise.simulate.with_history import walk_with_history
 
 MAX_VISITS = 500_000_000
 _STREAM = 0x77616C6B  # or the walks would repeat the numbers that others draw from the same seed
@@ -73,7 +77,7 @@ def walk(
     graph : Network
         The nodes, attributes and links. Its own steps are ignored.
     hypothesis : Hypothesis or str
-        Where the walkers go.
+        Where the walkers go. Each walk has a history of its own, with half-lives in steps.
     visits : int
         The nodes that a walk visits, one more than its steps. It stops at a dead end.
     starts : int, optional
@@ -119,7 +123,8 @@ def walk(
     linked = resolve_structure(structure, {"graph": graph}) == "links"
     observations = Observations.of(graph, links=linked, loops=bool(loops))
     with working(threads, progress):
-        tables = _tables(hypothesis, observations.for_rows(observations.choices.sources))
+        observations = observations.for_rows(observations.choices.sources)
+        walker = _walker(hypothesis, observations, visits)
 
         def chunk(span: slice) -> tuple[Codes, Offsets]:
             rng, numbers = (
@@ -127,7 +132,7 @@ def walk(
                 np.arange(span.start, span.stop),
             )
             firsts = numbers // each if walks is None else rng.integers(graph.size, size=len(numbers))
-            return _walk(as_codes(firsts), visits, observations.choices.loops, rng, *tables)
+            return walker(as_codes(firsts), rng)
 
         chunks = parallel(chunk, spans(count, 1 + CHUNK // visits), "Walking")
         nodes, lengths = map(np.concatenate, zip(*chunks, strict=True))
@@ -140,6 +145,36 @@ def walk(
     if short := int(np.count_nonzero(lengths < visits)):
         return network.with_notes(Note("walks_ended_early", walks=short))
     return network
+
+
+def _walker(
+    hypothesis: Hypothesis, observations: Observations, visits: int
+) -> Callable[[Codes, np.random.Generator], tuple[Codes, Offsets]]:
+    """From the first nodes of some walks to their visits and lengths."""
+    loops, parts = observations.choices.loops, list(_parts(hypothesis))
+    for _, part in parts:
+        if not set(part.contexts) <= {STEP, Before(1)}:
+            raise TrailwiseError(
+                f"Walkers cannot follow {part!r}, since they have no goals or groups. Walk each group apart."
+            )
+    if all(part == back() or not part.contexts for _, part in parts):
+        tables = _tables(hypothesis, observations)
+        return lambda firsts, rng: _walk(firsts, visits, loops, rng, *tables)
+    remembering = [(share, part.bind(observations)) for share, part in parts if part.contexts]
+    others = Mixture(
+        tuple((share, part) for share, part in parts if not part.contexts) or ((1.0, uniform()),)
+    )
+    both = [_tables(one, observations) for one in (others, uniform())]
+
+    def step(rng: np.random.Generator, tables: Any, sources: Codes) -> Codes:
+        nodes, lengths = _walk(sources, 2, loops, rng, *tables)
+        return np.where(lengths == 2, nodes[np.cumsum(lengths) - 1], np.int32(-1))
+
+    def with_history(firsts: Codes, rng: np.random.Generator) -> tuple[Codes, Offsets]:
+        by_others, by_chance = (partial(step, rng, tables) for tables in both)
+        return walk_with_history(observations, firsts, visits, remembering, by_others, by_chance, rng)
+
+    return with_history
 
 
 def _parts(hypothesis: Hypothesis, share: float = 1.0) -> Iterator[tuple[float, Hypothesis]]:
@@ -159,11 +194,6 @@ def _tables(
     parts = [(share, part) for share, part in _parts(hypothesis) if part != back()]
     tables = []
     for _, part in parts:
-        if part.contexts:
-            raise TrailwiseError(
-                f"Walkers cannot follow {part!r}, which needs more of a step than its source. Only back() "
-                "may, alone or as a part of a mixture. For groups, walk each one apart."
-            )
         tables.append(DrawTable.of(part.belief(observations)))
         if not tables[-1].weights.size and part != uniform():
             raise TrailwiseError(

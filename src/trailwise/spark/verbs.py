@@ -28,6 +28,8 @@ def run(function: Callable[..., Any], positional: tuple[Any, ...], keywords: Map
             raise refusal("fit with a hypothesis that varies by step", "Fit a sample of whole trails locally")
         return function(**options)
     if name == "compare":
+        if any(hypothesis.contexts for hypothesis in named_hypotheses(options["hypotheses"]).values()):
+            raise refusal("compare with a hypothesis that varies by step", "Use adherence on each network")
         if check_baseline(options["baseline"]).contexts:
             raise refusal("compare with a baseline that varies by step", "Use adherence on each network")
         return function(**options)

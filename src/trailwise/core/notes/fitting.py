@@ -24,6 +24,17 @@ WORDING: dict[str, str] = {
     "allow for that; the gains, the log likelihood and the popularity are approximate.",
     "steps_sampled": "The steps and their pasts are too many, so a random {share:percent} of the steps is "
     "scored, each with its whole history. The intervals allow for that.",
+    "too_few_persons": "Fewer than {least} persons carry the steps, too few to tell their past from the "
+    "nodes' popularity. So it is estimated without popularity, and the shuffles allow for that.",
+    "history_uncorrected": "Half of the persons are too few for an estimate, so it is not corrected for "
+    "popularity being learned from the same steps, and may be too low.",
+    "few_shuffles": "Only {share:percent} of the steps can change places, so shuffles can hardly tell it "
+    "from stable favourites.",
+    "try_history": "No hypothesis looks at a step's past, yet {recipe} saves about {bits:.2f} bits a step "
+    "over a Markov chain. Try it; fit tells returning from stable favourites.",
+    "half_life_estimated": "{given} is estimated from the steps, as {estimated}.",
+    "half_life_unclear": "The steps do not fix its half-life, which is just the likeliest on a grid.",
+    "no_score_by_step": "It varies by step, so it has no score. The verdict does not need one.",
     "no_effect_size": "Its term is ln(1 + belief / chance), whose coefficient has no plainer effect.",
     "no_scale": "It has no scale, since the steps do not fall with it.",
     "nodes_not_fitted": "The fit did not know {nodes:count node}, which get an average popularity.",

@@ -23,7 +23,7 @@ from trailwise.hypotheses.weights.forms import Listed
 
 
 class back(Recipe):
-    """A return to the previous node. `rank` needs `order=2` for it.
+    """A return to the previous node.
 
     Examples
     --------

@@ -6,6 +6,7 @@ import re
 from abc import abstractmethod
 from dataclasses import field
 from datetime import timedelta
+from functools import partial
 from math import inf
 from numbers import Real
 from typing import Any, ClassVar
@@ -28,10 +29,9 @@ from trailwise.hypotheses.weights.past import Occurred, TwoPaths
 _SECONDS = {"d": 86_400, "h": 3600, "min": 60, "s": 1}
 
 
-def duration(seconds: float) -> str:
-    """As `half_life` takes it, such as "1.5h"."""
-    unit = next((unit for unit, length in _SECONDS.items() if seconds >= length), "s")
-    return f"{np.format_float_positional(seconds / _SECONDS[unit], 4, fractional=False, trim='-')}{unit}"
+def unit_for(seconds: float) -> tuple[str, int]:
+    """The largest unit of time that is no longer, and its seconds."""
+    return next((unit for unit in _SECONDS.items() if seconds >= unit[1]), ("s", 1))
 
 
 class Remembering(Recipe):
@@ -39,6 +39,7 @@ class Remembering(Recipe):
 
     half_life: str | float | timedelta | None = field(default=None, metadata={"positional": True})
     words: ClassVar[tuple[str, str]]  # whom it favours: plain, and when that has just occurred
+    estimated = False  # whether the half-life was estimated from the steps
 
     @abstractmethod
     def weights(self, history: History, visits: Codes, rate: float, clock: Floats) -> Weights: ...
@@ -75,7 +76,12 @@ class Remembering(Recipe):
         return float(given) if isinstance(given, Real) and not isinstance(given, bool) else np.nan
 
     def with_half_life(self, length: float, in_time: bool) -> Remembering:
-        return type(self)(duration(length) if in_time else float(f"{length:.4g}"))
+        """To four digits, in seconds or in steps."""
+        unit, seconds = unit_for(length) if in_time else ("", 1)
+        number = np.format_float_positional(length / seconds, 4, fractional=False, trim="-")
+        recipe = type(self)(number + unit if in_time else float(number))
+        recipe.settle(estimated=True)
+        return recipe
 
     def context(self) -> Context:
         return STEP
@@ -86,19 +92,18 @@ class Remembering(Recipe):
                 f"{self!r} needs its half_life here, where it is not estimated from steps. Give one, or use "
                 "the hypothesis of a fit."
             )
-        return ByRow(self._score)
+        return ByRow(partial(self.at_rate, 0.0 if self.half_life is None else 1 / self.length))
 
-    def _score(self, scored: Observations) -> Weights:
+    def at_rate(self, rate: float, scored: Observations) -> Weights:
+        """The weights if the half-life were 1 / rate."""
         history, visits = History.of(scored.network, scored.choices.loops)
-        visits = visits[scored.context[STEP]]
-        if self.half_life is None:
-            return self.weights(history, visits, 0.0, np.empty(0))
         if self.in_time and not history.dated:
             raise TrailwiseError(
                 f"The half-life of {self!r} is a duration, but the steps have no times with a unit. Read "
                 "them with time=, and with time_unit= if they are bare numbers; or give a number of steps."
             )
-        return self.weights(history, visits, 1 / self.length, history.clock(self.in_time))
+        clock = history.clock(self.in_time) if rate else np.empty(0)
+        return self.weights(history, visits[scored.context[STEP]], rate, clock)
 
     def term(self, to: Binding) -> Term:
         scorer = self.learn(to)

@@ -51,7 +51,7 @@ def _both(a: Grouped, b: Grouped) -> Grouped:
     return Grouped(groups[: len(a.row_group)], groups[len(a.row_group) :], value)
 
 
-class _Combined(Weights):
+class Combined(Weights):
     """Weights that are a function of other weights, and 0 where the first of them with a locality is."""
 
     @property
@@ -98,7 +98,7 @@ class _Combined(Weights):
 
 
 @dataclass(frozen=True, eq=False)
-class Product(_Combined):
+class Product(Combined):
     factors: tuple[Weights, ...]  # at most one is Grouped, and it comes last
 
     @property
@@ -132,7 +132,7 @@ class Product(_Combined):
 
 
 @dataclass(frozen=True, eq=False)
-class Power(_Combined):
+class Power(Combined):
     base: Weights
     exponent: float
 

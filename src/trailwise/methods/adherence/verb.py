@@ -24,6 +24,7 @@ from trailwise.methods.adjust.findings import (
 )
 from trailwise.methods.basis import allowed_for, basis, size_of
 from trailwise.methods.blocks import blocks_of
+from trailwise.methods.fit.history import about_history
 from trailwise.methods.fit.scales import with_scales
 from trailwise.methods.residuals import worst_residuals
 from trailwise.methods.specification import Loops, Specification, check_baseline
@@ -119,7 +120,7 @@ def adherence(
     with_loops = {name: specification.counts_loops(hypothesis) for name, hypothesis in named.items()}
     sizes = [size_of(blocks.summary, units=(one.units for one in found.values()))]
     return Adherence(
-        verdict=verdict(found, adjusted),
+        verdict=verdict(found, adjusted, about_history(named)),
         basis=basis(sizes, [specification.unit], allowed_for(bool(adjust), named, baseline)),
         sizes=sizes,
         table=pd.DataFrame(rows, columns=[*columns, *COLUMNS] if adjust else columns),

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from math import isnan, nan
 
 from trailwise.core.notes import Note
 from trailwise.methods.adherence.measure import Measurement
 from trailwise.methods.adjust.findings import Finding, Findings
+from trailwise.methods.fit.favourites import cautions
 from trailwise.methods.phrases import (
     ONLY_REFERENCES,
     UNADJUSTED,
@@ -19,7 +20,8 @@ from trailwise.methods.phrases import (
 from trailwise.stats.intervals import Estimate
 
 
-def verdict(measurements: Mapping[str, Measurement], findings: Findings) -> str:
+def verdict(measurements: Mapping[str, Measurement], findings: Findings, history: Collection[str]) -> str:
+    """`history` names the hypotheses that are about it."""
     lines, withheld, unadjusted = [], dict[object, list[str]](), dict[str, Note]()
     for name, measurement in measurements.items():
         if measurement.reference:
@@ -38,6 +40,7 @@ def verdict(measurements: Mapping[str, Measurement], findings: Findings) -> str:
             unadjusted[name] = finding
     for reason, names in withheld.items():
         lines.append(f"Cannot estimate adherence to {' or '.join(names)}. {reason}")
+    lines += cautions({name: None for name in history if not isinstance(findings.get(name), Finding)})
     judged = {
         name: one.judged_beside(findings.get(name))
         for name, one in measurements.items()
@@ -73,6 +76,11 @@ def _adjusted(name: str, found: Estimate | None, finding: Finding) -> str:
     if finding.columns["p"] < 0.05:
         return f"{_claim(name, share['estimate'] > 0, min(low, share['low']))}: {figures}."
     clear = [one["p"] < 0.05 for one in (share, fit)]
+    if all(clear) and share["estimate"] * fit["estimate"] > 0:  # so it is the shuffles that it fails
+        return (
+            f"No clear sign that the past counts in {name}: {figures}. Stable favourites would give that "
+            "too, as the same steps in a random order do."
+        )
     if any(clear):
         figures += f", but a coefficient in fit of {coefficient(fit['estimate'], fit['low'], fit['high'])}"
         if all(clear):

@@ -18,6 +18,7 @@ from trailwise.hypotheses.rivals import STAYING, are_alternatives, is_about_loop
 from trailwise.methods import inputs
 from trailwise.methods.adjust.models import Models
 from trailwise.methods.blocks import OneBlock
+from trailwise.methods.fit.favourites import Shuffles
 from trailwise.methods.fit.uncertainty import Coefficient
 from trailwise.methods.missing import Missing
 from trailwise.methods.specification import Specification
@@ -31,11 +32,13 @@ class Finding:
     coefficient: Coefficient
     judged: float  # the share of all the network's steps that it and its rivals can judge
     notes: list[Note]
+    shuffles: Shuffles | None = None  # of a hypothesis about history
 
     @property
     def columns(self) -> dict[str, float]:
         share, fit = self.share.columns(), self.coefficient.columns()
         p = float(joint_p(share["estimate"], share["p"], fit["estimate"], fit["p"]))
+        p = max(p, self.shuffles.p) if self.shuffles else p
         values = [one[column] for one in (share, fit) for column in ("estimate", "low", "high")]
         return dict(zip(COLUMNS, [*values, p], strict=True))
 
@@ -128,7 +131,9 @@ def _of_models(models: Models, names: list[str]) -> dict[str, Finding | Note]:
             found[name] = Note("share_unidentified")
         else:
             notes = [*models.notes, *_left_out(models, name)]
-            found[name] = Finding(share, coefficient, models.scored.judged_share, notes)
+            found[name] = Finding(
+                share, coefficient, models.scored.judged_share, notes, models.shuffles.get(name)
+            )
     return found
 
 

@@ -13,8 +13,10 @@ from trailwise.hypotheses.belief import Belief, UniformBelief
 from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.observations import Observations
 from trailwise.methods.fit.estimation import Estimates
+from trailwise.methods.fit.favourites import Shuffles, against_shuffles
+from trailwise.methods.fit.history import Corrected
 from trailwise.methods.fit.network_fit import estimate
-from trailwise.methods.fit.uncertainty import Coefficient, coefficients
+from trailwise.methods.fit.uncertainty import Coefficient
 from trailwise.methods.mixture.popularity import with_popularity
 from trailwise.methods.mixture.shares import Mixture
 from trailwise.methods.specification import Selection, Specification
@@ -53,9 +55,17 @@ class Models:
     @cached_property
     def coefficients(self) -> dict[str, Coefficient]:
         """Without the hypotheses that have no estimate."""
-        names = list(self.estimates.problem.hypotheses)
-        found = coefficients(self.estimates, partial(sums_by_unit, self.scored, self.specification.unit))[0]
-        return {names[term]: coefficient for term, coefficient in found.items()}
+        return self._corrected.coefficients(partial(sums_by_unit, self.scored, self.specification.unit))[0]
+
+    @cached_property
+    def shuffles(self) -> dict[str, Shuffles]:
+        """Of the hypotheses about history."""
+        network = self.specification.blocks.summary
+        return against_shuffles(network, self._corrected.estimates, self.coefficients, seed=0)[0]
+
+    @cached_property
+    def _corrected(self) -> Corrected:
+        return Corrected.of(self.estimates)
 
     @cached_property
     def of_pairs(self) -> list[str]:

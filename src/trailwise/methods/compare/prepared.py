@@ -82,11 +82,6 @@ class Prepared:
         support, beliefs = counts if observed else support, {}
         for name, hypothesis in hypotheses.items():
             with inputs.about(f"Hypothesis {name!r}"):
-                if hypothesis.contexts:
-                    raise TrailwiseError(
-                        "compare samples edges, and cannot take a hypothesis that varies by step. "
-                        "Use adherence on each network, or split the networks by group."
-                    )
                 bound = hypothesis.bind(observations)
                 belief, found = inputs.believe(bound, observations)
                 beliefs[name] = _prepared_belief(belief, bound.reference, counts, members, observed, follow)

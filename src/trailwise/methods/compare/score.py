@@ -16,6 +16,7 @@ from trailwise.core.arrays import Floats, is_whole
 from trailwise.core.errors import TrailwiseError, check_choice, check_positive, check_whole, counted
 from trailwise.core.notes import Note, across_networks
 from trailwise.hypotheses.hypothesis import Hypothesis
+from trailwise.hypotheses.rivals import CHANCE
 from trailwise.methods import inputs
 from trailwise.methods.blocks import observations_of
 from trailwise.methods.compare import metrics
@@ -130,6 +131,9 @@ class Scores:
         loops: bool,
     ) -> Scores:
         prepared, self_steps = {}, {}
+        # The score samples edges, which have no past. Chance holds the place of what varies by step.
+        by_step = [name for name, hypothesis in hypotheses.items() if hypothesis.contexts]
+        hypotheses = {**hypotheses, **dict.fromkeys(by_step, CHANCE)}
         for name, network in networks.items():
             with inputs.about(f"Network {name!r}"):
                 observations = observations_of(network, asked.structure == "links", loops)
@@ -153,6 +157,11 @@ class Scores:
 
         found = dict(zip(hypotheses, values, strict=True))
         table, pairs, empty_cells = _tables(found, prepared, options.plan)
+        if by_step:
+            table.loc[table["hypothesis"].isin(by_step), ["score", "score_sd"]] = np.nan
+            pairs.loc[pairs["hypothesis"].isin(by_step), "cohens_d"] = np.nan
+            found |= {name: np.nan * found[name] for name in by_step}
+            notes.append(Note("no_score_by_step").about(*by_step))
         network_notes = {name: network.notes for name, network in prepared.items()}
         return cls(
             options,

@@ -19,6 +19,7 @@ from trailwise.methods.compare.adherences import Adherences, specify
 from trailwise.methods.compare.result import Comparison
 from trailwise.methods.compare.score import Follow, MetricName, Sampler, ScoreOptions, Scores
 from trailwise.methods.compare.verdict import verdict
+from trailwise.methods.fit.history import about_history
 from trailwise.methods.fit.scales import with_scales
 from trailwise.methods.residuals import worst_residuals
 from trailwise.methods.specification import Loops, check_baseline, check_loops
@@ -147,7 +148,7 @@ def compare(
     sizes = [size_of(network, name, adherences.units(name)) for name, network in counted.items()]
     units = [one.unit for one in specifications.values()]
     return Comparison(
-        verdict=qualified(verdict(adherences, scores, order), counted.values()),
+        verdict=qualified(verdict(adherences, scores, order, about_history(named)), counted.values()),
         basis=basis(sizes, units, allowed_for(bool(adherences.adjusted_pairs), named, baseline)),
         sizes=sizes,
         table=adherences.table(scores),

@@ -15,6 +15,7 @@ from trailwise.methods.adjust.findings import Finding, columns_of
 from trailwise.methods.adjust.pairs import Differences
 from trailwise.methods.compare.adherences import Adherences
 from trailwise.methods.compare.score import Scores
+from trailwise.methods.fit.favourites import cautions, cautions_across
 from trailwise.methods.fit.series import series_of
 from trailwise.methods.inputs import MANY_SELF_STEPS
 from trailwise.methods.phrases import (
@@ -33,7 +34,8 @@ from trailwise.stats.trend import Series
 _SMALL_D, _LARGE_D = 0.2, 0.8  # Cohen's conventions
 
 
-def verdict(across: Adherences, scores: Scores, order: Order | None) -> str:
+def verdict(across: Adherences, scores: Scores, order: Order | None, history: list[str]) -> str:
+    """`history` names the hypotheses that are about it."""
     names, lines = list(across.specifications), list[str]()
     columns = scores.table["score"], scores.table["reference"], scores.pairs["cohens_d"]
     means, references, effects = (c.to_numpy().reshape(len(across.measurements), -1) for c in columns)
@@ -48,9 +50,21 @@ def verdict(across: Adherences, scores: Scores, order: Order | None) -> str:
         if reason := contrast.why_unadjusted():
             headline, unadjusted[hypothesis] = f"{UNADJUSTED} {headline}", reason
         lines.append(headline)
+        if hypothesis in history and (course or (contrast.pairs["p"] < 0.05).any()):
+            lines += _cautions(hypothesis, across.findings[hypothesis])
         if not course and (disagreement := contrast.disagreement(effects[place])):
             lines.append(disagreement)
     return "\n".join([*lines, *why_unadjusted(unadjusted)]) or ONLY_REFERENCES
+
+
+def _cautions(hypothesis: str, findings: Mapping[Any, Finding | Note | None]) -> list[str]:
+    """Networks also differ in history if their favourites differ in strength."""
+    tested = {name: one for name, one in findings.items() if isinstance(one, Finding)}
+    if not tested:
+        return cautions({hypothesis: None})
+    return cautions_across(
+        hypothesis, {name: (one.coefficient, one.shuffles) for name, one in tested.items()}
+    )
 
 
 @dataclass(frozen=True, eq=False)

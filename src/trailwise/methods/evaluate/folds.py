@@ -25,11 +25,23 @@ class Folds:
     pairs: Iterator[Fold]
 
     @classmethod
-    def of(cls, network: Network, unit: str, count: int, seed: int) -> Folds:
-        """Never by source: a model could then not be told from one that ignores where it has been."""
+    def of(cls, network: Network, unit: str, count: int, seed: int, history: bool = False) -> Folds:
+        """Never by source: a model could then not be told from one that ignores where it has been.
+
+        With `history`, units are held out only if they have no part in each other's past.
+        """
         rng, steps = np.random.default_rng([seed, 2]), network.stored_steps
-        if unit not in (NODE, BLOCKS) and (codes := unit_codes(network, unit)).max() + 1 >= count:
+        apart = not history or (steps.trails and unit == [*steps.persons, steps.unit][0])
+        if apart and unit not in (NODE, BLOCKS) and (codes := unit_codes(network, unit)).max() + 1 >= count:
             return cls("units", _by_label(network, rng.permutation(codes.max() + 1)[codes] % count, count))
+        if steps.time is not None and (history or not steps.trails):
+            cuts = np.quantile(times := steps.times(), np.arange(1, count + 1) / (count + 1), method="lower")
+            if len(np.unique([*cuts, times.max()])) <= count:
+                raise TrailwiseError(
+                    f"Too many steps have the same time to make {count + 1} periods. Take fewer folds, "
+                    "or give test=."
+                )
+            return cls("time", _forward(network, np.searchsorted(cuts, times), count))
         if steps.trails:
             periods = query.evaluate(network, f"{count + 1} * (position - 1) // length").to_numpy()
             return cls("time", _forward(network, periods, count))

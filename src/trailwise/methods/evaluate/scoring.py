@@ -15,13 +15,14 @@ from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.observations import Observations
 from trailwise.hypotheses.rivals import CHANCE
 from trailwise.methods import inputs
+from trailwise.methods.fit.half_lives import with_half_lives
+from trailwise.methods.fit.history import Corrected
 from trailwise.methods.fit.network_fit import estimate, selected_steps
 from trailwise.methods.specification import Selection
 from trailwise.network.network import Network
-from trailwise.stats.rising import log_rising
+from trailwise.stats.dirichlet import likeliest_concentration
 from trailwise.stats.units import UnitSums, Variable, sums_by_unit
 
-_CONCENTRATIONS = 10.0 ** np.arange(-2, 8.1, 0.25)
 _MOST_CELLS = 20_000_000  # for the hit rate, which needs each row's likeliest target
 
 
@@ -68,7 +69,9 @@ class Scorer:
         probabilities, common, hits = [], [], []
         for hypothesis in fitted.values():
             belief = hypothesis.belief(scored)
-            chain = _Chain(memory, _concentration(memory, hypothesis.belief(seen).mean_over(memory)))
+            chain = _Chain(
+                memory, likeliest_concentration(memory.counts, hypothesis.belief(seen).mean_over(memory))
+            )
             probabilities += [belief.edges, chain.at(sources[counts.rows], counts.columns, belief.edges)]
             mean, edges = belief.mean_over(taken), taken.counts
             for p in (mean, chain.at(edges.rows, edges.columns, mean)):
@@ -90,14 +93,15 @@ class Scorer:
                 popular = self.popularity or not hypotheses
                 estimates = estimate(
                     replace(training, unfiltered_counts=None),
-                    hypotheses,
+                    with_half_lives(hypotheses, [training], self.links, self.selection.loops, popular),
                     self.links,
                     self.selection,
                     popular,
                     self.seed,
                 )
-            fitted[name] = estimates.hypothesis(None)
-            notes += [note.about(name) for note in estimates.notes]
+                model = Corrected.of(estimates)
+            fitted[name] = model.hypothesis(None)
+            notes += [note.about(name) for note in (*estimates.notes, *model.notes)]
         return fitted | {"chance": CHANCE}, notes
 
 
@@ -115,15 +119,6 @@ class _Chain:
     def at(self, sources: Codes, targets: Codes, prior: Floats) -> Floats:
         numerators = self.training.counts.at(sources, targets) + self.concentration * prior
         return np.asarray(numerators / (self.training.row_totals[sources] + self.concentration))
-
-
-def _concentration(training: Observations, prior: Floats) -> float:
-    """The c with the most evidence."""
-    steps = training.row_totals[training.rows]
-    cells = log_rising(1e-30, prior, training.counts.values, _CONCENTRATIONS)
-    return float(
-        _CONCENTRATIONS[np.argmax(cells - log_rising(1e-30, np.ones(len(steps)), steps, _CONCENTRATIONS))]
-    )
 
 
 def _rows_for_hits(scored: Observations, seed: int) -> Codes:

@@ -10,6 +10,7 @@ from typing import Any
 from trailwise.core.errors import TrailwiseError, check_whole, counted
 from trailwise.core.notes import Note
 from trailwise.core.runtime import working
+from trailwise.hypotheses.contexts import STEP
 from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.observations import Structure
 from trailwise.hypotheses.rivals import CHANCE
@@ -63,8 +64,8 @@ def evaluate(
     test : Network, optional
         The steps to score, with the models fitted to all of `network`.
     folds : int
-        Without `test`: the number of folds. They keep units whole, or run forward in time in a long trail, or
-        else deal out the steps.
+        Without `test`: the number of folds. They keep units whole, or run forward in time in a long trail or
+        timed edges, or else deal out the steps. A test step always knows its own past.
     popularity : bool
         Whether the models give each node its own popularity.
     structure : {"auto", "none", "links"}
@@ -101,7 +102,7 @@ def evaluate(
     links, selection = specification.structure == "links", specification.selection(*every)
     with working(threads, progress):
         if test is None:
-            split = Folds.of(network, specification.unit, folds, seed)
+            split = Folds.of(network, specification.unit, folds, seed, STEP in selection.contexts)
             unit = NODE if split.scheme == "steps" else specification.unit
         else:
             split = Folds.given(network, check_network(test, "The test network"))

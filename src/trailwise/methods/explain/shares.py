@@ -19,6 +19,8 @@ from trailwise.methods.adjust.models import Models
 from trailwise.methods.blocks import observations_of
 from trailwise.methods.explain.product import better_product, in_doubt
 from trailwise.methods.favoured import reweighted
+from trailwise.methods.fit.favourites import cautions
+from trailwise.methods.fit.history import about_history
 from trailwise.methods.missing import Missing
 from trailwise.methods.mixture.shares import Intervals, Mixture
 from trailwise.methods.phrases import rests_on, with_interval
@@ -115,9 +117,11 @@ class _Model:
         self.notes.extend(confounded)
         rows = self._for_all_steps(parts, rows)
         lines = [_headline(names, rows, bool(popular)), *confounded]
+        claimed = [name for name, low in zip(parts, rows[:-1, 1], strict=True) if low > 0]
         if models:
-            claimed = [name for name, low in zip(parts, rows[:-1, 1], strict=True) if low > 0]
             lines = [*better_product(models), *lines, *in_doubt(models, claimed)]
+        history = [name for name in about_history(self.hypotheses) if name in claimed]
+        lines += cautions({name: models.shuffles.get(name) if models else None for name in history})
         return rows, "\n".join([*lines, *rests_on({rest: baseline.observations.judged_share})])
 
     def _biases(self, beliefs: list[Belief], baseline: Belief, mixture: Mixture) -> Floats:

@@ -26,10 +26,8 @@ MAX_NUMBERS = 130_000_000  # that a table of all pairs may hold: about 1 GB
 _MAX_CLASS_PAIRS = 1_000_000
 
 
-class Kernel(ABC):
-    """W, with each row divided by exp(`shifts`) so that nothing overflows."""
-
-    shifts: Floats
+class Products(ABC):
+    """Of a matrix W with a vector."""
 
     @abstractmethod
     def forward(self, by_target: Floats) -> Floats:
@@ -38,6 +36,12 @@ class Kernel(ABC):
     @abstractmethod
     def backward(self, by_row: Floats) -> Floats:
         """W' r."""
+
+
+class Kernel(Products):
+    """W, with each row divided by exp(`shifts`) so that nothing overflows."""
+
+    shifts: Floats
 
     def round_trip(self, by_target: Floats, factors: Floats) -> Floats:
         """W' (factors * W v)."""

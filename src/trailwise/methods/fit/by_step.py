@@ -17,7 +17,7 @@ from trailwise.core.runtime import kernel
 from trailwise.hypotheses.choice_sets import ChoiceSets
 from trailwise.hypotheses.weights.base import Weights
 from trailwise.hypotheses.weights.spells import Layer, classes_without_past, layers_of
-from trailwise.methods.fit.alternatives import Alternatives, Kernel, exact_alternatives
+from trailwise.methods.fit.alternatives import Alternatives, Kernel, Products, exact_alternatives
 
 _CANCELLED = 1e-11  # of a row's base; what the corrections leave below this is rounding
 
@@ -149,6 +149,21 @@ class _Kernel(Kernel):
         moments = [self.base.moments(term, a, totals, base_rates * totals) for term in terms]
         self._kept[:] = [(a, base_rates, totals, moments)]
         return base_rates, totals, moments
+
+
+@dataclass(frozen=True, eq=False)
+class WithFallback(Products):
+    """Some weights, and others in the rows where those have none."""
+
+    own: Products
+    fallback: Products
+    rows: Mask
+
+    def forward(self, by_target: Floats) -> Floats:
+        return np.where(self.rows, self.fallback.forward(by_target), self.own.forward(by_target))
+
+    def backward(self, by_row: Floats) -> Floats:
+        return self.own.backward(by_row * ~self.rows) + self.fallback.backward(by_row * self.rows)
 
 
 @kernel

@@ -38,14 +38,14 @@ def in_words(name: str, term: Term, row: Mapping[str, float]) -> str:
     if isinf(estimate):
         return _separated(name, term, row)
     if term.effect in ("ratio", "tenth", "doubling"):
-        value, interval = _figures(row["effect"], row["effect_low"], row["effect_high"], 1.0)
+        value, interval = figures(row["effect"], row["effect_low"], row["effect_high"], 1.0)
         return f"{term.favoured} is {value} times as likely ({interval})"
     if term.effect == "power":
-        value, interval = _figures(estimate, row["low"], row["high"], 0.0)
+        value, interval = figures(estimate, row["low"], row["high"], 0.0)
         return f"a node's pull falls with {term.favoured} to the power {value} ({interval})"
     if term.effect == "exponential" and (is_clear(row) or (isnan(row["low"]) and estimate)):
         half, low, high = (log(2) / abs(row[column]) for column in ("estimate", "low", "high"))
-        value, interval = _figures(half, low, high, inf)
+        value, interval = figures(half, low, high, inf)
         measure = term.favoured.removeprefix("a ")
         every = (
             f"with every {value}{unit} ({interval})"
@@ -56,11 +56,11 @@ def in_words(name: str, term: Term, row: Mapping[str, float]) -> str:
             every = f"with every {value}{unit} of {measure} ({interval})"
         if estimate < 0:
             return f"a node's pull doubles {every}"
-        return f"a node's pull halves {every}, on a scale of {_digits(row['effect'], 2)}{unit}"
+        return f"a node's pull halves {every}, on a scale of {digits(row['effect'], 2)}{unit}"
     if term.effect == "gaussian" and row["low"] > 0:
-        value, interval = _figures(row["effect"], row["effect_low"], row["effect_high"], inf)
+        value, interval = figures(row["effect"], row["effect_low"], row["effect_high"], inf)
         return f"a node's pull falls with {term.favoured} on a Gaussian scale of {value}{unit} ({interval})"
-    value, interval = _figures(estimate, row["low"], row["high"], 0.0)
+    value, interval = figures(estimate, row["low"], row["high"], 0.0)
     if is_clear(row):
         way = "follow" if estimate > 0 else "go against"
         return f"the steps {way} {name}, with a coefficient of {value} ({interval})"
@@ -75,23 +75,21 @@ def _separated(name: str, term: Term, row: Mapping[str, float]) -> str:
         return f"{said}, but are too few to bound its effect"
     side = "at least" if up else "at most"
     if term.effect in ("ratio", "tenth", "doubling"):
-        return (
-            f"{said}: {term.favoured} is {side} {_digits(effect_of(term.effect, bound), 2)} times as likely"
-        )
-    return f"{said}: its coefficient is {side} {_digits(bound, 2)}"
+        return f"{said}: {term.favoured} is {side} {digits(effect_of(term.effect, bound), 2)} times as likely"
+    return f"{said}: its coefficient is {side} {digits(bound, 2)}"
 
 
-def _figures(value: float, low: float, high: float, null: float) -> tuple[str, str]:
+def figures(value: float, low: float, high: float, null: float) -> tuple[str, str]:
     """The value and its interval, with the fewest digits that tell the bounds apart, and from no effect."""
     if isnan(low):
-        return _digits(value, 2), "no interval"
+        return digits(value, 2), "no interval"
     low, high = sorted((low, high))
     marks = [x for x in (low, high, null) if not isinf(x)]
-    digits = next((n for n in (2, 3) if len({_digits(x, n) for x in marks}) == len(marks)), 4)
-    return _digits(value, digits), f"{_digits(low, digits)} to {_digits(high, digits)}"
+    needed = next((n for n in (2, 3) if len({digits(x, n) for x in marks}) == len(marks)), 4)
+    return digits(value, needed), f"{digits(low, needed)} to {digits(high, needed)}"
 
 
-def _digits(value: float, significant: int) -> str:
+def digits(value: float, significant: int) -> str:
     if not 1e-6 < abs(value) < 1e12:
         return f"{value:.{significant}g}"
     decimals = significant - 1 - floor(log10(abs(float(f"{value:.{significant}g}"))))

@@ -19,9 +19,12 @@ from trailwise.hypotheses.weights.spells import TooManySpells
 from trailwise.methods.blocks import observations_of
 from trailwise.methods.fit.effects import effect_columns
 from trailwise.methods.fit.estimation import Estimates
+from trailwise.methods.fit.favourites import Shuffles, against_shuffles
+from trailwise.methods.fit.half_lives import HalfLife, open_parts, refined, with_half_lives
+from trailwise.methods.fit.history import Corrected
 from trailwise.methods.fit.problem import Problem
 from trailwise.methods.fit.source_sample import sample_of_steps, sampled
-from trailwise.methods.fit.uncertainty import Coefficient, coefficients
+from trailwise.methods.fit.uncertainty import Coefficient
 from trailwise.methods.specification import Selection, Specification, complete_cases
 from trailwise.network.network import Network
 from trailwise.stats.units import UnitSums, Variable, sums_by_unit
@@ -85,6 +88,9 @@ class NetworkFit:
     unit: str
     units: int
     notes: list[Note]
+    shuffles: dict[str, Shuffles]  # of the hypotheses about history
+    half_lives: dict[str, HalfLife]  # those that were estimated
+    few_persons: bool  # so that history has no popularity beside it
 
     @classmethod
     def of(
@@ -92,27 +98,50 @@ class NetworkFit:
     ) -> NetworkFit:
         network, selection = specification.blocks.summary, specification.selection(*hypotheses.values())
         links = specification.structure == "links"
-        estimates = estimate(network, hypotheses, links, selection, popularity, seed)
-        problem, names, gains = estimates.problem, list(estimates.problem.hypotheses), estimates.gains()
-        found, notes = coefficients(estimates, partial(_sum_by_unit, specification, problem.observations))
+
+        def fitted(some: Mapping[str, Hypothesis]) -> tuple[Corrected, dict[str, Coefficient], list[Note]]:
+            model = Corrected.of(estimate(network, some, links, selection, popularity, seed))
+            return model, *model.coefficients(
+                partial(_sum_by_unit, specification, model.asked.problem.observations)
+            )
+
+        given, hypotheses = (
+            hypotheses,
+            with_half_lives(hypotheses, [network], links, selection.loops, popularity),
+        )
+        to_refine = [name for name, one in given.items() if open_parts({name: one})]
+        half_lives = refined(hypotheses, to_refine, lambda some: fitted(some)[1])
+        model, found, notes = fitted(hypotheses | {name: one.recipe for name, one in half_lives.items()})
+        estimates, problem, gains = model.asked, model.asked.problem, model.gains()
+        terms = dict(zip(problem.hypotheses, problem.terms, strict=True))
+        for name in to_refine:
+            notes.append(
+                Note("half_life_estimated", given=repr(given[name]), estimated=repr(problem.hypotheses[name]))
+            )
+        for name, half_life in half_lives.items():
+            if half_life.coefficient and name in found:
+                found[name] = replace(half_life.coefficient, value=found[name].value)
+            else:
+                notes.append(Note("half_life_unclear").about(name))
+        shuffles, shuffle_notes = against_shuffles(network, model.estimates, found, seed)
 
         rows = {}
         for name in hypotheses:
-            term = names.index(name)
-            row, kind = found[term].columns() if term in found else _NO_ESTIMATE, problem.terms[term].effect
-            rows[name] = row | effect_columns(kind, row) | {"gain": gains[term] if term in found else nan}
-            if term in found and found[term].jackknife.no_interval:
-                notes.append(specification.no_interval(found[term].jackknife).about(name))
-            if kind == "none" and term in found:
+            row, kind = found[name].columns() if name in found else _NO_ESTIMATE, terms[name].effect
+            gain = gains.get(list(terms).index(name), nan) if name in found else nan
+            rows[name] = row | effect_columns(kind, row) | {"gain": gain}
+            if name in found and found[name].jackknife.no_interval:
+                notes.append(specification.no_interval(found[name].jackknife).about(name))
+            if kind == "none" and name in found:
                 notes.append(Note("no_effect_size").about(name))
             elif kind in ("exponential", "gaussian") and row["estimate"] <= 0:
                 notes.append(Note("no_scale").about(name))
         return cls(
             rows,
-            {names[term]: coefficient for term, coefficient in found.items()},
-            dict(zip(names, problem.terms, strict=True)),
-            estimates.hypothesis(Arrivals.of(network)),
-            estimates.log_likelihood,
+            found,
+            terms,
+            model.hypothesis(Arrivals.of(network)),
+            model.estimates.log_likelihood,
             problem.steps / problem.weight,
             network.total,
             specification.unit,
@@ -124,7 +153,11 @@ class NetworkFit:
                 *problem.notes,
                 *estimates.notes,
                 *notes,
+                *shuffle_notes,
             ],
+            shuffles,
+            half_lives,
+            model.estimates is not model.asked,
         )
 
 

@@ -12,10 +12,12 @@ from trailwise.core.arrays import Codes, Floats, Index, as_codes, as_floats
 from trailwise.core.errors import TrailwiseError
 from trailwise.core.notes import Note
 from trailwise.hypotheses.binding import Binding
+from trailwise.hypotheses.contexts import STEP
 from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.observations import Observations
 from trailwise.hypotheses.terms import Term, target_values
 from trailwise.hypotheses.weights.base import Weights
+from trailwise.hypotheses.weights.spells import TooManySpells
 from trailwise.methods import inputs
 from trailwise.methods.fit.by_step import alternatives_of
 from trailwise.methods.fit.likelihood import Likelihood
@@ -52,6 +54,8 @@ class Problem:
         rows = as_codes(np.flatnonzero(counts.lengths))
         weight = observations.count_weight
         exact = alternatives_of(observations.choices, rows, values[:pairs])
+        if exact is None and STEP in observations.context:  # sampled targets would miss the few with a past
+            raise TooManySpells(0.5)
         features[:, ~possible] = features[:, possible].mean(axis=1, keepdims=True)
         likelihood = Likelihood(
             exact or sampled_alternatives(observations, rows, values[:pairs], seed),

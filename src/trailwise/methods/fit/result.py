@@ -35,6 +35,10 @@ class Fit(Result):
         What each `hypothesis`'s effect is. Its `kind` is a "ratio" of chances; that for a "tenth" more or for
         a "doubling"; the scale of an "exponential" or "gaussian" decay; the exponent of a "power"; or "none".
         `subject` is the favoured node or the distance, and `unit` that of the distance.
+    history : pandas.DataFrame
+        For each `network` and `hypothesis` about history: its mean coefficient with the steps `shuffled`,
+        which is what stable favourites give, and the `p` that the estimate goes beyond that. An estimated
+        `half_life` has its interval from `low` to `high`, and its `unit`, "s" or "steps".
     log_likelihood : float or None
         Of one network.
 
@@ -46,11 +50,21 @@ class Fit(Result):
     True
     """
 
-    _interface = ("pairs", "terms", "log_likelihood", "hypothesis", "predict", "residuals", "decay")
+    _interface = (
+        "pairs",
+        "terms",
+        "history",
+        "log_likelihood",
+        "hypothesis",
+        "predict",
+        "residuals",
+        "decay",
+    )
     lazy_tables = ("residuals", "decay")
 
     pairs: pd.DataFrame
     terms: pd.DataFrame
+    history: pd.DataFrame = field(default_factory=pd.DataFrame)
     log_likelihood: float | None = None
     model: Hypothesis | None = field(default=None, repr=False)
     outline: Network | None = field(default=None, repr=False)  # the nodes and links, without steps

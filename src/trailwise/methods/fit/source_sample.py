@@ -7,7 +7,6 @@ import numpy as np
 from trailwise.core.notes import Note
 from trailwise.hypotheses.observations import Observations
 from trailwise.network.network import Network
-from trailwise.network.steps import codes_in
 from trailwise.stats.units import in_sample
 
 MOST_PAIRS = 500_000  # of a row and a possible target; past this the source nodes are sampled
@@ -33,7 +32,6 @@ def sample_of_steps(network: Network, share: float) -> Network:
     """Of whole sources while enough of those are left, since a source's steps share most of their past."""
     steps = network.stored_steps
     of_sources = max(share, LEAST_SOURCES / np.count_nonzero(network.counts.lengths))
-    sources = np.concatenate([codes_in(part, "source") for part in steps.parts])
-    kept = in_sample(network.labels, of_sources)[sources]
+    kept = in_sample(network.labels, of_sources)[steps.codes("source")]
     kept &= np.random.default_rng(0).random(steps.size) < share * steps.size / np.count_nonzero(kept)
     return network.with_some_steps(kept)

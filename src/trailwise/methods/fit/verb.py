@@ -122,9 +122,12 @@ def fit(
     if order := Order.of(counted):
         options["ordered_by"] = order.by
     sizes = [size_of(counted[name], name, [one.units]) for name, one in fits.items()]
+    allowed = allowed_for(popularity, named)
+    if any(one.few_persons for one in fits.values()):
+        allowed += ", but the persons are too few for popularity beside history"
     result = Fit(
         verdict=verdict.of(fits, pairs, counted.values(), order),
-        basis=basis(sizes, units, allowed_for(popularity, named)),
+        basis=basis(sizes, units, allowed),
         sizes=sizes,
         table=pd.DataFrame([{"network": n, "hypothesis": h, **fits[n].rows[h]} for h in named for n in fits]),
         pairs=_pairs_table(pairs, list(fits)),
@@ -132,6 +135,7 @@ def fit(
             [(h, first.terms[h].effect, first.terms[h].favoured, first.terms[h].unit) for h in named],
             columns=["hypothesis", "kind", "subject", "unit"],
         ),
+        history=_history_table(fits),
         settings=inputs.settings_of("fit", named, **options),
         notes=tuple(across_networks({name: one.notes for name, one in fits.items()})),
         files=inputs.files_of(counted.values(), named.values()),
@@ -169,6 +173,19 @@ def _pairs_table(pairs: Mapping[str, Mapping[str, Floats]], networks: list[Any])
         for ends, *values in zip(combinations(networks, 2), *(own[column] for column in columns), strict=True)
     ]
     return pd.DataFrame(rows, columns=["hypothesis", "a", "b", *columns])
+
+
+def _history_table(fits: Mapping[Any, NetworkFit]) -> pd.DataFrame:
+    rows = []
+    for network, fit in fits.items():
+        for name, shuffles in fit.shuffles.items():
+            row = {"network": network, "hypothesis": name}
+            row |= {"shuffled": fit.rows[name]["estimate"] - shuffles.excess, "p": shuffles.p}
+            if half_life := fit.half_lives.get(name):
+                row |= {"half_life": half_life.recipe.length, "low": half_life.low, "high": half_life.high}
+                row["unit"] = "s" if half_life.recipe.in_time else "steps"
+            rows.append(row)
+    return pd.DataFrame(rows)
 
 
 def _decay(

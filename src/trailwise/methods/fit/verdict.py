@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from math import isnan
+from math import inf, isfinite, isnan
 from typing import Any
 
 import numpy as np
 
 from trailwise.core.arrays import Floats
 from trailwise.core.errors import counted
+from trailwise.hypotheses.recipes.history import unit_for
 from trailwise.methods.by_construction import qualified
-from trailwise.methods.fit.effects import effect_of, in_words, is_clear
+from trailwise.methods.fit.effects import digits, effect_of, figures, in_words, is_clear
+from trailwise.methods.fit.favourites import cautions_across
+from trailwise.methods.fit.half_lives import HalfLife
 from trailwise.methods.fit.network_fit import NetworkFit
 from trailwise.methods.fit.series import series_of
 from trailwise.methods.phrases import rests_on
@@ -46,12 +49,43 @@ def _of_one(fit: NetworkFit) -> str:
             continue
         clause = in_words(name, fit.terms[name], row)
         if is_clear(row):
+            clause += _fading(fit.half_lives.get(name))
             lines.append(f"{clause[0].upper()}{clause[1:]}." if opened else f"Other things equal, {clause}.")
+            if name in fit.shuffles:
+                lines[-1] += f" {_beside_shuffles(fit, name)}"
             opened = True
         else:
             opening = "Too few units for a verdict on" if isnan(row["low"]) else "No clear effect of"
             lines.append(f"{opening} {name}: {clause}.")
     return "\n".join([*lines, *_rests_on([fit])])
+
+
+def _fading(half_life: HalfLife | None) -> str:
+    if half_life is None or isnan(half_life.low):
+        return ""
+    recipe = half_life.recipe
+    unit, size = unit_for(recipe.length) if recipe.in_time else ("steps", 1)
+    value, interval = figures(recipe.length / size, half_life.low / size, half_life.high / size, inf)
+    return f", which fades with a half-life of {value} {'days' if unit == 'd' else unit} ({interval})"
+
+
+def _beside_shuffles(fit: NetworkFit, name: str) -> str:
+    shuffles, kind, estimate = fit.shuffles[name], fit.terms[name].effect, fit.rows[name]["estimate"]
+    shuffled = estimate - shuffles.excess
+    if isnan(shuffles.excess):
+        return "Whether stable favourites would give that too could not be tested."
+    figure = ""
+    if isfinite(shuffled):
+        figure = f" ({digits(shuffled if kind == 'none' else effect_of(kind, shuffled), 2)})"
+    random = f"the same steps in a random order{figure}"
+    if not shuffles.passed and estimate < 0:
+        return f"That is not clearly less than in {random}, so the past may play no part."
+    if not shuffles.passed:
+        return f"That may be just stable favourites: it is not clearly more than in {random}."
+    if estimate < 0:
+        return f"The past counts against it: that is less than in {random}."
+    what = "What is recent" if kind == "doubling" else "The past"
+    return f"{what} counts, beyond stable favourites: that is more than in {random}."
 
 
 def _of_several(fits: Mapping[Any, NetworkFit], pairs: Pairs, order: Order | None) -> str:
@@ -82,6 +116,10 @@ def _of_several(fits: Mapping[Any, NetworkFit], pairs: Pairs, order: Order | Non
         else:
             line = f"No clear difference in {name}: {clauses}."
         lines.append(line if tested.all() else f"{line} Networks without an interval are left out.")
+    for name in pairs:
+        lines += cautions_across(
+            name, {n: (f.coefficients.get(name), f.shuffles.get(name)) for n, f in fits.items()}
+        )
     return "\n".join([*lines, *_rests_on(fits.values())])
 
 

@@ -15,7 +15,9 @@ import numpy as np
 from trailwise.core.arrays import CHUNK, Codes, Csr, Floats, Mask, as_codes, offsets_of, ratio, sums_by
 from trailwise.core.runtime import parallel_if
 from trailwise.hypotheses.belief import Belief
-from trailwise.methods.fit.alternatives import Kernel, exact_alternatives
+from trailwise.hypotheses.weights.base import Weights
+from trailwise.methods.fit.alternatives import Products
+from trailwise.methods.fit.by_step import WithFallback, alternatives_of
 from trailwise.methods.fit.sampling import sampled_alternatives
 from trailwise.methods.mixture.shares import Mixture
 from trailwise.stats.gamma_poisson import likeliest_shape
@@ -54,10 +56,16 @@ def with_popularity(beliefs: Sequence[Belief], wanted: Mask) -> Mixture:
     return _less_absorbed(mixture, parts, shape / weight)
 
 
-def _kernel(belief: Belief, rows: Codes) -> Kernel:
-    weights = [belief.unnormalised[0]]
-    exact = exact_alternatives(belief.choices, rows, weights)
-    return (exact or sampled_alternatives(belief.observations, rows, weights, seed=0)).values(0)
+def _kernel(belief: Belief, rows: Codes) -> Products:
+    if belief.observations.context and belief.weights.sparse:  # its rows without weight would make it dense
+        own, chance = (_of_weights(one.weights, belief, rows) for one in (belief, belief.chance))
+        return WithFallback(own, chance, belief.zero_weight[rows])
+    return _of_weights(belief.unnormalised[0], belief, rows)
+
+
+def _of_weights(weights: Weights, belief: Belief, rows: Codes) -> Products:
+    exact = alternatives_of(belief.choices, rows, [weights])
+    return (exact or sampled_alternatives(belief.observations, rows, [weights], seed=0)).values(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +73,7 @@ class _Parts:
     """The beliefs under one popularity."""
 
     counts: Csr  # without empty rows
-    kernels: list[Kernel]  # each part's weights
+    kernels: list[Products]  # each part's weights
     weights: Floats  # the same, by part and edge
     a: Floats
 

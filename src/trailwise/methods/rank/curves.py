@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from trailwise.core.arrays import Floats
+from trailwise.core.errors import TrailwiseError
 from trailwise.core.notes import Note
 from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.observations import Observations
@@ -39,6 +40,10 @@ class Curves:
         contexts = [context for hypothesis in given.values() for context in hypothesis.contexts]
         summary, each = blocks.observe(links, True, [*prior.contexts(), *contexts])
         prior.check(summary)
+        if blocks.in_cluster and any(map(prior.varies_in_row, given.values())):
+            raise TrailwiseError(
+                "back() at order=1 does not run on Spark, whose steps are in no order. Use order=2."
+            )
         named, notes = _with_rivals(given, summary.self_step_share)
         chance = {name: _chance(hypothesis) for name, hypothesis in named.items()}
         candidates = {}

@@ -14,6 +14,7 @@ import numpy as np
 from trailwise.core.arrays import Floats, ratio
 from trailwise.hypotheses.belief import Belief
 from trailwise.hypotheses.observations import Observations
+from trailwise.methods.rank.sequence import Sequence
 from trailwise.stats.rising import log_rising
 
 
@@ -32,11 +33,13 @@ class Dirichlet:
     row_counts: Floats
     row_concentration: Floats
     choices: Floats
+    earlier: Floats | None = None  # where the cells are single steps: those before each along its edge
 
     def __call__(self, ks: Floats) -> tuple[Floats, Floats]:
         finite = np.isfinite(ks)
         values = np.full(len(ks), 0.0 if finite.all() else self._likelihood())
-        cells = log_rising(self.smoothing, self.prior, self.counts, ks[finite])
+        base = self.smoothing if self.earlier is None else self.smoothing + self.earlier
+        cells = log_rising(base, self.prior, self.counts, ks[finite])
         values[finite] = cells - log_rising(
             self.smoothing * self.choices, self.row_concentration, self.row_counts, ks[finite]
         )
@@ -69,6 +72,15 @@ def local(observations: Observations, edges: Floats, concentrations: Floats, smo
         concentrations[rows],
         observations.choices.sizes[rows],
     )
+
+
+def by_step(belief: Belief, chain: Observations, concentrations: Floats, smoothing: float) -> Evidence:
+    """As `local`, where the steps of a row of the `chain` each have a belief of their own."""
+    scored, rows = belief.observations, chain.counts.lengths > 0
+    steps = Sequence.of(scored, chain)
+    prior = belief.edges * concentrations[scored.rows_among(chain)][scored.counts.rows]
+    by_row = chain.row_totals[rows], concentrations[rows], chain.choices.sizes[rows]
+    return Dirichlet(smoothing, steps.counts, prior[steps.edges], *by_row, steps.earlier)
 
 
 def chance(observations: Observations, scale: str, smoothing: float) -> Evidence:

@@ -13,7 +13,7 @@ from trailwise.core.arrays import Floats, as_codes
 from trailwise.core.errors import TrailwiseError
 from trailwise.core.notes import Note
 from trailwise.hypotheses.belief import Belief
-from trailwise.hypotheses.contexts import Before, Context, Goal, Groups
+from trailwise.hypotheses.contexts import Before, Context, Groups
 from trailwise.hypotheses.hypothesis import Bound, Hypothesis
 from trailwise.hypotheses.observations import Observations
 from trailwise.methods import inputs
@@ -47,10 +47,14 @@ class Prior:
         contexts = tuple(dict.fromkeys([*map(Before, range(1, self.order)), *more]))
         if contexts and not self.by_row:
             raise TrailwiseError(
-                "Groups, goals and orders above 1 need a prior for each row: use model='local', "
+                "Groups, goals, history and orders above 1 need a prior for each row: use model='local', "
                 "with scale='row' or 'cell'."
             )
         return contexts
+
+    def varies_in_row(self, hypothesis: Hypothesis) -> bool:
+        """Whether steps of one row of the chain can have different beliefs. Each group has its own chain."""
+        return any(not isinstance(c, Groups) and c not in self.contexts() for c in hypothesis.contexts)
 
     def check(self, observations: Observations) -> None:
         """Refuse what no hypothesis could be ranked under."""
@@ -72,13 +76,14 @@ class Candidate:
 
     @classmethod
     def of(cls, hypothesis: Hypothesis, summary: Observations, prior: Prior) -> Candidate:
-        if prior.order < 2 and Before(1) in hypothesis.contexts:
-            raise TrailwiseError("back() looks at the previous node: rank it with order=2.")
         prior.contexts(*hypothesis.contexts)
         context = hypothesis.context()
         soft = context if isinstance(context, Groups) and context.soft else None
-        if prior.chips and (soft or any(isinstance(context, Goal) for context in hypothesis.contexts)):
-            raise TrailwiseError("Chips cannot be placed by goals or by probabilities: use chips=False.")
+        if prior.chips and (soft or prior.varies_in_row(hypothesis)):
+            raise TrailwiseError(
+                "Chips cannot be placed by goals, history or probabilities: use chips=False, or "
+                "order=2 for back()."
+            )
         parts = [part.bind(summary) for part in (hypothesis.parts() if soft else [hypothesis])]
         if soft and soft.by_target(summary.network):
             parts = [replace(part, reference=True, notes=(Note("groups_by_target"),)) for part in parts]
@@ -136,14 +141,16 @@ class _BlockModel:
     def _fit_each_row(self, candidate: Candidate) -> _Fit:
         prior, contexts = self.prior, [c for part in candidate.parts for c in part.hypothesis.contexts]
         beliefs = [part.belief(self.given(*contexts)) for part in candidate.parts]
-        # Each group has a chain of its own. Over other contexts, such as goals, a row takes the mean belief.
         chain = self.given(*(context for context in contexts if isinstance(context, Groups)))
         concentrations = evidence.row_concentrations(chain, prior.scale)
         if prior.chips:
             return _Fit.of(Roulette(beliefs[0], concentrations, False, prior.smoothing, prior.seed), *beliefs)
-        edges = [belief.mean_over(chain) for belief in beliefs]
+        if candidate.soft_groups is None and beliefs[0].observations is chain:
+            return _Fit.of(evidence.local(chain, beliefs[0].edges, concentrations, prior.smoothing), *beliefs)
         if candidate.soft_groups is None:
-            return _Fit.of(evidence.local(chain, edges[0], concentrations, prior.smoothing), *beliefs)
+            return _Fit.of(evidence.by_step(beliefs[0], chain, concentrations, prior.smoothing), *beliefs)
+        # The sum over all ways to assign the steps to groups needs one belief a row.
+        edges = [belief.mean_over(chain) for belief in beliefs]
         memberships = candidate.soft_groups.probabilities(chain.network)
         soft = SoftGroups.of(chain, memberships, edges, concentrations, prior.smoothing, prior.seed)
         return _Fit.of(soft, *beliefs)

@@ -10,7 +10,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
 from trailwise.core.arrays import Floats, sums_by
 from trailwise.core.notes import Note
@@ -28,6 +27,7 @@ from trailwise.methods.rank.curves import Curves
 from trailwise.methods.rank.mixture import CONCENTRATIONS, SHARES, Runs
 from trailwise.methods.rank.model import Candidate, Prior
 from trailwise.methods.rank.popularity import Popularity
+from trailwise.methods.rank.sequence import Sequence
 from trailwise.methods.rank.standings import Standing, best_first
 from trailwise.network.steps import counts_in
 from trailwise.stats.units import ENOUGH_UNITS
@@ -248,14 +248,9 @@ class _Layout:
     def of(cls, scored: Observations, chain: Observations, by_step: bool, popularity: Floats) -> _Layout:
         layout = cls(scored, Runs(scored.counts.values, scored.row_totals), slice(None), slice(None), [])
         if by_step:
-            edges, in_chain = (
-                np.concatenate([e for _, e in one.edges_of_steps()]) for one in (scored, chain)
-            )
-            counts = np.concatenate([counts_in(part) for part in scored.network.stored_steps.parts])
-            steps = np.flatnonzero((edges >= 0) & (counts > 0))
-            so_far = pd.Series(counts[steps]).groupby(in_chain[steps]).cumsum().to_numpy()
+            steps = Sequence.of(scored, chain)
             layout = cls(
-                scored, Runs(counts[steps], chain.row_totals, so_far - counts[steps]), edges[steps], steps, []
+                scored, Runs(steps.counts, chain.row_totals, steps.earlier), steps.edges, steps.steps, []
             )
         for belief in (
             UniformBelief.of(scored),

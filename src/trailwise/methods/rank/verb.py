@@ -19,6 +19,7 @@ from trailwise.methods.blocks import blocks_of
 from trailwise.methods.fit.scales import with_scales
 from trailwise.methods.rank import standings
 from trailwise.methods.rank.curves import Curves
+from trailwise.methods.rank.history import beside_shuffles, missing_history
 from trailwise.methods.rank.model import Prior, Scale
 from trailwise.methods.rank.result import Ranking
 from trailwise.methods.rank.summary import Summary
@@ -108,8 +109,12 @@ def rank(
             summary = Summary(
                 standings.standings(curves.evidence, curves.chance, curves.references, curves.ks), []
             )
+        found = summary.standings
+        cautions, hints = (
+            beside_shuffles(blocks, curves, found, targets),
+            missing_history(blocks, curves, targets),
+        )
 
-    found = summary.standings
     names = [one.hypothesis for one in found if not one.reference and not one.pools]
     ranked = {name: curves.evidence[name] for name in names}
     options = {"k": curves.ks.tolist(), "scale": scale, "smoothing": prior.smoothing, "chips": prior.chips}
@@ -117,14 +122,14 @@ def rank(
     options["summary"] = "mixtures" if mixtures else "curves"
     sizes = [size_of(blocks.summary)]
     return Ranking(
-        verdict=verdict(found),
+        verdict="\n".join([verdict(found), *cautions]),
         basis=basis(sizes, allowed=_EACH_STEP if mixtures else f"{_EACH_STEP}; {allowed_for(False, named)}"),
         sizes=sizes,
         table=curves.table(),
         summary=standings.summary(found),
         order=standings.partial_order(ranked),
         settings=inputs.settings_of("rank", curves.hypotheses, **options, order=prior.order, seed=prior.seed),
-        notes=(*blocks.summary.notes, *scale_notes, *curves.notes, *summary.notes),
+        notes=(*blocks.summary.notes, *scale_notes, *curves.notes, *summary.notes, *hints),
         files=inputs.files_of([blocks.summary], named.values()),
         worst_residuals=partial(worst_residuals, {"": network}, curves.hypotheses, targets == "links"),
     )

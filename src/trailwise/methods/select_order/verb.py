@@ -12,6 +12,7 @@ from trailwise.core.notes import Note
 from trailwise.core.runtime import parallel, working
 from trailwise.methods import inputs
 from trailwise.methods.basis import basis, size_of
+from trailwise.methods.memory import Memory
 from trailwise.methods.rank.standings import DECISIVE
 from trailwise.methods.rank.verb import MAX_ORDER
 from trailwise.methods.select_order.chains import Band, bands_of
@@ -114,6 +115,7 @@ def select_order(
             if order in significant:
                 within[order] = WithinUnits.of(predictions, halves)
         backtracking = _backtracking_notes(bands) if 2 in significant else []
+        history = Memory.of(network, links=network.links is not None) if significant else None
 
     scores["p"] = [np.nan, *(p.get(order, 1.0) for order in scores.index[1:])]
     p_within = np.array([within[order].p if order in within else np.nan for order in scores.index])
@@ -134,7 +136,7 @@ def select_order(
     options = {"max_order": max_order, "permutations": permutations, "loops": network.loops, "seed": seed}
     sizes = [size_of(network)]
     return OrderSelection(
-        verdict=verdict(memory, best, significant, mix, resolved),
+        verdict=verdict(memory, best, significant, mix, resolved, history),
         basis=basis(sizes, allowed=f"memory had to show within each {resolved}"),
         sizes=sizes,
         table=scores[_COLUMNS].reset_index(),

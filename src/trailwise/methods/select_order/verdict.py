@@ -3,6 +3,7 @@
 import pandas as pd
 
 from trailwise.core.errors import counted
+from trailwise.methods.memory import Memory
 from trailwise.methods.rank.verb import MAX_ORDER
 from trailwise.stats.permutation import LEVEL
 from trailwise.stats.units import BLOCKS
@@ -10,7 +11,14 @@ from trailwise.stats.units import BLOCKS
 _NO_GAIN = 0.001  # bits a step
 
 
-def verdict(table: pd.DataFrame, best: int, significant: list[int], mix: int | None, unit: str) -> str:
+def verdict(
+    table: pd.DataFrame,
+    best: int,
+    significant: list[int],
+    mix: int | None,
+    unit: str,
+    history: Memory | None = None,
+) -> str:
     """`table` is indexed by order, and its evidence leaves out what comes from trails' starts."""
     evidence, p, shown = table["log_evidence"], table["p"], table["p_within"] < LEVEL
     units = {"trail": "trails", BLOCKS: "blocks of time"}.get(unit, f"units ({unit})")
@@ -44,7 +52,13 @@ def verdict(table: pd.DataFrame, best: int, significant: list[int], mix: int | N
         )
         if not shown[longer] and unsure not in lines:
             lines.append(unsure)
-    if best == len(table) < MAX_ORDER:
+    if history and history.bits > (gain := table["gain"].max()) / 2:
+        lines.append(
+            f"{history.recipe} may account for that: it saves about {history.bits:.2f} bits a step over "
+            f"order 1, where the best order saves {max(gain, 0):.2f}. Give it to fit, which tells returning "
+            "from stable favourites."
+        )
+    elif best == len(table) < MAX_ORDER:
         lines.append("It is the highest order tried: raise max_order to look further.")
     return "\n".join(lines)
 

@@ -1,0 +1,127 @@
+"""The coefficients of history, less the bias that comes from learning popularity from the same steps.
+
+A node that someone has visited is, for that very visit, taken to be popular, so their not returning counts
+against history (Nickell 1981). That bias falls as 1 / the number of persons, so twice the estimate less the
+mean of those of two halves of the persons is free of it (Dhaene and Jochmans 2015). With a few persons it is
+too large to correct, and popularity is left out.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from trailwise.core.arrays import Codes, Floats, Mask, sums_by
+from trailwise.core.notes import Note
+from trailwise.hypotheses.contexts import STEP
+from trailwise.hypotheses.fitted import Arrivals, Fitted
+from trailwise.hypotheses.history import History
+from trailwise.hypotheses.hypothesis import Hypothesis
+from trailwise.hypotheses.observations import Observations
+from trailwise.methods.fit.estimation import Estimates
+from trailwise.methods.fit.refit import Refit
+from trailwise.methods.fit.uncertainty import BIAS_ERROR, Coefficient, SumByUnit, coefficients
+from trailwise.network.network import Network
+
+LEAST_PERSONS = 5  # of equal weight, for a popularity beside history
+
+
+def about_history(hypotheses: Mapping[str, Hypothesis]) -> list[str]:
+    return [name for name, hypothesis in hypotheses.items() if STEP in hypothesis.contexts]
+
+
+def persons_of(network: Network, loops: bool) -> Codes:
+    """Whose choice each step is. In timed edges, its source's."""
+    history, visits = History.of(network, loops)
+    return np.maximum((history.sources if history.persons is None else history.persons)[visits], 0)
+
+
+def has_few_persons(network: Network, loops: bool) -> bool:
+    steps = sums_by(persons_of(network, loops), None, 0)
+    return bool(steps.sum() ** 2 < LEAST_PERSONS * np.square(steps).sum())
+
+
+def scored_steps(scored: Observations) -> Mask:
+    return np.concatenate([edges >= 0 for _, edges in scored.edges_of_steps()])
+
+
+@dataclass(frozen=True, eq=False)
+class Corrected:
+    """Without a hypothesis about history, these are just the estimates that were asked for."""
+
+    asked: Estimates
+    estimates: Estimates  # the same, or those without popularity
+    corrections: Floats  # to add to each
+    notes: list[Note]
+
+    @classmethod
+    def of(cls, estimates: Estimates) -> Corrected:
+        problem, first = estimates.problem, estimates.stages[0]
+        scored, names = problem.observations, about_history(problem.hypotheses)
+        none = np.zeros(len(problem.terms))
+        if not names or first.whole.point.model.popularity == "none":
+            return cls(estimates, estimates, none, [])
+        network, loops = scored.network, scored.choices.loops
+        if has_few_persons(network, loops):
+            note = Note("too_few_persons", least=LEAST_PERSONS).about(*names)
+            return cls(estimates, Estimates.of(problem, popularity=False), none, [note])
+        if not first.converged or first.optimum.running.any():
+            return cls(estimates, estimates, none, [])
+        theta, links = first.optimum.theta, scored.choices.links is not None
+        refit = Refit(problem.hypotheses, links, loops, popularity="free", start=theta, terms=first.terms)
+        halves = []
+        for half in _halves(persons_of(network, loops), scored_steps(scored)):
+            optimum = refit(network.with_some_steps(half))
+            if optimum is None or optimum.running.any():
+                return cls(estimates, estimates, none, [Note("history_uncorrected").about(*names)])
+            halves.append(optimum.theta)
+            del optimum  # it holds the alternatives
+        return cls(
+            estimates,
+            estimates,
+            (theta - np.mean(halves, axis=0)) * np.isin(list(problem.hypotheses), names),
+            [],
+        )
+
+    def coefficients(self, sum_by_unit: SumByUnit) -> tuple[dict[str, Coefficient], list[Note]]:
+        """By name. The other hypotheses keep their popularity, even where history has none."""
+        names, history = list(self.asked.problem.hypotheses), about_history(self.asked.problem.hypotheses)
+        own, own_notes = coefficients(self.estimates, sum_by_unit)
+        found, notes = (
+            (own, own_notes) if self.estimates is self.asked else coefficients(self.asked, sum_by_unit)
+        )
+        merged = {}
+        for term, name in enumerate(names):
+            if name in history and term in own:
+                one, correction = own[term], float(self.corrections[term])
+                variance = one.unit_variance + (BIAS_ERROR * correction) ** 2
+                merged[name] = replace(one, value=one.value + correction, unit_variance=variance, bias=0.0)
+            elif name not in history and term in found:
+                merged[name] = found[term]
+        notes = [note for note in notes if note.values["subjects"][0] not in history]
+        for note in own_notes:
+            if note.values["subjects"][0] in history and note.values["note"].code != "incidental_bias":
+                notes.append(note)
+        return merged, [*notes, *self.notes]
+
+    def gains(self) -> dict[int, float]:
+        gains = self.estimates.gains()
+        if self.estimates is not self.asked:
+            of_history = [STEP in one.contexts for one in self.asked.problem.hypotheses.values()]
+            gains |= {term: gain for term, gain in self.asked.gains().items() if not of_history[term]}
+        return gains
+
+    def hypothesis(self, training: Arrivals | None) -> Fitted:
+        model = self.estimates.hypothesis(training)
+        each = zip(model.terms, self.corrections.tolist(), strict=True)
+        return replace(model, terms=tuple((value + correction, part) for (value, part), correction in each))
+
+
+def _halves(persons: Codes, scored: Mask) -> list[Mask]:
+    """Of about equal steps: from the busiest down, the persons go to A, B, B, A, A, B, ..."""
+    steps = np.bincount(persons[scored], minlength=persons.max() + 1)
+    second = np.empty(len(steps), bool)
+    second[np.argsort(-steps, kind="stable")] = (np.arange(len(steps)) + 1) // 2 % 2
+    return [scored & ~second[persons], scored & second[persons]]

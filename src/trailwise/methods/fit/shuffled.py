@@ -1,0 +1,198 @@
+"""A person's steps in a random order: what their favourites would give, if the past played no part.
+
+Let p(j | i) be in proportion to f_j m(i, j), with any favourites f for each person, and a Markov chain m that
+all share. Given the nodes that a person visits, an order of them has a probability in proportion to the
+product of m along it, whatever f is. m has a Dirichlet prior about the hypotheses that are not about history,
+and is integrated out. Metropolis swaps draw from that, so a shuffle makes no impossible step, and keeps what
+the other hypotheses and the edges' own attractions explain. In timed edges the same steps change places.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from trailwise.core.arrays import Codes, Csr, Floats, Index, Mask, as_codes
+from trailwise.core.ordering import combinations_of, first_of_runs, sorted_by
+from trailwise.hypotheses.history import History
+from trailwise.network.network import Network
+from trailwise.network.steps import EDGE_COLUMNS, Columns, Part, Steps, lag_of
+from trailwise.network.trails import Trails
+from trailwise.network.unfiltered import unfiltered
+
+Prior = Callable[[Codes, Codes], Floats]  # the pseudo-counts of pairs of nodes; 0 for an impossible step
+
+_ROUNDS = 20  # of swaps; each offers one to a third of the visits
+_LEAST_PERSONS = 10  # that a sample is spread over
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    """Some steps to score, and others that are only their history."""
+
+    network: Network
+    steps: Steps
+    column: Callable[[str], pa.Array]
+    scored: Mask
+    persons: Codes
+    ranks: Codes
+
+    @classmethod
+    def of(cls, network: Network, loops: bool, most: int) -> Log:
+        """With about the `most` steps to score: the earliest of some persons."""
+        (whole, places), (history, _) = unfiltered(network.stored_steps), History.of(network, loops)
+        sources, targets = whole.codes("source"), whole.codes("target")
+        kept = (sources >= 0) & (targets >= 0) & (loops | (sources != targets))
+        scored = np.zeros(len(kept), bool)
+        scored[places] = kept[places]
+        ranks = history.rank[history.visit_of]
+        persons = np.maximum(sources, 0) if history.persons is None else history.persons[history.visit_of]
+        scored, last = _sample(scored, persons, ranks, most)
+        if history.persons is not None:
+            kept &= ranks <= last[persons]
+        elif np.count_nonzero(scored) < np.count_nonzero(kept[places]):
+            last = np.append(last, np.full(network.size - len(last), -1))
+            kept &= (ranks <= last[sources]) | (ranks <= last[targets])
+        steps = whole.take(kept)
+        column = cache(lambda name: pa.concat_arrays([part.column(name) for part in steps.parts]))
+        return cls(network, steps, column, scored[kept], persons[kept], ranks[kept])
+
+    @property
+    def whole(self) -> Network:
+        """With all the steps scored."""
+        return replace(self.network, stored_steps=self.steps, counts=self.steps.count(self.network.size))
+
+    @property
+    def as_it_was(self) -> Network:
+        if self.steps.trails:
+            return self._of_trails(*self._visits()[:2])
+        return self._of_edges(np.arange(len(self.scored)))
+
+    def with_steps_permuted(self, rng: np.random.Generator) -> tuple[Network, float]:
+        """A shuffle of timed edges, and the share of them that have moved."""
+        order = self._other_places(rng)
+        return self._of_edges(order), float(np.mean(order != np.arange(len(order))))
+
+    def with_visits_swapped(self, prior: Prior, rng: np.random.Generator) -> tuple[Network, float]:
+        """The same of trails."""
+        nodes, opens, steps = self._visits()
+        closes = np.append(opens[1:], True)
+        # A first visit is no choice, and a last one leads to none. Each kind is swapped among itself.
+        strata = combinations_of([self.persons[steps], opens + 2 * closes + 4 * self.scored[steps]])[0]
+        order = _swapped(nodes, opens, closes, strata, prior, self.network.size, rng)
+        return self._of_trails(nodes[order], opens), float(np.mean(order != np.arange(len(order))))
+
+    def _visits(self) -> tuple[Codes, Mask, Index]:
+        """Their nodes, whether each opens a trail, and the step of each."""
+        sources, targets = (as_codes(self.column(end).to_numpy()) for end in ("source", "target"))
+        trails = self.column("trail")
+        new = np.asarray(pc.not_equal(trails[1:], trails[:-1])) | (sources[1:] != targets[:-1])
+        firsts = np.flatnonzero(np.append(True, new))
+        opens = np.insert(np.zeros(len(targets), bool), firsts, True)
+        return (
+            np.insert(targets, firsts, sources[firsts]),
+            opens,
+            np.insert(np.arange(len(targets)), firsts, firsts),
+        )
+
+    def _other_places(self, rng: np.random.Generator) -> Index:
+        """Each source's steps change places. The two ways of an undirected edge do so together, with any."""
+        sources, targets = (as_codes(self.column(end).to_numpy()) for end in ("source", "target"))
+        order = np.arange(len(sources))
+        by_pair = sorted_by([self.ranks, np.minimum(sources, targets), np.maximum(sources, targets)])
+        up, down = by_pair[(sources < targets)[by_pair]], by_pair[(sources > targets)[by_pair]]
+        twins = (sources[up], targets[up], self.ranks[up]), (targets[down], sources[down], self.ranks[down])
+        if not len(up) or not all(map(np.array_equal, *twins)):
+            return _permuted([sources, self.scored.astype(np.int32)], rng)
+        moved = _permuted([self.scored[up] + 2 * self.scored[down]], rng)
+        order[up], order[down] = up[moved], down[moved]
+        return order
+
+    def _of_trails(self, nodes: Codes, opens: Mask) -> Network:
+        offsets = np.flatnonzero(np.append(opens, True))
+        return self._with(Trails(nodes, offsets, pa.nulls(len(offsets) - 1)), ("source", "target"))
+
+    def _of_edges(self, order: Index) -> Network:
+        return self._with(
+            Columns({name: self.column(name).take(order) for name in EDGE_COLUMNS}), EDGE_COLUMNS
+        )
+
+    def _with(self, part: Part, own: tuple[str, ...]) -> Network:
+        steps = replace(self.steps, parts=(_Reordered(part, own, self.column),))
+        return replace(self.network, stored_steps=steps).with_some_steps(self.scored)
+
+
+@dataclass(frozen=True, eq=False)
+class _Reordered:
+    """Its own nodes, at the times and in the trails of other steps."""
+
+    part: Part
+    own: tuple[str, ...]
+    others: Callable[[str], pa.Array]
+
+    @property
+    def size(self) -> int:
+        return self.part.size
+
+    def column(self, name: str) -> pa.Array:
+        return self.part.column(name) if name in self.own or lag_of(name) else self.others(name)
+
+
+def _sample(scored: Mask, persons: Codes, ranks: Codes, most: int) -> tuple[Mask, Index]:
+    """The steps to score, and each person's last rank among them, or -1."""
+    steps, last = np.flatnonzero(scored), np.full(persons.max() + 1, -1)
+    if len(steps) > most:
+        turns = np.random.default_rng(0).permutation(len(last)).astype(np.int32)[persons[steps]]
+        order = sorted_by([turns, ranks[steps]])
+        starts = np.flatnonzero(first_of_runs([turns], order))
+        earlier = np.arange(len(order)) - np.repeat(starts, np.diff(starts, append=len(order)))
+        steps = steps[order[earlier < most // min(len(starts), _LEAST_PERSONS)][:most]]
+    np.maximum.at(last, persons[steps], ranks[steps])
+    return scored & (ranks <= last[persons]), last
+
+
+def _permuted(strata: list[Index], rng: np.random.Generator) -> Index:
+    """A random permutation within each stratum."""
+    shuffled, order = rng.permutation(len(strata[0])), np.empty(len(strata[0]), np.int64)
+    order[sorted_by(strata)] = shuffled[sorted_by([stratum[shuffled] for stratum in strata])]
+    return order
+
+
+def _swapped(
+    nodes: Codes, opens: Mask, closes: Mask, strata: Codes, prior: Prior, size: int, rng: np.random.Generator
+) -> Index:
+    """The visit that comes to each place. A round takes no two neighbours, so its swaps are independent."""
+    order, nodes = np.arange(len(nodes)), np.append(nodes, np.int32(0))
+
+    def around(places: Index, own: Codes, present: Mask) -> Floats:
+        """The chain's weight of the steps to and from these nodes at these places, given all other steps."""
+        sources, targets = np.append(nodes[places - 1], own), np.append(own, nodes[places + 1])
+        steps = ~np.append(opens[places], closes[places])
+        counts, pseudo = (
+            Csr.from_pairs(nodes[:-1][~closes], nodes[:-1][~opens], None, (size, size)),
+            prior(sources, targets),
+        )
+        weights = (counts.at(sources, targets) - np.tile(present, 2) + pseudo) * (pseudo > 0)
+        return np.asarray(np.where(steps, weights, 1.0).reshape(2, -1).prod(axis=0))
+
+    for _ in range(_ROUNDS):
+        # Random peaks, and not the odd and the even places in turn, which would never mix with each other.
+        heights = np.pad(rng.random(len(order)), 1)
+        places = rng.permutation(
+            np.flatnonzero((heights[1:-1] > heights[:-2]) & (heights[1:-1] > heights[2:]))
+        )
+        places = places[sorted_by([strata[places]])]
+        a, b = places[:-1:2], places[1::2]
+        a, b = a[strata[a] == strata[b]], b[strata[a] == strata[b]]
+        here, there = np.concatenate([a, b, a, b]), np.concatenate([a, b, b, a])
+        old, new = around(here, nodes[there], here == there).reshape(2, 2, len(a)).prod(axis=1)
+        taken = (old > 0) & (rng.random(len(a)) * old < new)
+        a, b = a[taken], b[taken]
+        order[a], order[b] = order[b], order[a]
+        nodes[a], nodes[b] = nodes[b], nodes[a]
+    return order
