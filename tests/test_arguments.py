@@ -34,6 +34,7 @@ CALLS = [
     (tw.compare, [NETWORK.split("half"), IDEA], {"runs": 2}),
     (tw.select_order, [NETWORK], {"permutations": 99}),
     (tw.find_subgroups, [NETWORK, "half"], {"permutations": 20}),
+    (tw.differences, [NETWORK.split("half")], {"permutations": 20}),
     (tw.read_edges, ["edges.csv"], {}),
     (tw.read_events, [LOG], {"trail": "user", "node": "node"}),
     (tw.read_paths, [[list("abc")]], {}),

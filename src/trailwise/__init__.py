@@ -31,6 +31,8 @@ from trailwise.methods.adherence.result import Adherence
 from trailwise.methods.adherence.verb import adherence as _adherence
 from trailwise.methods.compare.result import Comparison
 from trailwise.methods.compare.verb import compare as _compare
+from trailwise.methods.differences.result import Differences
+from trailwise.methods.differences.verb import differences as _differences
 from trailwise.methods.evaluate.result import Evaluation
 from trailwise.methods.evaluate.verb import evaluate as _evaluate
 from trailwise.methods.explain.result import Explanation
@@ -51,6 +53,7 @@ from trailwise.study.run import run_study
 __all__ = [
     "Adherence",
     "Comparison",
+    "Differences",
     "Evaluation",
     "Explanation",
     "Fit",
@@ -71,6 +74,7 @@ __all__ = [
     "closure",
     "compare",
     "cost",
+    "differences",
     "different",
     "evaluate",
     "explain",
@@ -133,7 +137,7 @@ def _or_on_spark(local: _Verb) -> _Verb:
     def verb(*positional: _typing.Any, **keywords: _typing.Any) -> _typing.Any:
         if "pyspark" in _sys.modules:
             first = positional[0] if positional else keywords.get(local.__code__.co_varnames[0])
-            if _on_spark(first, among=local in (_compare, _fit)):
+            if _on_spark(first, among=local in (_compare, _differences, _fit)):
                 from trailwise.spark.verbs import run
 
                 return run(local, positional, keywords)
@@ -145,6 +149,7 @@ def _or_on_spark(local: _Verb) -> _Verb:
 
 adherence = _or_on_spark(_adherence)
 compare = _or_on_spark(_compare)
+differences = _or_on_spark(_differences)
 evaluate = _or_on_spark(_evaluate)
 explain = _or_on_spark(_explain)
 fit = _or_on_spark(_fit)

@@ -169,6 +169,12 @@ JOBS = {
         lambda network: tw.find_subgroups(network, ["device", "age"]),
         f"find-subgroups {SITE} --by device,age",
     ),
+    "`differences`": (
+        lambda: events().split("device"),
+        tw.differences,
+        f"differences log.parquet {EVENTS} --by device",
+    ),
+    "`exits`": (events, lambda network: network.exits, f"exits log.parquet {EVENTS}"),
     "`preview`": (
         site,
         lambda network: tw.same("topic").preview(network, 0),

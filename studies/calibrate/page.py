@@ -9,6 +9,7 @@ import pandas as pd
 from studies.calibrate.checks import LEANS
 from studies.calibrate.claims import SIZES
 from studies.calibrate.coefficients import TERMS
+from studies.calibrate.endings import RATES
 from studies.calibrate.figure import figure
 from trailwise.output import figures
 
@@ -16,7 +17,7 @@ PAGE = Path(__file__).parents[2] / "docs" / "calibration.md"
 NEARLY = 0.1  # within this of none or all of the steps favoured, intervals may cover more than 98%
 
 _RATES = ["favoured", "coverage", "of the share", "given", "tested", "declared", "withheld", *SIZES, *TERMS]
-_FORMATS = dict.fromkeys(_RATES, "{:.1%}") | dict.fromkeys(["bias", "unguarded"], "{:+z.3f}")
+_FORMATS = dict.fromkeys([*_RATES, *RATES], "{:.1%}") | dict.fromkeys(["bias", "unguarded"], "{:+z.3f}")
 _FORMATS |= {"hidden": "{:.0%}", "share": "{:g}", "steps a node": "{:.1f}", "nodes": "{:,}"}
 
 
@@ -73,6 +74,13 @@ def summary(tables):
         at_least("Coverage of `fit`'s intervals", covered, 0.93),
         at_most("The same", covered, 0.98, "{:.1%}"),
         at_most("Differences declared between equal coefficients", declared, 0.06, "{:.1%}"),
+        at_most(
+            "False discoveries of `differences`",
+            tables["false discoveries"]["false discoveries"],
+            0.05,
+            "{:.1%}",
+        ),
+        at_least("A rise in exits from 20% to 30% found", tables["rises in exits"]["found"], 0.9),
     ]
     return pd.DataFrame(
         [(*row, f"{met.sum()} of {len(met)}" + ", **missed**" * (not met.all())) for *row, met in rows],

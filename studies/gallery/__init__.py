@@ -5,6 +5,7 @@ from studies.gallery import (
     contacts,
     effects,
     flickr,
+    msnbc,
     permits,
     sampling,
     sweeps,
@@ -27,6 +28,6 @@ SECTIONS = {
     "CompTrails on real data": [wikispeedia.HALVES, flickr.PAGE, coauthors.FIELDS, coauthors.HIDDEN],
     "The HypTrails tutorial": [tutorial.PRIOR, wikispeedia.EVIDENCE, tutorial.LISTENING],
     "Estimating and predicting": [effects.PAGE],
-    "Other kinds of data": [contacts.PAGE, permits.PAGE],
+    "Other kinds of data": [contacts.PAGE, permits.PAGE, msnbc.PAGE],
 }
 PAGES = {page.name: page for pages in SECTIONS.values() for page in pages}

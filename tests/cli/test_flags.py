@@ -13,6 +13,7 @@ from trailwise.cli.wording import error_text, note_text, spell
 from trailwise.core.notes import WORDING, Note
 from trailwise.io import attach
 from trailwise.io.table import TableOptions
+from trailwise.methods.exits import exits
 from trailwise.output.report import write_report
 from trailwise.study import options
 from trailwise.study.errors import in_section
@@ -105,6 +106,11 @@ def test_every_keyword_of_an_output_has_a_flag():
             f"evaluate {SITE} {H} --model topic --model 'all of it=topic,hubs' --folds 2",
             lambda n: tw.evaluate(n, {"topic": {"topic": "same(topic)"}, "all of it": IDEAS}, folds=2),
         ),
+        (
+            f"differences {SITE} --by device --no-ends --permutations 20",
+            lambda n: tw.differences(n.split("device"), ends=False, permutations=20),
+        ),
+        (f"exits {SITE} --unit age", lambda n: exits(n, unit="age")),
         (f"explain {SITE} {H} --threads 1", lambda n: tw.explain(n, IDEAS)),
         (
             f"select-order {SITE} --max-order 2 --permutations 99",

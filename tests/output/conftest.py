@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import trailwise as tw
+from trailwise.methods.exits import exits
 
 ODD = ["</script><b>x</b>", "{{x}}", "[red]", "=SUM(A1)", "a\x1b[31mb", "constructor", "'\"&$x$", "<!--"]
 
@@ -46,6 +47,8 @@ def results(clicks):
         "evaluate": tw.evaluate(clicks, {ODD[0]: "same(topic)", ODD[3]: terms}, folds=2),
         "select_order": tw.select_order(clicks, permutations=199),
         "find_subgroups": tw.find_subgroups(clicks, "device", permutations=199),
+        "differences": tw.differences(clicks.split("device"), permutations=20),
+        "exits": exits(clicks),
     }
 
 
@@ -60,6 +63,8 @@ def results(clicks):
         "evaluate",
         "select_order",
         "find_subgroups",
+        "differences",
+        "exits",
     ]
 )
 def result(request, results):

@@ -22,7 +22,8 @@ def shown(thing, width=80):
 def test_no_number_is_cut_at_any_width(result, width):
     text = shown(result, width)
     assert max(map(cell_len, text.splitlines())) <= width
-    numbers = [cell for column in readable(headline(result)) if column.numbers for cell in column.cells]
+    printed = headline(result).head(result.printed_rows)
+    numbers = [cell for column in readable(printed) if column.numbers for cell in column.cells]
     assert numbers and all(cell in text for cell in numbers)
 
 

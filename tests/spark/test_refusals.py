@@ -28,6 +28,8 @@ REFUSED = {
     "nodes='own'": lambda n: n.split("device", nodes="own"),
     "abstract": lambda n: n.abstract("topic"),
     "edges": lambda n: n.edges,
+    "exits": lambda n: n.exits,
+    "differences": lambda n: tw.differences([n, n]),
     "steps": lambda n: n.steps,
     "plot": lambda n: n.plot(),
 }

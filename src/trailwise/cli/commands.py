@@ -100,7 +100,7 @@ def _study(method: str, parser: Parser, files: list[str]) -> Study:
     for flag, table in [("--links", links), *(("--node-table", table) for table in nodes)]:
         if table and "file" not in table:
             parser.error(f"Options such as {examples(table)} need the table that they are about: {flag} FILE")
-    several = method == "compare" or "test" in sections["analysis"][0]
+    several = METHODS[method].needs_several_networks or "test" in sections["analysis"][0]
     if several and (len(files) > 1 or not networks.keys() & {"by", "parts"}):
         data = {"separate": True} | data
     return Study(

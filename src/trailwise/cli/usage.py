@@ -23,6 +23,8 @@ EXAMPLES = {
     "evaluate": [_CLICKS, _SITE, f"{_IDEAS} --model topic --model both=topic,hubs"],
     "select-order": [f"{_CLICKS} --max-order 3"],
     "find-subgroups": [f"{_CLICKS} --by device,age"],
+    "differences": [f"{_CLICKS} --by device"],
+    "exits": [f"{_CLICKS} --plot exits.svg"],
     "preview": [_CLICKS, _SITE, "-H 'same(topic)' --from harbour-jazz"],
     "inspect": ["clicks.csv"],
     "run": ["study.toml --report out.html"],

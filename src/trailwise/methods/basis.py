@@ -31,15 +31,20 @@ def size_of(network: Network, name: Any = "", units: Iterable[int] = ()) -> Size
     )
 
 
-def basis(sizes: Sequence[Size], units: Iterable[str | None] = (), allowed: str = "") -> str:
-    """Such as "40,000 steps among 90 nodes. Intervals allow for 2,500 users; each node has ..."."""
+def basis(
+    sizes: Sequence[Size], units: Iterable[str | None] = (), allowed: str = "", exact: bool = False
+) -> str:
+    """Such as "40,000 steps among 90 nodes. Intervals allow for 2,500 users; each node has ...".
+
+    Unless the numbers of units are `exact`, large ones are of pools.
+    """
     steps, nodes = sum(size["steps"] for size in sizes), [size["nodes"] for size in sizes]
     said = f"{counted(round(steps, 2), 'step')} among {_from(nodes)}{counted(max(nodes), 'node')}"
     said += f", in {len(sizes):,} networks." if len(sizes) > 1 else "."
     clauses = [allowed] if allowed else []
     if (counts := [size["units"] for size in sizes if size["units"]]) and (kinds := set(units)):
         many = counted_units(max(counts), kinds.pop() if len(kinds) == 1 else None)
-        many = f"over {many}" if max(counts) >= 0.6 * POOLS else f"{_from(counts)}{many}"
+        many = f"over {many}" if max(counts) >= 0.6 * POOLS and not exact else f"{_from(counts)}{many}"
         clauses.insert(0, f"intervals treat {many}{' in each' if len(sizes) > 1 else ''} as independent")
     text = "; ".join(clauses)
     return f"{said} {text[0].upper()}{text[1:]}." if text else said

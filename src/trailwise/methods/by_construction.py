@@ -5,10 +5,15 @@ from collections.abc import Collection
 from trailwise.network.network import Network
 
 
-def qualified(verdict: str, networks: Collection[Network]) -> str:
-    """The verdict as far as it holds. A condition that all the networks share sets none apart."""
+def set_apart_by(networks: Collection[Network]) -> dict[str, str]:
+    """A condition for each kind of outcome. One that all the networks share sets none apart."""
     each = [network.chosen_by for network in networks]
-    apart = dict(sorted(frozenset.union(*each) - frozenset.intersection(*each), reverse=True))
+    return dict(sorted(frozenset.union(*each) - frozenset.intersection(*each), reverse=True))
+
+
+def qualified(verdict: str, networks: Collection[Network]) -> str:
+    """The verdict as far as it holds."""
+    apart = set_apart_by(networks)
     if "target" in apart:
         return (
             f"No verdict: steps were put in these networks by their own target ({apart['target']}), so they "

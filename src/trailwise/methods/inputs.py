@@ -47,14 +47,14 @@ def free_name(name: str, taken: Mapping[str, object]) -> str:
     return next(n for n in (name, *(f"{name} #{i + 2}" for i in range(len(taken)))) if n not in taken)
 
 
-def named_networks(given: Networks, least: int = 2) -> Mapping[Any, AnyNetwork]:
+def named_networks(given: Networks, least: int = 2, verb: str = "compare") -> Mapping[Any, AnyNetwork]:
     if isinstance(given, list | tuple):
         given = {f"network {number}": network for number, network in enumerate(given, 1)}
     if isinstance(given, Mapping) and not given:
         raise TrailwiseError("No network is given. Make one with a reader, like read_edges.")
     if not isinstance(given, Mapping) or len(given) < least:
         raise TrailwiseError(
-            "compare needs two or more networks, in a dict by name. Split one network with split(by), "
+            f"{verb} needs two or more networks, in a dict by name. Split one network with split(by), "
             "or ask rank or adherence about it."
         )
     return given

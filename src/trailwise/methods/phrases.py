@@ -27,6 +27,13 @@ def with_interval(value: float, low: float, high: float) -> str:
     return f"{rounded(value, digits)} ({rounded(low, digits)} to {rounded(high, digits)})"
 
 
+def percents(*shares: float) -> list[str]:
+    """Whole percents, or with the decimals that keep them from reading as 0 or 100."""
+    edges = [edge for share in shares for edge in (abs(share), 1 - share) if edge > 1e-9]
+    digits = min(3, max(0, ceil(-log10(min(edges, default=1)) - 2)))
+    return [f"{share:z.{digits}%}" for share in shares]
+
+
 def coefficient(value: float, low: float, high: float) -> str:
     """It has units of its own, and under separation it is infinite."""
     if isinf(low) and isinf(high):

@@ -33,6 +33,8 @@ FigureKind = Literal[
     "effects",
     "decay",
     "bits",
+    "differences",
+    "exits",
 ]
 TableName = Literal["table", "summary", "runs", "pairs", "terms", "history", "residuals", "decay"]
 
@@ -69,6 +71,7 @@ class Result(Public):
     _interface += ("sizes", "note_tables")
     _interface += ("plot", "save_plot", "report", "to_json", "to_csv")
     lazy_tables: ClassVar[tuple[str, ...]] = ()  # properties, which `tables` leaves out as they take time
+    printed_rows: ClassVar[int] = 200
 
     verdict: str
     basis: str = ""

@@ -79,7 +79,14 @@ class CategorySteps:
     node_columns: tuple[str, ...]
 
     @cached_property
+    def _one_each(self) -> bool:
+        """Whether every node has one category, so that no step is copied or dropped."""
+        return bool((self.members.lengths == 1).all())
+
+    @cached_property
     def size(self) -> int:
+        if self._one_each:
+            return self.part.size
         sources, targets = codes_in(self.part, "source"), codes_in(self.part, "target")
         return int(self.members.lengths[sources] @ self._copies(targets))
 
@@ -88,6 +95,8 @@ class CategorySteps:
 
     def column(self, name: str) -> pa.Array:
         members = self.members
+        if self._one_each:
+            return Recoded(self.part, members.columns, self.node_columns).column(name)
         sources, targets = codes_in(self.part, "source"), codes_in(self.part, "target")
         copies = members.lengths[sources] * self._copies(targets)
         rows = np.repeat(np.arange(len(copies)), copies)
@@ -111,7 +120,7 @@ class _CategoryVisits(CategorySteps):
         return np.maximum(self._categories(targets), 1)
 
     def column(self, name: str) -> pa.Array:
-        if name not in ("target", "count"):
+        if self._one_each or name not in ("target", "count"):
             return super().column(name)
         sources, targets = codes_in(self.part, "source"), codes_in(self.part, "target")
         copies = self.members.lengths[sources] * self._copies(targets)

@@ -55,7 +55,7 @@ class Network(Public):
     """
 
     _interface = (
-        *("nodes", "edges", "steps", "step_table", "size", "total", "notes", "plot", "save_plot"),
+        *("nodes", "edges", "exits", "steps", "step_table", "size", "total", "notes", "plot", "save_plot"),
         *("with_nodes", "with_links", "without_loops", "where", "where_nodes", "split", "abstract"),
     )
     attacher: ClassVar[Attacher]
@@ -152,6 +152,30 @@ class Network(Public):
         [['a', 'b', 2], ['b', 'c', 1]]
         """
         return Network.from_counts(self.labels, self.counts).steps
+
+    @property
+    def exits(self) -> pd.DataFrame:
+        """Where trails end, for the nodes with the most exits first.
+
+        An exit is a trail's last visit, or its only one. A trail that was cut off has none.
+
+        Returns
+        -------
+        pandas.DataFrame
+            `node`, its `visits` with a known outcome, its `exits`, their ratio `rate`, and `low` and `high`:
+            a 95% interval over persons, or else trails. `attrs["notes"]` says what was left out.
+
+        Examples
+        --------
+        >>> exits = tw.read_paths([["a", "b"], ["a", "b"], ["a", "b"], ["a"]]).exits
+        >>> exits[["node", "visits", "exits", "rate"]].to_numpy().tolist()
+        [['b', 3, 3, 1.0], ['a', 4, 1, 0.25]]
+        """
+        from trailwise.methods.exits import exits
+
+        result = exits(self)
+        result.table.attrs["notes"] = tuple(note for note in result.notes if note not in self.notes)
+        return result.table
 
     @property
     def steps(self) -> pd.DataFrame:
@@ -421,12 +445,12 @@ class Network(Public):
         """
         return abstraction.abstract(self, attribute)
 
-    def plot(self, kind: Literal["flows", "matrix"] = "flows", **options: Any) -> Any:
-        """Draw the heaviest flows.
+    def plot(self, kind: Literal["flows", "matrix", "exits"] = "flows", **options: Any) -> Any:
+        """Draw the heaviest flows, or where trails end.
 
         Parameters
         ----------
-        kind : {"flows", "matrix"}, default "flows"
+        kind : {"flows", "matrix", "exits"}, default "flows"
             The kind of chart.
         **options
             `top` (how many to show), `label` (the attribute that names nodes), `loops`, `width`, `title`.
@@ -446,14 +470,16 @@ class Network(Public):
 
         return figures.chart(figures.network_spec(self, kind, **options))
 
-    def save_plot(self, path: Any, kind: Literal["flows", "matrix"] = "flows", **options: Any) -> None:
+    def save_plot(
+        self, path: Any, kind: Literal["flows", "matrix", "exits"] = "flows", **options: Any
+    ) -> None:
         """Write `plot()` to a file.
 
         Parameters
         ----------
         path : str or path
             Its ending chooses SVG, PDF or PNG.
-        kind : {"flows", "matrix"}, default "flows"
+        kind : {"flows", "matrix", "exits"}, default "flows"
             The kind of chart.
         **options
             `top` (how many to show), `label` (the attribute that names nodes), `loops`, `width`, `title`.

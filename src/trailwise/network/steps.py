@@ -195,6 +195,7 @@ class Steps:
     trails: bool = False
     uncut_trail: str | None = None  # the column of the trail as it was before pauses cut it, if any did
     time: str | None = None
+    reading: object = field(default_factory=object)  # equal where trail ids mean the same trails
 
     @property
     def size(self) -> int:

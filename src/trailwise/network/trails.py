@@ -102,6 +102,10 @@ class _TrailVisits(Trails):
         return len(self.nodes if self.shown is None else self.shown)
 
     def column(self, name: str) -> pa.Array:
+        if name == "source" and self.shown is None:
+            return pa.array(self.nodes)
+        if name == "target" and self.shown is None:
+            return pa.array(np.roll(self.nodes, -1), mask=~self._all_but(self.offsets[1:] - 1))
         if name == "target":
             arriving = self._arriving()
             return pa.array(self.nodes[arriving], mask=arriving == self._leaving())

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from trailwise.methods.differences.result import Differences
 from trailwise.methods.fit.result import Fit
 from trailwise.methods.result import Result
 
@@ -16,7 +17,7 @@ MISSING = "\N{EN DASH}"
 
 # Control codes steer a terminal and are illegal in SVG; direction overrides reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-LABELS = {"network", "hypothesis", "model", "subgroup", "a", "b", "label", "source", "target"}
+LABELS = {"network", "hypothesis", "model", "subgroup", "a", "b", "label", "node", "source", "target"}
 _HEADINGS = {
     "log_bayes_factor": "log Bayes factor",
     "score_sd": "sd",
@@ -119,8 +120,15 @@ def headline(result: Result) -> pd.DataFrame:
     """The table to read first."""
     if isinstance(result, Fit):
         return _effects(result)
+    if isinstance(result, Differences) and len(result.table):
+        return with_end(result.table)
     table = result.tables.get("summary", result.table)
     return table.rename(columns=_OF_ESTIMATE) if "estimate" in table else table
+
+
+def with_end(table: pd.DataFrame) -> pd.DataFrame:
+    """A table of `differences`, with a word for the target that is missing."""
+    return table.assign(target=table["target"].astype(object).where(table["target"].notna(), "(end)"))
 
 
 def _effects(fit: Fit) -> pd.DataFrame:

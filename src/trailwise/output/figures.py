@@ -17,7 +17,7 @@ from trailwise.core.errors import TrailwiseError, check_choice, check_whole
 from trailwise.core.runtime import inherited
 from trailwise.methods.result import FIGURE_WIDTH, Result
 from trailwise.network.network import Network, check_network
-from trailwise.output.charts import curves, estimates, flows, models, orders, style
+from trailwise.output.charts import curves, endings, estimates, flows, models, orders, style
 from trailwise.output.charts.style import Figure, Spec
 from trailwise.output.data import plain
 from trailwise.output.files import FIGURE_ENDINGS, PathLike, check_output, write_whole
@@ -49,8 +49,10 @@ KINDS: dict[str, dict[str, Callable[[Any, int], Figure]]] = {
     "evaluate": {"bits": models.held_out},
     "select_order": {"evidence": orders.evidence},
     "find_subgroups": {"quality": estimates.subgroups},
+    "differences": {"differences": endings.of_differences},
+    "exits": {"exits": endings.of_exits},
 }
-NETWORK_KINDS = {"flows": flows.flows, "matrix": flows.matrix}
+NETWORK_KINDS = {"flows": flows.flows, "matrix": flows.matrix, "exits": endings.of_network}
 
 
 def result_figure(result: Result, kind: str | None, width: int) -> Figure:

@@ -9,6 +9,8 @@ QUESTIONS = {
     "evaluate": "How well does each model predict new steps?",
     "select_order": "How much memory do the trails have?",
     "find_subgroups": "Which groups of steps are unusual?",
+    "differences": "Which transitions and exits differ between the networks?",
+    "exits": "Where do trails end?",
 }
 
 TERMS = {
@@ -54,6 +56,16 @@ TERMS_BY_METHOD = {
         "estimate": "is the coefficient: 0 is no effect, and above 0 the steps follow the hypothesis.",
         "p": "tests the estimate against 0.",
         "gain": "is the bits a step that the fit loses without the hypothesis.",
+    },
+    "differences": {
+        "share_a": "is the share of the source's visits in network a that go on to the target, or end there.",
+        "difference": "is share a minus share b.",
+        "q": "is the false discovery rate: of the rows with a q this small, about that share is chance.",
+    },
+    "exits": {
+        "visits": "are those of which it is known whether the trail went on.",
+        "exits": "are the visits that were a trail's last, or its only one.",
+        "rate": "is the exits over the visits.",
     },
     "evaluate": {
         "bits": "is the mean surprise of a held-out step, -log2 p; lower is better.",

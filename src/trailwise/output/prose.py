@@ -8,7 +8,7 @@ from typing import Any
 from trailwise.core.errors import counted
 from trailwise.methods.result import Result
 from trailwise.output.cells import numerals
-from trailwise.stats.units import BLOCKS, NODE
+from trailwise.stats.units import BLOCKS, NODE, PERIOD, STEP
 
 Settings = Mapping[str, Any]
 Cite = Callable[[str], str]  # brackets a citation, and adds its source to the list
@@ -40,6 +40,9 @@ _SOURCES = {
     "Simini et al., 2012": "Simini, F., González, M. C., Maritan, A., & Barabási, A.-L. (2012). A universal "
     "model for mobility and migration patterns. Nature, 484(7392), 96-100. "
     "https://doi.org/10.1038/nature10856",
+    "Benjamini & Hochberg, 1995": "Benjamini, Y., & Hochberg, Y. (1995). Controlling the false discovery "
+    "rate: A practical and powerful approach to multiple testing. Journal of the Royal Statistical Society, "
+    "Series B, 57(1), 289-300.",
     "Holm, 1979": "Holm, S. (1979). A simple sequentially rejective multiple test procedure. Scandinavian "
     "Journal of Statistics, 6(2), 65-70.",
 }
@@ -295,7 +298,34 @@ def _subgroups(settings: Settings, cite: Cite) -> Iterator[str]:
     )
 
 
+def _differences(settings: Settings, cite: Cite) -> Iterator[str]:
+    ends = ", with the end of a trail as one more target" if settings["ends"] else ""
+    halves = ", giving half of it to the exits" if settings["ends"] else ""
+    yield (
+        f"We compared each source node's shares of targets between each two of {len(settings['networks'])} "
+        f"networks{ends}. Each difference had to pass both a score test and a jackknife t test, with "
+        f"a continuity correction and clustered by {_units(settings)}. We controlled the false discovery "
+        f"rate {cite('Benjamini & Hochberg, 1995')}{halves}. The 95% intervals join two Wilson "
+        "intervals whose effective sample sizes come from a jackknife over the same units."
+    )
+    if settings["permutations"]:
+        yield (
+            "The networks as wholes were tested by a chi-square statistic, against "
+            f"{counted(settings['permutations'], 'permutation')} of these units."
+        )
+
+
+def _exits(settings: Settings, cite: Cite) -> Iterator[str]:
+    yield (
+        "We counted a trail's last visit as an exit, unless the trail was cut off. A node's exit rate is its "
+        "exits over its visits with a known outcome. The 95% intervals are Wilson's, with an effective "
+        f"sample size from a jackknife over {_units(settings)}."
+    )
+
+
 _WRITERS = {
+    "differences": _differences,
+    "exits": _exits,
     "rank": _rank,
     "compare": _compare,
     "adherence": _adherence,
@@ -336,6 +366,7 @@ def _adherence_is(settings: Settings) -> str:
 
 def _units(settings: Settings) -> str:
     known = {None: "independent units", "trail": "trails", "source": "nodes", BLOCKS: "50 blocks of time"}
+    known |= {STEP: "single steps", PERIOD: "periods of time"}
     return known.get(settings["unit"], f"the values of the column “{settings['unit']}”")
 
 

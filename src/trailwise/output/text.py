@@ -35,7 +35,8 @@ def result_view(result: Result) -> RenderableType:
     if result.basis:
         parts.append(Text(printable(result.basis)))
     if len(table):
-        parts += [Text(), _Blocks(readable(table.iloc[:MAX_ROWS]), len(table) - MAX_ROWS)]
+        rows = result.printed_rows
+        parts += [Text(), _Blocks(readable(table.iloc[:rows]), len(table) - rows)]
     first_routine = len(result.notes) - result.routine_notes
     if first_routine:
         parts += [Text(), Text("Notes", "bold"), _notes(result, range(first_routine), "")]
@@ -73,7 +74,7 @@ class _Blocks:
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[RenderableType]:
         first = next((i for i, column in enumerate(self.columns) if column.numbers is None), 0)
         keys = self.columns[: first + 1] if first < 2 else self.columns[:1]
-        if [column.name for column in self.columns[:2]] == ["network", "hypothesis"]:
+        if [column.name for column in self.columns[:2]] in (["network", "hypothesis"], ["source", "target"]):
             keys = self.columns[:2]
         block = list(keys)
         for column in self.columns[len(keys) :]:

@@ -11,7 +11,7 @@ _COLLECT = "collect() brings the counts to the driver, as a local network: use i
 _SAMPLE = "Read a sample of whole trails locally, from frame.where(...).toArrow()"
 INSTEAD = {
     **dict.fromkeys(["edges", "plot", "save_plot", "preview"], _COLLECT),
-    **dict.fromkeys(["steps", "step_table", "find_subgroups", "evaluate"], _SAMPLE),
+    **dict.fromkeys(["steps", "step_table", "exits", "differences", "find_subgroups", "evaluate"], _SAMPLE),
     **dict.fromkeys(
         ["read_paths", "read_matrix", "read_graph", "read_memberships"],
         "Use read_events or read_edges, or give it frame.toArrow()",

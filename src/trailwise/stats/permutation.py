@@ -53,6 +53,13 @@ def p_value(observed: float, null: Floats) -> float:
     return (1 + int(np.sum(null >= observed - 1e-9 - 1e-11 * abs(observed)))) / (1 + len(null))
 
 
+def false_discovery_rates(p: Floats, tests: float) -> Floats:
+    """Benjamini and Hochberg's, for the smallest p of so many tests."""
+    order, q = np.argsort(p), np.empty(len(p))
+    q[order] = np.minimum.accumulate((p[order] * tests / np.arange(1, len(p) + 1))[::-1])[::-1]
+    return np.minimum(q, 1)
+
+
 def holm(p: Floats) -> Floats:
     """Holm's step-down adjustment, which controls the family-wise error rate. NaN is no test."""
     order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]

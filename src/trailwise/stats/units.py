@@ -29,6 +29,7 @@ from trailwise.network.steps import PERSON, Part, codes_in, counts_in
 
 NODE = "source"  # the unit where steps come in no trails or groups
 BLOCKS = "50 * (position - 1) // length"  # the n-th fiftieths of all trails make one unit
+STEP, PERIOD = "each step", "each period"  # of edges, where the source cannot be the unit
 ENOUGH_UNITS = 10
 _LONG_TRAIL = 100  # steps
 POOLS = 1_048_573  # a prime, so that ids with a pattern still spread over all pools
@@ -74,6 +75,7 @@ def counted_units(count: float, unit: str | None) -> str:
     if person := PERSON.fullmatch(unit or ""):
         return counted(count, (person[1] or person[3] or "user").lower())
     nouns = {None: "unit", NODE: "node", BLOCKS: "period", "trail": "trail", "group": "group"}
+    nouns |= {STEP: "step", PERIOD: "period"}
     return counted(count, nouns[unit]) if unit in nouns else f"{counted(count, 'unit')} (by {unit})"
 
 

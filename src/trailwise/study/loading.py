@@ -85,12 +85,12 @@ def _result(data: dict[str, Any]) -> Result:
 def _table(rows: list[dict[str, Any]]) -> pd.DataFrame:
     columns: dict[str, Any] = {name: [row[name] for row in rows] for name in (rows[0] if rows else ())}
     for name, cells in columns.items():
-        if name in LABELS:  # a split by several columns names its parts by tuples
+        if _whole_with_gaps(cells):
+            columns[name] = pd.array(cells, "Int64")
+        elif name in LABELS:  # a split by several columns names its parts by tuples
             columns[name] = [tuple(cell) if isinstance(cell, list) else cell for cell in cells]
         elif all(cell is None or type(cell) in (int, float) for cell in _numbers(cells)):
-            columns[name] = (
-                pd.array(cells, "Int64") if _whole_with_gaps(cells) else pd.to_numeric(_numbers(cells))
-            )
+            columns[name] = pd.to_numeric(_numbers(cells))
     return pd.DataFrame(columns)
 
 

@@ -11,7 +11,9 @@ from trailwise.io.readers import edges, events, graphs, matrices, memberships, p
 from trailwise.io.table import TableOptions
 from trailwise.methods.adherence.verb import adherence
 from trailwise.methods.compare.verb import compare
+from trailwise.methods.differences.verb import differences
 from trailwise.methods.evaluate.verb import evaluate
+from trailwise.methods.exits import exits
 from trailwise.methods.explain.verb import explain
 from trailwise.methods.find_subgroups.verb import find_subgroups
 from trailwise.methods.fit.verb import fit
@@ -74,7 +76,7 @@ DATA: Options = {
     "as": Option(choice(*READERS), "the reader; by default it follows from the flags and the file"),
     "separate": Option(
         v.ON,
-        "each file is a network (the default in compare, and with --test)",
+        "each file is a network (the default in compare and differences, and with --test)",
         no="the files are one log (the default elsewhere)",
     ),
     "node": Option(
@@ -217,6 +219,10 @@ class Method:
         return bool({"hypotheses", "models"} & inspect.signature(self.verb).parameters.keys())
 
     @property
+    def needs_several_networks(self) -> bool:
+        return self.verb in (compare, differences)
+
+    @property
     def takes_all_networks(self) -> bool:
         return "networks" in inspect.signature(self.verb).parameters
 
@@ -303,6 +309,17 @@ METHODS: Mapping[str, Method] = {
             "seed": _SEED,
         },
     ),
+    "differences": Method(
+        differences,
+        "Which transitions and exits differ between these networks?",
+        {
+            "ends": Option(v.OFF, "compare only the steps that go on, not where trails end", "no-ends"),
+            "unit": _UNIT,
+            "permutations": _PERMUTATIONS,
+            "seed": _SEED,
+        },
+    ),
+    "exits": Method(exits, "Where do trails end?", {"unit": _UNIT}),
     "preview": Method(
         diagnostics.preview,
         "Which targets does a hypothesis expect from one node, and which were taken?",

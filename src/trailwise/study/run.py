@@ -140,10 +140,10 @@ class _Analysis:
         return [name for name in networks if name != self.options.get("test")]
 
     def check(self, networks: Collection[str]) -> None:
-        if self.method == "compare" and len(networks) < 2:
+        if METHODS[self.method].needs_several_networks and len(networks) < 2:
             raise TrailwiseError(
-                "compare needs two or more networks. Split the steps with by= or parts=, or give several "
-                "files with separate=True, or a pattern such as 'visits-{city}.csv'."
+                f"{self.method} needs two or more networks. Split the steps with by= or parts=, or give "
+                "several files with separate=True, or a pattern such as 'visits-{city}.csv'."
             )
         if "test" in self.options and len(networks) < 2:
             raise TrailwiseError(

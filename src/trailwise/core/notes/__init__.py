@@ -17,10 +17,10 @@ from string import Formatter
 from typing import Any
 
 from trailwise.core.errors import counted, examples, percent
-from trailwise.core.notes import analysis, fitting, reading, search
+from trailwise.core.notes import analysis, endings, fitting, reading, search
 from trailwise.core.notes.routine import FEW, ROUTINE, ROUTINE_IF_FEW
 
-WORDING = reading.WORDING | analysis.WORDING | fitting.WORDING | search.WORDING
+WORDING = reading.WORDING | endings.WORDING | analysis.WORDING | fitting.WORDING | search.WORDING
 
 
 class Note(str):

@@ -63,20 +63,6 @@ WORDING: dict[str, str] = {
     "back_label_is_node": "The label '<' is a node. If it is the back button, give {option:back='<'} or "
     "{option:skip='<'}.",
     "back_clicks": "Followed {clicks:count back click}; they are no steps.",
-    # Endings
-    "no_endings": "Where trails end is unknown: only event logs and paths have endings.",
-    "endings_on_spark": "Where trails end is not kept on Spark. Read a sample of whole trails locally.",
-    "endings_need_dates": "Which trails ended depends on whether the dates are day-first. "
-    "Give {option:day_first=True} or {option:day_first=False}.",
-    "endings_lost_to_array": "Where trails end is unknown, since steps were chosen by an array or a window "
-    "(OVER), which says nothing of a trail's last visit. Choose by a column or a plain expression.",
-    "endings_lost_to_target": "Where trails end is unknown, since steps were chosen by their target, and an "
-    "exit has none. Choose by the source, or drop nodes with {option:where_nodes}.",
-    "trails_end_at_kept_rows": "A trail ends at the last row that {option:where=} kept, even if later rows "
-    "were dropped.",
-    "visits_near_log_end": "Left out {visits:count visit} ({share:percent}) within {option:gap=} of the "
-    "log's end, where it is too early to tell who left.",
-    "paths_fill_width": "No exit is counted for {paths:count path} that may go on past the last column.",
     # Memberships
     "memberships_dropped": "Dropped {rows:count row} without a group or a node.",
     "memberships_repeated": "{rows:count repeated membership} counted once.",

@@ -29,7 +29,7 @@ ROUTINE = frozenset(
 ROUTINE_IF_FEW = frozenset(
     {
         *("self_steps_set_aside", "unlinked_steps_set_aside", "incomplete_steps", "values_missing"),
-        *("zero_weight_rows", "summary_of_moves", "goal_missing", "visits_near_log_end"),
+        *("zero_weight_rows", "summary_of_moves", "goal_missing", "visits_near_log_end", "cells_untested"),
     }
 )
 FEW = 0.05

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 import pyarrow as pa
 
-from trailwise.core.arrays import Codes, Index, Mask, Offsets
+from trailwise.core.arrays import Codes, Floats, Index, Mask, Offsets
 from trailwise.core.columns import as_mask, as_text, is_text
 from trailwise.core.errors import TrailwiseError, examples
 from trailwise.core.notes import Note
@@ -39,9 +39,12 @@ from trailwise.io.sources import read_batches
 from trailwise.io.table import Name, Request, Table, TableOptions, listed
 from trailwise.network.labels import only_used, recoded
 from trailwise.network.network import Network
-from trailwise.network.steps import TIME, Covariates, Part, Steps, View
+from trailwise.network.steps import TIME, Covariates, Part, Steps, View, ticks_a_second
 from trailwise.network.trails import Trails
 from trailwise.network.visits import Visits
+
+_SAMPLED_TRAILS = 2000
+_LONG = 0.05  # of a log's span; its end cuts off about as many of the trails that last so long
 
 
 def read_events(
@@ -155,6 +158,7 @@ class Log:
     parts: list[Part] = field(default_factory=list)
     visits: list[Part] = field(default_factory=list)  # the same parts, with one row a visit
     until: float | None = None  # `gap` before the log's end
+    spans: list[Floats] = field(default_factory=list)  # the first and last times of a sample of the trails
     label_index: LabelIndex = field(default_factory=LabelIndex)
     attribute_rows: AttributeRows = field(default_factory=AttributeRows)
     counters: Counter[str] = field(default_factory=Counter)
@@ -178,9 +182,8 @@ class Log:
             self.counters["two readings"] += 1
         nodes, rows, offsets, cut_from, ended, counts = walks[0]
         self.counters.update(counts)
-        if self.time.gap is not None and readings[0] is not None and len(rows):
-            until = self.time.gap_before_end(readings[0], rows[offsets[1:] - 1])
-            self.until = until if self.until is None else max(self.until, until)
+        if readings[0] is not None and len(rows):
+            self._note_ends(readings[0], rows, offsets)
         codes, labels = found.codes, found.labels
         if len(rows) < table.size:
             (nodes,), labels = only_used([nodes], labels)
@@ -196,6 +199,16 @@ class Log:
             recoded(nodes, mapping), offsets, ids.take(cut_from), covariates=covariates, ended=ended
         )
         return _Sessions(trails, ids, cut_from)
+
+    def _note_ends(self, times: Times, rows: Codes, offsets: Offsets) -> None:
+        """Keep what it takes to tell the trails that the log's end may have cut off."""
+        if self.time.gap is not None:
+            until = self.time.gap_before_end(times, rows[offsets[1:] - 1])
+            self.until = until if self.until is None else max(self.until, until)
+        elif pa.types.is_timestamp(times.values.type):
+            stride = 1 + len(offsets) // _SAMPLED_TRAILS
+            ends = rows[[offsets[:-1:stride], offsets[1::stride] - 1]]
+            self.spans.append(times.numbers[ends] / ticks_a_second(times.values.type))
 
     def _covariates(self, table: Table, readings: Sequence[Times | None]) -> dict[str, Any]:
         """A time column with one reading is kept as parsed."""
@@ -264,9 +277,12 @@ class Log:
             return Visits.unknown(Note("endings_on_spark"))
         if self.until is not None and self.counters["two readings"]:
             return Visits.unknown(Note("endings_need_dates"))
-        filtered = any(note.code == "rows_chosen" for note in table.notes)
-        notes = (Note("trails_end_at_kept_rows"),) if filtered else ()
-        return Visits(self.steps(self.visits, table, mapping), notes, self.until)
+        notes = [Note("trails_end_at_kept_rows") for note in table.notes if note.code == "rows_chosen"]
+        if self.spans:
+            firsts, lasts = np.concatenate(self.spans, axis=1)
+            if (lasting := (lasts - firsts).mean()) > _LONG * (span := lasts.max() - firsts.min()):
+                notes.append(Note("trails_outlast_log", share=lasting / span))
+        return Visits(self.steps(self.visits, table, mapping), tuple(notes), self.until)
 
     def network(self, table: Table) -> Network:
         counters = self.counters

@@ -18,6 +18,7 @@ from trailwise.methods.fit.network_fit import selected_steps
 from trailwise.methods.specification import Selection, Specification
 from trailwise.network.steps import counts_in
 from trailwise.stats.gamma_poisson import likeliest_shape
+from trailwise.stats.permutation import false_discovery_rates
 from trailwise.stats.units import NODE, keys_of, unit_labels
 
 MAX_RESIDUALS = 10_000
@@ -50,7 +51,7 @@ def residuals(specification: Specification, selection: Selection, model: Fitted)
             "count": counts.on(cells)[worst],
             "expected": expected.on(cells)[worst],
             "z": z[worst],
-            "q": _false_discovery_rates(_tails(taken[worst], due[worst], shape), pairs),
+            "q": false_discovery_rates(_tails(taken[worst], due[worst], shape), pairs),
         }
     )
 
@@ -110,13 +111,6 @@ def _tails(counts: Floats, means: Floats, shape: float) -> Floats:
     above = betainc(np.maximum(counts, 1e-300), shape, means / (means + shape))
     below = betainc(shape, counts + 1, shape / (means + shape))
     return np.asarray(np.minimum(2 * np.where(counts > means, above, below), 1))
-
-
-def _false_discovery_rates(p: Floats, tests: float) -> Floats:
-    """Benjamini and Hochberg's, for the smallest p of so many tests."""
-    order, q = np.argsort(p), np.empty(len(p))
-    q[order] = np.minimum.accumulate((p[order] * tests / np.arange(1, len(p) + 1))[::-1])[::-1]
-    return np.minimum(q, 1)
 
 
 def decay(

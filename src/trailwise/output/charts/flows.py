@@ -23,7 +23,7 @@ def flows(network: Network, width: int, top: int, label: str, loops: bool | None
     chosen = pd.Series(counts.values).nlargest(top).index.to_numpy()
     edges = pd.DataFrame({"source": counts.rows[chosen], "target": counts.columns[chosen]})
     edges["count"] = counts.values[chosen]
-    names = _names(network, label, np.union1d(edges["source"], edges["target"]))
+    names = names_by(network, label, np.union1d(edges["source"], edges["target"]))
     wrapped = {code: style.wrap(name, 0.25 * width) for code, name in names.items()}
     scale = min(12 * len(edges) + 60, 300) / edges["count"].sum()
 
@@ -87,7 +87,7 @@ def matrix(network: Network, width: int, top: int, label: str, loops: bool | Non
     traffic = pd.Series(counts.row_sums() + counts.column_sums())
     busiest = traffic[traffic > 0].nlargest(min(top, grid.MAX_SIDE)).index.to_numpy()
     values = counts.to_scipy()[busiest][:, busiest].toarray()
-    names = list(_names(network, label, busiest).values())
+    names = list(names_by(network, label, busiest).values())
     view = grid.grid_view(names, names, np.where(values > 0, values, np.nan), "Steps", width, counts=True)
     caption = "From the row to the column."
     if len(busiest) < network.size:
@@ -110,7 +110,7 @@ def _share(steps: float, counts: Csr) -> str:
     return "under 1%" if share < 0.01 else "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
-def _names(network: Network, label: str, codes: Index) -> dict[int, str]:
+def names_by(network: Network, label: str, codes: Index) -> dict[int, str]:
     """Each node's value of the attribute, or its label where it has none."""
     values = network.attribute(label).take(codes).to_series()
     names = {}

@@ -118,6 +118,11 @@ def panel(layers: Iterable[Spec], width: float, height: float) -> Spec:
     }
 
 
+def message(text: str, width: int) -> Spec:
+    """What stands in for a figure that has nothing to show."""
+    return panel([layer("text", [{"x": 0, "y": 20}], text=text, color=MUTED)], width - 24, 40)
+
+
 def span(values: Any, margin: float = 0.05) -> Range:
     """The range of the finite values, with a margin, and never of length 0."""
     finite = np.asarray(values, float)[np.isfinite(values)]

@@ -1,0 +1,1 @@
+"""Which transitions and exits differ between networks?"""

@@ -1,0 +1,62 @@
+"""The largest differences, in words."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from trailwise.core.errors import counted
+from trailwise.methods.phrases import percents
+from trailwise.stats.jackknife import LEAST_UNITS
+from trailwise.stats.permutation import LEVEL
+
+_NAMED = 2  # sources
+
+
+def verdict(table: pd.DataFrame, p: float | None, names: Mapping[Any, str], ends: bool) -> str:
+    """`p` is None if it is not to be trusted."""
+    if table.empty:
+        return (
+            f"No verdict: there are too few units. A transition needs {LEAST_UNITS} that take it, "
+            f"and {LEAST_UNITS} at its source in each of two networks."
+        )
+    clear = table[table["q"] < LEVEL]
+    tested = counted(len(table), "comparison") + (" of transitions and exits" if ends else " of transitions")
+    if clear.empty and p is None:
+        return f"No clear difference in {tested}."
+    if clear.empty and p is not None and p < LEVEL:
+        return f"The networks differ as wholes (p = {p:.2g}), but none of {tested} is clear by itself."
+    if clear.empty:
+        return f"No clear difference in {tested}, or in the networks as wholes (p = {p:.2g})."
+    lines = [_sentence(row, names) for row in _headlines(clear)]
+    lines.append(
+        f"{len(clear):,} of {tested} {'is' if len(clear) == 1 else 'are'} clear, at a false discovery rate "
+        f"of {LEVEL:.0%}. Brackets hold the gap in percentage points and its 95% interval."
+    )
+    return "\n".join(lines)
+
+
+def _headlines(clear: pd.DataFrame) -> list[Any]:
+    """A row for each of the first sources: its exits, if they differ at least half as much as any target."""
+    rows = []
+    for source in clear["source"].unique()[:_NAMED]:
+        own = clear[clear["source"] == source]
+        gaps = own["difference"].abs()
+        exits = own[own["target"].isna() & (2 * gaps >= gaps.iloc[0])]
+        rows.append(next((exits if len(exits) else own).itertuples()))
+    return rows
+
+
+def _sentence(row: Any, names: Mapping[Any, str]) -> str:
+    sides = [(row.share_a, names[row.a]), (row.share_b, names[row.b])]
+    (more, higher), (less, lower) = sides if row.difference > 0 else sides[::-1]
+    low, high = (row.low, row.high) if row.difference > 0 else (-row.high, -row.low)
+    more, less, *points = percents(more, less, more - less, low, high)
+    gap, low, high = (text.removesuffix("%") for text in points)
+    if pd.isna(row.target):
+        what = "leave"
+    else:
+        what = "stay" if row.target == row.source else f"go on to {row.target}"
+    return f"At {row.source}, {more} {what} {higher} and {less} {lower} ({gap} points, {low} to {high})."

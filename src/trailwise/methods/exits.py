@@ -1,0 +1,90 @@
+"""Where do trails end?"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from trailwise.core.arrays import Csr, is_whole
+from trailwise.core.errors import TrailwiseError, counted
+from trailwise.core.notes import Note
+from trailwise.methods import inputs
+from trailwise.methods.basis import basis, size_of
+from trailwise.methods.phrases import percents
+from trailwise.methods.result import Result
+from trailwise.network.network import Network
+from trailwise.stats.intervals import NORMAL_QUANTILE
+from trailwise.stats.jackknife import LEAST_UNITS
+from trailwise.stats.permutation import LEVEL
+from trailwise.stats.shares import Shares
+from trailwise.stats.unit_counts import count_by_unit, unit_within_sources, with_rest
+from trailwise.stats.units import unit_notes
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Exits(Result):
+    """`table` is `Network.exits`."""
+
+    printed_rows = 20
+
+
+def exits(network: Network, *, unit: str | None = None) -> Exits:
+    visits = network.with_exits()
+    if visits is None:
+        raise TrailwiseError(network.visits.notes[0])
+    if not visits.counts.size:
+        raise TrailwiseError(" ".join(["No visit has a known outcome.", *visits.notes]))
+    resolved = unit_within_sources([visits], unit)
+    layout = with_rest(Csr.from_codes(np.full(network.size, network.size), visits.size))
+    (counts,) = count_by_unit([visits], [resolved], [np.arange(visits.size, dtype=np.int32)], layout)
+    shares = Shares.of(counts)
+    low, high = shares.bounds
+    columns = {"visits": shares.steps, "exits": shares.taken, "rate": shares.value, "low": low, "high": high}
+    table = pd.DataFrame({name: values[layout.offsets[:-1]] for name, values in columns.items()})
+    table.insert(0, "node", network.labels.to_pandas())
+    for name in ("visits", "exits"):
+        table[name] = table[name].round(6)  # the shares of a visit among categories add up to a whole
+        if is_whole(table[name].to_numpy()):
+            table[name] = table[name].astype(np.int64)
+    table = table[table["visits"] > 0].sort_values("exits", ascending=False, kind="stable", ignore_index=True)
+    notes = [*visits.notes, *unit_notes(visits, unit, resolved)]
+    if few := int(table["low"].isna().sum()):
+        notes.append(Note("exits_without_interval", nodes=few, least=LEAST_UNITS))
+    sizes = [size_of(network, units=[counts.unit_count])]
+    return Exits(
+        verdict=_verdict(table),
+        basis=basis(sizes, [resolved], exact=True),
+        sizes=sizes,
+        table=table,
+        settings=inputs.settings_of("exits", {}, unit=resolved),
+        notes=tuple(notes),
+        files=network.files,
+    )
+
+
+def _verdict(table: pd.DataFrame) -> str:
+    from scipy.special import ndtri
+
+    visits, total = table["visits"].sum(), table["exits"].sum()
+    if not total:
+        return f"No trail is known to end at any of these {counted(visits, 'visit')}."
+    (share,), (overall,) = percents(table["exits"][0] / total), percents(total / visits)
+    tied = " (as many as at the next)" if len(table) > 1 and table["exits"][0] == table["exits"][1] else ""
+    lines = [
+        f"The most trails end at {table['node'][0]}{tied}: {table['exits'][0]:,} of {total:,} ({share})."
+    ]
+    # The margin is stretched as by Bonferroni, since some of many nodes are high by chance.
+    stretch = -ndtri(LEVEL / 2 / max(table["low"].count(), 1)) / NORMAL_QUANTILE
+    at_least = table["rate"] - stretch * (table["rate"] - table["low"])
+    if (at_least > total / visits).any():
+        place = int(at_least.argmax())
+        rate, low, high = percents(*(table[name][place] for name in ("rate", "low", "high")))
+        lines.append(
+            f"At {table['node'][place]}, {rate} of the visits (95% interval {low} to {high}) are a "
+            f"trail's last, against {overall} over all nodes."
+        )
+    else:
+        lines.append(f"{overall} of all visits are a trail's last, and no node stands out above that.")
+    return "\n".join(lines)
