@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from trailwise.core.arrays import Codes, Csr, Floats, Mask, Offsets, as_codes
+from trailwise.core.arrays import Codes, Csr, Floats, Index, Mask, Offsets, as_codes
 from trailwise.core.errors import TrailwiseError
 from trailwise.core.ordering import group_rows
 from trailwise.network.labels import encode
@@ -30,13 +30,13 @@ _known: WeakKeyDictionary[Part, dict[tuple[bool, int], History]] = WeakKeyDictio
 @dataclass(frozen=True, eq=False)
 class Occurrences:
     """Owner o has the pairs `offsets[o]:offsets[o + 1]`, sorted by their `nodes`. Pair p occurred at the
-    visits `visits[starts[p]:starts[p + 1]]`, in order of time."""
+    ranks `ranks[starts[p]:starts[p + 1]]`, which ascend."""
 
     offsets: Offsets
     nodes: Codes
     starts: Offsets
-    visits: Codes
-    ranks: Codes  # of those visits
+    ranks: Codes
+    counts: Floats | None  # of each occurrence, unless each is one
 
     @classmethod
     def of(cls, history: History, owners: Codes, nodes: Codes, height: int) -> Occurrences:
@@ -48,7 +48,8 @@ class Occurrences:
         opens[bounds[bounds < len(visits)]] = True
         starts = np.flatnonzero(opens)
         offsets, distinct = np.searchsorted(starts, bounds), nodes[visits[starts]]
-        return cls(offsets, distinct, np.append(starts, len(visits)), visits, history.rank[visits])
+        counts = None if history.counts is None else history.counts[visits]
+        return cls(offsets, distinct, np.append(starts, len(visits)), history.rank[visits], counts)
 
     @cached_property
     def firsts(self) -> tuple[Offsets, Codes, Codes]:
@@ -146,9 +147,10 @@ class History:
     @cached_property
     def backward(self) -> Occurrences:
         """From each place to the sources of the steps to it."""
-        return Occurrences.of(self, self.target_places, self.sources, self._places)
+        places = self.nodes if self.persons is None else self.place(self.persons, self.nodes)
+        return Occurrences.of(self, places, self.sources, self._places)
 
-    def place(self, persons: Codes, nodes: Codes) -> Codes:
+    def place(self, persons: Index, nodes: Codes) -> Codes:
         """A place is a node of one person's: a pair of `visited`, or -1. In timed edges it is the node."""
         pairs = Csr(self.visited.offsets, self.visited.nodes, np.empty(0), self.size)
         return as_codes(pairs.find(persons, nodes))
@@ -158,8 +160,12 @@ class History:
         return self.sources if self.persons is None else self.place(self.persons, self.sources)
 
     @cached_property
-    def target_places(self) -> Codes:
-        return self.nodes if self.persons is None else self.place(self.persons, self.nodes)
+    def onward(self) -> Codes:
+        """The place that each pair of `forward` leads to."""
+        if self.persons is None:
+            return self.forward.nodes
+        persons = np.repeat(np.arange(len(self.visited.offsets) - 1), np.diff(self.visited.offsets))
+        return self.place(np.repeat(persons, np.diff(self.forward.offsets)), self.forward.nodes)
 
     def clock(self, in_time: bool) -> Floats:
         """By rank: the time, or the number of visits so far."""

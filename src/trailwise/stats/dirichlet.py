@@ -14,3 +14,12 @@ def likeliest_concentration(counts: Csr, prior: Floats) -> float:
     cells = log_rising(1e-30, prior, counts.values, _CONCENTRATIONS)
     rows = log_rising(1e-30, np.ones(len(steps)), steps, _CONCENTRATIONS)
     return float(_CONCENTRATIONS[np.argmax(cells - rows)])
+
+
+def predictive_concentration(counts: Floats, totals: Floats, prior: Floats) -> float:
+    """The c under which some steps are likeliest, as (count + c prior) / (total + c), given the counts of
+    other steps along their edges and from their sources."""
+    ones = np.ones(len(prior))
+    above = log_rising(counts + 1e-30, prior, ones, _CONCENTRATIONS)
+    below = log_rising(totals + 1e-30, ones, ones, _CONCENTRATIONS)
+    return float(_CONCENTRATIONS[np.argmax(above - below)])

@@ -74,9 +74,9 @@ class Occurred(_Past):
 
     @cached_property
     def _arrays(self) -> tuple[Offsets, Codes, Offsets, Codes, Floats, Floats, float]:
-        own, counts, levels = self.occurrences, self.history.counts, np.empty(0)
+        own, levels = self.occurrences, np.empty(0)
         if self.fades:
-            levels = np.ones(len(own.visits)) if counts is None else counts[own.visits]
+            levels = np.ones(len(own.ranks)) if own.counts is None else own.counts.copy()
             _accumulate(own.starts, own.ranks, self.clock, self.rate, levels)
         return own.offsets, own.nodes, own.starts, own.ranks, levels, self.clock, self.rate
 
@@ -106,9 +106,8 @@ class TwoPaths(_Past):
 
     def changes(self, streams: Streams, keys: Offsets) -> tuple[int, int]:
         history, owners = self.history, self.owners(streams.rows[streams.offsets[:-1]])
-        onward = history.target_places[history.forward.visits[history.forward.starts[:-1]]]
         return _closings(
-            *history.forward.firsts, onward, owners, streams.offsets, self.ranks(streams.rows), keys
+            *history.forward.firsts, history.onward, owners, streams.offsets, self.ranks(streams.rows), keys
         )
 
 

@@ -304,7 +304,7 @@ def _forward(order: Index, opens: Mask, starts: Codes, stops: Codes, by_spell: F
             total = largest = 0.0
         total += changes[p]
         largest = max(largest, abs(total))
-        sums[np.uint64(order[p])] = total if abs(total) > _CANCELLED * largest else 0.0
+        sums[np.uint64(order[p])] = 0.0 if abs(total) < _CANCELLED * largest else total
     return sums
 
 

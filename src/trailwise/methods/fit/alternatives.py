@@ -80,7 +80,11 @@ def exact_alternatives(choices: ChoiceSets, rows: Codes, terms: Sequence[Weights
         np.arange(choices.size) if choices.targets is None else np.flatnonzero(choices.targets)
     )
     cells = len(rows) * len(targets)
-    if cells > CHUNK and (by_class := ByClass.of(choices, rows, terms)) and 8 * by_class.x[0].size < cells:
+    if (
+        cells > CHUNK // 8
+        and (by_class := ByClass.of(choices, rows, terms))
+        and 8 * by_class.x[0].size < cells
+    ):
         return by_class
     return Table.of_pairs(choices, rows, targets, terms) if cells * (len(terms) + 3) <= MAX_NUMBERS else None
 

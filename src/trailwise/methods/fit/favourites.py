@@ -23,7 +23,6 @@ from trailwise.methods.fit.refit import Refit
 from trailwise.methods.fit.shuffled import Log, Prior
 from trailwise.methods.fit.uncertainty import Coefficient
 from trailwise.network.network import Network
-from trailwise.stats.dirichlet import likeliest_concentration
 
 MOST_SHUFFLES = 19
 MOST_STEPS = 100_000  # that the test scores
@@ -112,7 +111,7 @@ class _Test:
 
     def run(self, log: Log) -> tuple[dict[str, Shuffles], list[Note]]:
         observed, errors = self._estimates(log.as_it_was)
-        prior = _prior(log.whole, self.refit) if log.steps.trails else None
+        prior = _prior(log, self.refit) if log.steps.trails else None
         rng, signs = np.random.default_rng([self.seed, 4]), np.array(list(self.signs.values()))
         leads, moved = np.empty((0, len(signs))), 1.0
         while len(leads) < MOST_SHUFFLES and not (len(leads) > 1 and _settled(leads, errors).all()):
@@ -160,17 +159,18 @@ def _tries(hypothesis: Hypothesis) -> int:
     return _HALF_LIVES if estimated else 1
 
 
-def _prior(network: Network, refit: Refit) -> Prior:
+def _prior(log: Log, refit: Refit) -> Prior:
     """From popularity, and the fitted hypotheses that look at nothing but a step's ends."""
     assert refit.start is not None
-    terms = zip(refit.start.tolist(), refit.hypotheses.values(), strict=True)
+    network, terms = log.whole, zip(refit.start.tolist(), refit.hypotheses.values(), strict=True)
     static = tuple((b, one) for b, one in terms if not one.contexts and not one.target_only)
     by_node, popularity = refit.observations(network), np.log(network.counts.column_sums() + 0.5)
     belief = Fitted(static, network.labels, popularity, refit.loops, None).belief(by_node)
-    concentration, links = likeliest_concentration(by_node.counts, belief.edges), by_node.choices.links
+    links = by_node.choices.links
 
-    def prior(sources: Codes, targets: Codes) -> Floats:
+    def chances(sources: Codes, targets: Codes) -> Floats:
         possible = (sources != targets) | refit.loops if links is None else links.find(sources, targets) >= 0
-        return np.asarray(concentration * belief.probabilities.at(sources, targets) * possible)
+        return np.asarray(belief.probabilities.at(sources, targets) * possible)
 
-    return prior
+    concentration = log.concentration(chances)
+    return lambda sources, targets: concentration * chances(sources, targets)

@@ -29,7 +29,7 @@ from trailwise.methods.specification import Selection, Specification, complete_c
 from trailwise.network.network import Network
 from trailwise.stats.units import UnitSums, Variable, sums_by_unit
 
-MOST_STEPS = 2_000_000  # that are scored where each has a history of its own
+MOST_STEPS = 1_000_000  # that are scored where each has a history of its own
 _NO_ESTIMATE = dict.fromkeys(["estimate", "se", "low", "high", "p"], nan)
 
 

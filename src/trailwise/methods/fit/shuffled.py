@@ -18,12 +18,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trailwise.core.arrays import Codes, Csr, Floats, Index, Mask, as_codes
-from trailwise.core.ordering import combinations_of, first_of_runs, sorted_by
+from trailwise.core.ordering import combinations_of, sorted_by
 from trailwise.hypotheses.history import History
 from trailwise.network.network import Network
 from trailwise.network.steps import EDGE_COLUMNS, Columns, Part, Steps, lag_of
 from trailwise.network.trails import Trails
 from trailwise.network.unfiltered import unfiltered
+from trailwise.stats.dirichlet import predictive_concentration
 
 Prior = Callable[[Codes, Codes], Floats]  # the pseudo-counts of pairs of nodes; 0 for an impossible step
 
@@ -45,19 +46,24 @@ class Log:
     @classmethod
     def of(cls, network: Network, loops: bool, most: int) -> Log:
         """With about the `most` steps to score: the earliest of some persons."""
-        (whole, places), (history, _) = unfiltered(network.stored_steps), History.of(network, loops)
+        whole, places = unfiltered(network.stored_steps)
+        history = History.of(network, loops)[0]
         sources, targets = whole.codes("source"), whole.codes("target")
-        kept = (sources >= 0) & (targets >= 0) & (loops | (sources != targets))
-        scored = np.zeros(len(kept), bool)
-        scored[places] = kept[places]
+        kept, scored = (
+            (sources >= 0) & (targets >= 0) & (loops | (sources != targets)),
+            np.zeros(whole.size, bool),
+        )
+        scored[places] = True
+        scored &= kept
         ranks = history.rank[history.visit_of]
-        persons = np.maximum(sources, 0) if history.persons is None else history.persons[history.visit_of]
-        scored, last = _sample(scored, persons, ranks, most)
+        persons = sources if history.persons is None else history.persons[history.visit_of]
+        last = _last_ranks(persons[scored], ranks[scored], max(network.size, int(persons.max()) + 1), most)
+        sampled, known = np.count_nonzero(scored) > most, ranks <= last[persons]
+        scored &= known
         if history.persons is not None:
-            kept &= ranks <= last[persons]
-        elif np.count_nonzero(scored) < np.count_nonzero(kept[places]):
-            last = np.append(last, np.full(network.size - len(last), -1))
-            kept &= (ranks <= last[sources]) | (ranks <= last[targets])
+            kept &= known
+        elif sampled:  # a source's past is also the steps to it
+            kept &= known | (ranks <= last[targets])
         steps = whole.take(kept)
         column = cache(lambda name: pa.concat_arrays([part.column(name) for part in steps.parts]))
         return cls(network, steps, column, scored[kept], persons[kept], ranks[kept])
@@ -73,6 +79,17 @@ class Log:
             return self._of_trails(*self._visits()[:2])
         return self._of_edges(np.arange(len(self.scored)))
 
+    def concentration(self, chances: Prior) -> float:
+        """Of the chain about these chances: by how well the first halves of the persons' steps predict the
+        second halves. An edge that recurs only within a short while is no stable attraction."""
+        sources, targets = self._ends()
+        sizes = np.bincount(self.persons)
+        middles = np.bincount(self.persons, self.ranks) / np.maximum(sizes, 1)
+        prior, late = chances(sources, targets), self.ranks > middles[self.persons]
+        early = Csr.from_pairs(sources[~late], targets[~late], None, (self.network.size,) * 2)
+        sources, targets, prior = (values[late & (prior > 0)] for values in (sources, targets, prior))
+        return predictive_concentration(early.at(sources, targets), early.row_sums()[sources], prior)
+
     def with_steps_permuted(self, rng: np.random.Generator) -> tuple[Network, float]:
         """A shuffle of timed edges, and the share of them that have moved."""
         order = self._other_places(rng)
@@ -87,9 +104,12 @@ class Log:
         order = _swapped(nodes, opens, closes, strata, prior, self.network.size, rng)
         return self._of_trails(nodes[order], opens), float(np.mean(order != np.arange(len(order))))
 
+    def _ends(self) -> tuple[Codes, Codes]:
+        return as_codes(self.column("source").to_numpy()), as_codes(self.column("target").to_numpy())
+
     def _visits(self) -> tuple[Codes, Mask, Index]:
         """Their nodes, whether each opens a trail, and the step of each."""
-        sources, targets = (as_codes(self.column(end).to_numpy()) for end in ("source", "target"))
+        sources, targets = self._ends()
         trails = self.column("trail")
         new = np.asarray(pc.not_equal(trails[1:], trails[:-1])) | (sources[1:] != targets[:-1])
         firsts = np.flatnonzero(np.append(True, new))
@@ -102,7 +122,7 @@ class Log:
 
     def _other_places(self, rng: np.random.Generator) -> Index:
         """Each source's steps change places. The two ways of an undirected edge do so together, with any."""
-        sources, targets = (as_codes(self.column(end).to_numpy()) for end in ("source", "target"))
+        sources, targets = self._ends()
         order = np.arange(len(sources))
         by_pair = sorted_by([self.ranks, np.minimum(sources, targets), np.maximum(sources, targets)])
         up, down = by_pair[(sources < targets)[by_pair]], by_pair[(sources > targets)[by_pair]]
@@ -143,17 +163,18 @@ class _Reordered:
         return self.part.column(name) if name in self.own or lag_of(name) else self.others(name)
 
 
-def _sample(scored: Mask, persons: Codes, ranks: Codes, most: int) -> tuple[Mask, Index]:
-    """The steps to score, and each person's last rank among them, or -1."""
-    steps, last = np.flatnonzero(scored), np.full(persons.max() + 1, -1)
-    if len(steps) > most:
-        turns = np.random.default_rng(0).permutation(len(last)).astype(np.int32)[persons[steps]]
-        order = sorted_by([turns, ranks[steps]])
-        starts = np.flatnonzero(first_of_runs([turns], order))
-        earlier = np.arange(len(order)) - np.repeat(starts, np.diff(starts, append=len(order)))
-        steps = steps[order[earlier < most // min(len(starts), _LEAST_PERSONS)][:most]]
-    np.maximum.at(last, persons[steps], ranks[steps])
-    return scored & (ranks <= last[persons]), last
+def _last_ranks(persons: Codes, ranks: Codes, size: int, most: int) -> Codes:
+    """Up to which each person's steps are scored, or -1."""
+    steps, last = np.bincount(persons, minlength=size), np.full(size, -1, np.int32)
+    if len(persons) > most:
+        steps = np.minimum(steps, most // min(np.count_nonzero(steps), _LEAST_PERSONS))
+        turns = np.random.default_rng(0).permutation(size)
+        steps[turns[np.cumsum(steps[turns]) > most]] = 0
+        chosen = (steps > 0)[persons]
+        persons, ranks = persons[chosen], ranks[chosen]
+    some, order = np.flatnonzero(steps), sorted_by([persons, ranks])
+    last[some] = ranks[order[np.searchsorted(persons[order], some) + steps[some] - 1]]
+    return last
 
 
 def _permuted(strata: list[Index], rng: np.random.Generator) -> Index:
