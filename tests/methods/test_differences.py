@@ -10,6 +10,7 @@ from scipy import stats
 
 import trailwise as tw
 from studies.calibrate import endings
+from trailwise.methods.exits import exits
 from trailwise.stats.shares import Products, Shares
 from trailwise.stats.unit_counts import count_by_unit, with_rest
 
@@ -30,10 +31,22 @@ def log():
 
 
 def test_exits_are_the_last_visits_with_wilsons_interval():
-    exits = funnel(8000, 2000).exits.set_index("node")
-    assert exits[["visits", "exits", "rate"]].to_numpy().tolist() == [[8000, 8000, 1], [10_000, 2000, 0.2]]
+    table = funnel(8000, 2000).exits.set_index("node")
+    assert table[["visits", "exits", "rate"]].to_numpy().tolist() == [[8000, 8000, 1], [10_000, 2000, 0.2]]
     wilson = stats.binomtest(2000, 10_000).proportion_ci(method="wilson")
-    assert exits.loc["/checkout", ["low", "high"]].tolist() == pytest.approx([*wilson], abs=2e-5)
+    assert table.loc["/checkout", ["low", "high"]].tolist() == pytest.approx([*wilson], abs=2e-5)
+
+
+def test_the_verdict_of_exits_names_a_node_only_if_it_stands_out():
+    assert exits(funnel(800, 200)).verdict.splitlines() == [
+        "The most trails end at /paid: 800 of 1,000 (80%).",
+        "At /paid, 100.0% of the visits (95% interval 99.5% to 100.0%) are a trail's last, against 56% over "
+        "all nodes.",
+    ]
+    rng = np.random.default_rng(0)
+    alike = exits(tw.read_paths([rng.integers(200, size=n) for n in rng.geometric(0.3, 10_000)]))
+    assert (alike.table["low"] > 0.3).any()
+    assert alike.verdict.endswith("no node stands out above that.")
 
 
 def test_exits_say_why_they_are_unknown_or_have_no_interval():
@@ -104,6 +117,15 @@ def test_a_path_with_a_count_is_that_many_trails():
     assert "100 trails" in other.basis
 
 
+def test_p_of_millions_of_steps_comes_from_a_sample():
+    def p(lost):
+        result = tw.differences([funnel(8e6, 2e6), funnel(1e7 - lost, lost)], permutations=39)
+        assert "wholes_sampled" in [note.code for note in result.notes]
+        return result.p
+
+    assert p(2.1e6) == 1 / 40 < 0.1 < p(2e6)
+
+
 def test_a_lost_conversion_shows_only_with_ends():
     rows = [(f"{arm}{user}", arm, "/checkout") for arm in "AB" for user in range(100)]
     rows += [(f"{arm}{user}", arm, "/paid") for arm, paid in (("A", 81), ("B", 44)) for user in range(paid)]
@@ -113,6 +135,8 @@ def test_a_lost_conversion_shows_only_with_ends():
     result = tw.differences(network.split("variant"), permutations=99)
     assert result.verdict.startswith("At /checkout, 56% leave in variant B and 19% in variant A (37 points, ")
     assert result.p == 0.01
+    cells = tw.differences(network.split(["variant", "position > 0"]), permutations=20)
+    assert "56% leave where variant is B and position > 0 and 19% where variant is A" in cells.verdict
     assert tw.differences(network.split("variant"), ends=False, permutations=20).verdict.startswith(
         "No clear"
     )
@@ -159,7 +183,7 @@ def test_endings_that_one_network_lacks_are_compared_in_none():
 
 def test_few_units_give_no_verdict(tmp_path):
     result = tw.differences([funnel(2, 1), funnel(1, 2)])
-    assert result.verdict.startswith("No verdict: there are too few units")
+    assert result.verdict.startswith("No verdict: no transition can be compared")
     assert np.isnan(result.p)
     result.to_json(tmp_path / "few.json")
     assert repr(tw.load(tmp_path / "few.json")) == repr(result)

@@ -54,6 +54,14 @@ def test_an_empty_cell_or_the_end_of_the_log_is_no_exit():
         assert network.with_exits().notes[-1].values["visits"] == 2
 
 
+def test_a_trail_ends_at_its_last_row_that_was_read_and_a_note_says_so():
+    log = {"page": ["a", "b", "c"], "kind": ["view", "view", "click"]}
+    network = tw.read_events(log, node="page", where="kind = 'view'")
+    assert outcomes(network) == {"ab": 1, "b$": 1}
+    assert [note.code for note in network.visits.notes] == ["trails_end_at_kept_rows"]
+    assert outcomes(tw.read_events(log, node="page").where("kind = 'view'")) == {"ab": 1, "bc": 1}
+
+
 def test_what_is_done_to_the_nodes_changes_no_exit():
     network = tw.read_paths(["a;a;b;c", "a;a", "b"])
     assert outcomes(network.without_loops()) == {"ab": 1, "a$": 1, "bc": 1, "b$": 1, "c$": 1}

@@ -101,14 +101,17 @@ def next_steps(study: Study, results: Sequence[Result]) -> str:
     if len(hypotheses) == 1:  # a rival to beat
         hypotheses.insert(0, f"-H {quoted(_POPULAR)}")
     commands = {"rank": hypotheses}
+    by = None if len(found) > 1 else _split_column(first, study.data[0].get("attributes"))
     if len(found) > 1:
         commands["compare"] = hypotheses[-2:]
-    elif by := _split_column(first, study.data[0].get("attributes")):
+    elif by:
         commands["compare"] = [f"--by {quoted(by)}", *hypotheses[-2:]]
     if suggested:
         commands["fit"] = [f"-H {quoted(text)}" for text in suggested]
     if not suggested and first.facts.get("trails") and is_whole(first.network.counts.values):
         commands["select-order"] = []
+    if first.facts.get("trails") and by:
+        commands["differences"] = [f"--by {quoted(by)}"]
     lines = ["", f"Read as {study.data[0]['as']}. If these flags fit the data, go on with:"]
     for name, words in commands.items():  # on one line, since no two shells continue one alike
         lines.append(usage.QUESTIONS[name])
@@ -176,7 +179,7 @@ def _words(study: Study, command: str) -> Iterator[str]:
     yield from map(quoted, data["files"])
     if data.keys() & {"node", "source", "column", "columns"}:  # these choose the reader
         data = {key: value for key, value in data.items() if key != "as"}
-    if command == "compare" and len(data["files"]) > 1:
+    if command in ("compare", "differences") and len(data["files"]) > 1:
         data = {"separate": False} | data
     sections = {"data": [data], "nodes": study.nodes, "links": [study.links], "networks": [study.networks]}
     for group in groups_of(command):

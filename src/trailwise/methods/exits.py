@@ -12,7 +12,7 @@ from trailwise.core.errors import TrailwiseError, counted
 from trailwise.core.notes import Note
 from trailwise.methods import inputs
 from trailwise.methods.basis import basis, size_of
-from trailwise.methods.phrases import percents
+from trailwise.methods.phrases import node_in_words, percents
 from trailwise.methods.result import Result
 from trailwise.network.network import Network
 from trailwise.stats.intervals import NORMAL_QUANTILE
@@ -70,21 +70,20 @@ def _verdict(table: pd.DataFrame) -> str:
     visits, total = table["visits"].sum(), table["exits"].sum()
     if not total:
         return f"No trail is known to end at any of these {counted(visits, 'visit')}."
-    (share,), (overall,) = percents(table["exits"][0] / total), percents(total / visits)
-    tied = " (as many as at the next)" if len(table) > 1 and table["exits"][0] == table["exits"][1] else ""
-    lines = [
-        f"The most trails end at {table['node'][0]}{tied}: {table['exits'][0]:,} of {total:,} ({share})."
-    ]
+    most = table["exits"][0]
+    share, overall = percents(most / total, total / visits)
+    tied = " (as many as at the next)" if (table["exits"] == most).sum() > 1 else ""
+    first = (
+        f"The most trails end at {node_in_words(table['node'][0])}{tied}: {most:,} of {total:,} ({share})."
+    )
     # The margin is stretched as by Bonferroni, since some of many nodes are high by chance.
     stretch = -ndtri(LEVEL / 2 / max(table["low"].count(), 1)) / NORMAL_QUANTILE
     at_least = table["rate"] - stretch * (table["rate"] - table["low"])
-    if (at_least > total / visits).any():
-        place = int(at_least.argmax())
-        rate, low, high = percents(*(table[name][place] for name in ("rate", "low", "high")))
-        lines.append(
-            f"At {table['node'][place]}, {rate} of the visits (95% interval {low} to {high}) are a "
-            f"trail's last, against {overall} over all nodes."
-        )
-    else:
-        lines.append(f"{overall} of all visits are a trail's last, and no node stands out above that.")
-    return "\n".join(lines)
+    if not (at_least > total / visits).any():
+        return f"{first}\n{overall} of all visits are a trail's last, and no node stands out above that."
+    place = int(at_least.argmax())
+    rate, low, high = percents(*(table[name][place] for name in ("rate", "low", "high")))
+    return (
+        f"{first}\nAt {node_in_words(table['node'][place])}, {rate} of the visits (95% interval {low} to "
+        f"{high}) are a trail's last, against {overall} over all nodes."
+    )

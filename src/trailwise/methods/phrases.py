@@ -27,6 +27,11 @@ def with_interval(value: float, low: float, high: float) -> str:
     return f"{rounded(value, digits)} ({rounded(low, digits)} to {rounded(high, digits)})"
 
 
+def node_in_words(label: object) -> str:
+    """A bare number would read as one of the figures."""
+    return label if isinstance(label, str) else f"node {label}"
+
+
 def percents(*shares: float) -> list[str]:
     """Whole percents, or with the decimals that keep them from reading as 0 or 100."""
     edges = [edge for share in shares for edge in (abs(share), 1 - share) if edge > 1e-9]

@@ -23,6 +23,7 @@ WORDING: dict[str, str] = {
     "no_outcome_known": "All its visits are too near the log's end to tell who left.",
     "periods_not_independent": "The verdict does not use p, which is too small if what happens in one period "
     "carries on into the next. Name independent units, such as days, with {option:unit=}.",
+    "wholes_sampled": "p rests on a random {share:percent} of the units. The table rests on all.",
     "cells_untested": "The table leaves out {share:percent} of the steps. A row needs {least} units that "
     "take its transition, and {least} at its source in both networks.",
 }

@@ -18,6 +18,7 @@ ROUTINE = frozenset(
             "sampled_from_cluster",
             "steps_sampled",
             "alternatives_sampled",
+            "wholes_sampled",
         ),
         *("hit_rate_sampled", "orders_approximated", "first_order_untested", "orders_untested"),
         *("incomplete_targets", "no_effect_size", "undefined_against_visits", "misfit_withheld"),

@@ -22,7 +22,6 @@ from trailwise.methods.by_construction import qualified, set_apart_by
 from trailwise.methods.differences.result import Differences
 from trailwise.methods.differences.verdict import verdict
 from trailwise.methods.differences.wholes import Wholes
-from trailwise.network import query
 from trailwise.network.labels import unite
 from trailwise.network.network import Network, check_network
 from trailwise.stats import permutation
@@ -106,18 +105,23 @@ def differences(
         layout = _common_cells([*compared.values()], codes, len(labels))
         counts = count_by_unit([*compared.values()], [*units.values()], codes, layout)
         shares = list(parallel(Shares.of, counts, "Summing by unit"))
-        table, untested = _table(dict(zip(given, shares, strict=True)), layout, labels)
+        table, tested = _table(dict(zip(given, shares, strict=True)), layout, labels)
         p = nan
         if len(table):
-            wholes = Wholes.of(shares)
+            wholes = Wholes.of(shares, seed)
             permutations = permutation.resolve_permutations(permutations, wholes.cost, "Lower permutations.")
             p = wholes.p_value(permutations, seed)
+            if wholes.sampled < 1:
+                notes.append(Note("wholes_sampled", share=wholes.sampled))
 
     own_notes = {name: [*one.notes, *unit_notes(one, unit, units[name])] for name, one in compared.items()}
     notes = [*across_networks(own_notes), *notes]
-    if untested > 1e-9:
-        notes.append(Note("cells_untested", share=untested, least=LEAST_UNITS))
-    names = {name: _in_words(name, network) for name, network in given.items()}
+    # A move to a dropped node has no row either, but is no step.
+    every = sum(
+        one.counts.values[one.counts.columns <= given[name].size].sum() for name, one in compared.items()
+    )
+    if len(table) and tested < (1 - 1e-9) * every:
+        notes.append(Note("cells_untested", share=1 - tested / every, least=LEAST_UNITS))
     kinds = set(units.values())
     common = next(iter(kinds)) if len(kinds) == 1 else None
     # Neighbouring periods are a little alike. That harms no single row, but adds up over thousands.
@@ -127,7 +131,7 @@ def differences(
     sizes = [size_of(given[name], name, [own.unit_count]) for name, own in zip(given, counts, strict=True)]
     options = {"ends": ends, "unit": common, "permutations": permutations, "seed": seed}
     return Differences(
-        verdict=qualified(verdict(table, None if doubtful else p, names, ends), given.values()),
+        verdict=qualified(verdict(table, None if doubtful else p, given), given.values()),
         basis=basis(sizes, kinds, "the end of a trail counts as a target" if ends else "", exact=True),
         sizes=sizes,
         table=table,
@@ -179,7 +183,7 @@ def _common_cells(networks: Sequence[Network], codes: Sequence[Codes], size: int
 
 
 def _table(shares: Mapping[Any, Shares], layout: Csr, labels: pa.Array) -> tuple[pd.DataFrame, float]:
-    """The result's table, and the share of all steps that is in none of its rows."""
+    """The result's table, and how many steps and exits are in its rows."""
     pairs, tested = [], np.zeros(layout.size, bool)
     for (first, a), (second, b) in combinations(enumerate(shares.values()), 2):
         cells, columns = share_differences(a, b)
@@ -198,8 +202,7 @@ def _table(shares: Mapping[Any, Shares], layout: Csr, labels: pa.Array) -> tuple
     )
     for side in ("a", "b"):
         table[side] = names.take(table[side].to_numpy()).reset_index(drop=True)
-    taken = np.sum([one.taken for one in shares.values()], axis=0)
-    return table[_COLUMNS], float(taken[~tested].sum() / taken.sum())
+    return table[_COLUMNS], sum(float(one.taken[tested].sum()) for one in shares.values())
 
 
 def _q_values(p: Floats, exits: Mask) -> Floats:
@@ -208,13 +211,3 @@ def _q_values(p: Floats, exits: Mask) -> Floats:
     for family in families:
         q[family] = permutation.false_discovery_rates(p[family], len(families) * int(family.sum()))
     return q
-
-
-def _in_words(name: Any, network: Network) -> str:
-    """Such as "in variant B" or "where age < 40"."""
-    by, value = network.part_of or ("", None)
-    if not by or str(value) != str(name):
-        return f"in {' / '.join(map(str, name)) if isinstance(name, tuple) else name}"
-    if by.isidentifier() and not isinstance(value, bool):
-        return f"in {by} {name}"
-    return f"where {query.in_words(by, value)}"

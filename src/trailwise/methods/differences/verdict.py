@@ -8,29 +8,31 @@ from typing import Any
 import pandas as pd
 
 from trailwise.core.errors import counted
-from trailwise.methods.phrases import percents
+from trailwise.methods.phrases import node_in_words, percents
+from trailwise.network.network import Network
 from trailwise.stats.jackknife import LEAST_UNITS
 from trailwise.stats.permutation import LEVEL
 
 _NAMED = 2  # sources
 
 
-def verdict(table: pd.DataFrame, p: float | None, names: Mapping[Any, str], ends: bool) -> str:
+def verdict(table: pd.DataFrame, p: float | None, networks: Mapping[Any, Network]) -> str:
     """`p` is None if it is not to be trusted."""
     if table.empty:
         return (
-            f"No verdict: there are too few units. A transition needs {LEAST_UNITS} that take it, "
-            f"and {LEAST_UNITS} at its source in each of two networks."
+            f"No verdict: no transition can be compared. That takes {LEAST_UNITS} units that make it, and "
+            f"{LEAST_UNITS} at its source in each of two networks."
         )
     clear = table[table["q"] < LEVEL]
-    tested = counted(len(table), "comparison") + (" of transitions and exits" if ends else " of transitions")
+    kinds = "transitions and exits" if table["target"].isna().any() else "transitions"
+    tested = f"{counted(len(table), 'comparison')} of {kinds}"
     if clear.empty and p is None:
         return f"No clear difference in {tested}."
     if clear.empty and p is not None and p < LEVEL:
         return f"The networks differ as wholes (p = {p:.2g}), but none of {tested} is clear by itself."
     if clear.empty:
         return f"No clear difference in {tested}, or in the networks as wholes (p = {p:.2g})."
-    lines = [_sentence(row, names) for row in _headlines(clear)]
+    lines = [_sentence(row, networks) for row in _headlines(clear)]
     lines.append(
         f"{len(clear):,} of {tested} {'is' if len(clear) == 1 else 'are'} clear, at a false discovery rate "
         f"of {LEVEL:.0%}. Brackets hold the gap in percentage points and its 95% interval."
@@ -49,8 +51,8 @@ def _headlines(clear: pd.DataFrame) -> list[Any]:
     return rows
 
 
-def _sentence(row: Any, names: Mapping[Any, str]) -> str:
-    sides = [(row.share_a, names[row.a]), (row.share_b, names[row.b])]
+def _sentence(row: Any, networks: Mapping[Any, Network]) -> str:
+    sides = [(row.share_a, _in_words(row.a, networks)), (row.share_b, _in_words(row.b, networks))]
     (more, higher), (less, lower) = sides if row.difference > 0 else sides[::-1]
     low, high = (row.low, row.high) if row.difference > 0 else (-row.high, -row.low)
     more, less, *points = percents(more, less, more - less, low, high)
@@ -58,5 +60,21 @@ def _sentence(row: Any, names: Mapping[Any, str]) -> str:
     if pd.isna(row.target):
         what = "leave"
     else:
-        what = "stay" if row.target == row.source else f"go on to {row.target}"
-    return f"At {row.source}, {more} {what} {higher} and {less} {lower} ({gap} points, {low} to {high})."
+        what = "stay" if row.target == row.source else f"go on to {node_in_words(row.target)}"
+    source = node_in_words(row.source)
+    return f"At {source}, {more} {what} {higher} and {less} {lower} ({gap} points, {low} to {high})."
+
+
+def _in_words(name: Any, networks: Mapping[Any, Network]) -> str:
+    """Such as "in variant B" or "where age < 40"."""
+    network = networks[name]
+    own = [
+        text for text in network.conditions if any(text not in one.conditions for one in networks.values())
+    ]
+    by, value = network.part_of or ("", None)
+    named_by_split = bool(by) and str(value) == str(name)
+    if named_by_split and by.isidentifier() and not isinstance(value, bool):
+        return f"in {by} {name}"
+    return (
+        f"where {' and '.join(own)}" if own and (named_by_split or isinstance(name, tuple)) else f"in {name}"
+    )

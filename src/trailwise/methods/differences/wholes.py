@@ -17,16 +17,17 @@ from trailwise.stats.shares import Shares
 
 Labels = NDArray[np.uint8]  # small, so that those of a million lots stay in the cache
 
-_MOST_LOTS = 500_000  # that copies add; past this they move in bundles, which can only raise p
+_MOST_COPIES = 500_000  # beyond the first of each unit; past this the test takes a sample of them
 _LIGHT = 16  # steps; a unit with more trades places only with those within a factor of about 4
 
 
 @dataclass(frozen=True, eq=False)
 class Wholes:
-    """A lot is what moves as one: a unit's steps in one network. Lots trade networks within strata.
+    """A lot is what moves as one: the steps of a unit, or of one copy of it, in one network.
 
-    A unit that is in several networks is a stratum of its own. The others are grouped by their activity, or
-    a network of a few heavy users would differ from one of many light ones, wherever they went.
+    Lots trade networks within strata. A unit that is in several networks is a stratum of its own. The others
+    are grouped by their activity, or a network of a few heavy users would differ from one of many light ones,
+    wherever they went.
     """
 
     networks: Labels  # of each lot, sorted by stratum
@@ -38,9 +39,10 @@ class Wholes:
     pooled: Floats  # each cell's share over all networks
     weights: Floats  # the inverse of its variance a step, or 0 if it is too rare
     size: int  # the number of networks
+    sampled: float  # the share of the copies that have a lot
 
     @classmethod
-    def of(cls, networks: Sequence[Shares]) -> Wholes:
+    def of(cls, networks: Sequence[Shares], seed: int) -> Wholes:
         counts = [one.counts for one in networks]
         steps = np.sum([one.steps for one in networks], axis=0)
         pooled = ratio(np.sum([one.taken for one in networks], axis=0), steps)
@@ -52,8 +54,9 @@ class Wholes:
         starts = np.flatnonzero(np.diff(units, prepend=-1) | np.diff(owners, prepend=-1))
         units, lengths = units[starts].astype(np.int64), np.diff(starts, append=len(amounts))
         activity = np.log2(np.maximum(4 * np.add.reduceat(amounts, starts) / _LIGHT, 1)) // 2
-        copies = counts[0].copies[units]
-        lots = np.ceil(copies / max((copies - 1).sum() / _MOST_LOTS, 1)).astype(np.int64)
+        copies = counts[0].copies
+        sampled = min((len(units) + _MOST_COPIES) / copies[units].sum(), 1)
+        lots = np.random.default_rng(seed).binomial(copies.astype(np.int64), sampled)[units]
         members, numbers = np.repeat(np.arange(len(units)), lots), ranges(np.zeros_like(lots), lots)
         shared = np.bincount(units)[units] > 1
         strata = np.where(shared[members], units[members] << 32 | numbers, -1 - activity.astype(int)[members])
@@ -67,11 +70,12 @@ class Wholes:
             np.searchsorted(strata, strata),
             offsets,
             lot_of[by_cell],
-            (amounts[entries] * (copies / lots)[members][lot_of])[by_cell],
+            amounts[entries[by_cell]],
             counts[0].layout.offsets,
             pooled,
             ratio(steps, squares * common),
             len(counts),
+            sampled,
         )
 
     @property

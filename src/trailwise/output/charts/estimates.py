@@ -17,7 +17,7 @@ from trailwise.methods.trends.order import Order
 from trailwise.output.cells import names_of
 from trailwise.output.charts import grid, rows, style, trends
 from trailwise.output.charts.rows import Measure, first_rows, rows_view
-from trailwise.output.charts.style import BLUE, GREY, INK, MUTED, RED, Figure, layer
+from trailwise.output.charts.style import BLUE, GREY, INK, RED, Figure
 from trailwise.stats.permutation import LEVEL
 
 _ADHERENCE = "Adherence has 95% intervals: blue is above chance, orange is below it, and grey may be either."
@@ -72,8 +72,7 @@ def subgroups(result: Subgroups, width: int) -> Figure:
     table, omitted = first_rows(result.table)
     title = "The most unusual groups of steps"
     if table.empty:
-        message = layer("text", [{"x": 0, "y": 20}], text="No subgroup was found.", color=MUTED)
-        return Figure(title, "", style.panel([message], width - 24, 40))
+        return Figure(title, "", style.message("No subgroup was found.", width))
     clear = table["p"] < LEVEL
     marks = table.assign(value=table["quality"], color=np.where(clear, BLUE, GREY), hollow=~clear)
     sizes = [counted(steps, "step") for steps in table["steps"]] if width >= style.NARROW else []
