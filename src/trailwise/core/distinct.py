@@ -17,6 +17,7 @@ from trailwise.core.runtime import kernel, parallel, spans, thread_count
 Words = NDArray[np.uint64]
 
 MANY = 200_000  # up to this many rows, Arrow's own hashing and sorting are as fast
+_BLOCK = 512  # keys that are looked up together
 
 
 def distinct(values: Column) -> tuple[Codes, pa.Array]:
@@ -48,7 +49,9 @@ def move(codes: Codes, mapping: Codes) -> Codes:
 
 
 def sort_order(values: pa.Array) -> Index:
-    """The order that sorts values without nulls. Most texts are told apart by their first eight bytes."""
+    """The order that sorts distinct values without nulls. Most texts are told apart by their first eight bytes."""
+    if values.type == pa.int64() and len(values) > MANY:
+        return np.argsort(values.to_numpy())
     if not is_text(values) or len(values) <= MANY:
         return np.asarray(pc.sort_indices(values).to_numpy(), np.int64)
     keys = np.empty(len(values), np.uint64)
@@ -127,7 +130,7 @@ def _hash(piece: pa.Array, out: Words) -> bool:
     if is_text(piece):
         exact = _hash_texts(*_words(piece), out) < 8
     else:
-        exact, out[:] = True, piece.fill_null(0).to_numpy().view(np.uint64)
+        exact, out[:] = True, (piece.fill_null(0) if piece.null_count else piece).to_numpy().view(np.uint64)
     if piece.null_count:
         out[as_mask(piece.is_null())] = 0x9E3779B97F4A7C15
     return exact and not piece.null_count
@@ -159,28 +162,54 @@ def _hash_texts(offsets: Offsets, words: Words, out: Words) -> int:
     return longest
 
 
-@kernel
 def _number(keys: Words, codes: Codes) -> Offsets:
-    """Number the keys by first appearance, in a linear-probing hash table. Gives each one's first row."""
+    """Number the keys by first appearance, in a linear-probing hash table. Gives each one's first row.
+
+    The arrays are NumPy's, which asks for huge pages where Numba does not: random access is much quicker.
+    """
     firsts, known = np.empty(len(keys), np.int64), np.empty(len(keys), np.uint64)
-    size, bits, row = 0, 14, 0
+    row, size, bits = 0, 0, 14
     while row < len(keys):
         bits += 2
-        slots, mask, shift = np.zeros(1 << bits, np.int32), np.uint64((1 << bits) - 1), np.uint64(64 - bits)
-        for step in range(-size, len(keys) - row):  # the known keys again, then new rows
-            key = known[-step - 1] if step < 0 else keys[row]
-            slot = ((key ^ (key >> np.uint64(29))) * np.uint64(0x9E3779B97F4A7C15)) >> shift
-            while slots[slot] and known[np.uint32(slots[slot] - 1)] != key:
-                slot = (slot + np.uint64(1)) & mask
-            if step < 0:
-                slots[slot] = -step
-                continue
-            if not slots[slot]:
-                firsts[size], known[size] = row, key
-                size += 1
-                slots[slot] = size
-            codes[row] = slots[slot] - 1
-            row += 1
-            if 3 * size > len(slots):
-                break
+        row, size = _fill_table(np.zeros(1 << bits, np.int32), bits, known, firsts, size, keys, codes, row)
     return firsts[:size]
+
+
+@kernel
+def _fill_table(
+    slots: Codes, bits: int, known: Words, firsts: Offsets, size: int, keys: Words, codes: Codes, start: int
+) -> tuple[int, int]:
+    """Enter the `size` known keys, then those from `start` until a third is full. A slot has a code plus 1.
+
+    Gives the next row, and the number of keys known.
+    """
+    mask, shift = np.uint64(len(slots) - 1), np.uint64(64 - bits)
+
+    def home(key: np.uint64) -> np.uint64:
+        return ((key ^ (key >> np.uint64(29))) * np.uint64(0x9E3779B97F4A7C15)) >> shift
+
+    def slot_of(key: np.uint64) -> np.uint64:
+        slot = home(key)
+        while slots[slot] and known[np.uint32(slots[slot] - 1)] != key:
+            slot = (slot + np.uint64(1)) & mask
+        return slot
+
+    for code in range(size):
+        slots[slot_of(known[code])] = code + 1
+    while start < len(keys) and 3 * size <= len(slots):
+        end = min(start + _BLOCK, len(keys))
+        # Most keys are in their home slot. Loops without a branch wait for many cache misses at once.
+        for row in range(np.uint64(start), np.uint64(end)):
+            codes[row] = slots[home(keys[row])] - 1
+        for row in range(np.uint64(start), np.uint64(end)):
+            codes[row] |= -np.int32(known[np.uint32(max(codes[row], 0))] != keys[row])
+        for row in range(np.uint64(start), np.uint64(end)):
+            if codes[row] < 0:
+                slot = slot_of(keys[row])
+                if not slots[slot]:
+                    firsts[size], known[size] = row, keys[row]
+                    size += 1
+                    slots[slot] = size
+                codes[row] = slots[slot] - 1
+        start = end
+    return start, size

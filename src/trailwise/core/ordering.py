@@ -11,6 +11,7 @@ from trailwise.core.arrays import CHUNK, Codes, Index, Mask, Offsets, offsets_of
 from trailwise.core.runtime import kernel, parallel, spans, thread_count
 
 _SAMPLE = 20_000
+_LONG = 32  # rows a trail, from which NumPy's vectorised sort beats a merge sort of each
 
 
 def group_rows(groups: Codes, count: int) -> tuple[Codes, Offsets]:
@@ -89,11 +90,36 @@ def order_in_time(rows: Codes, offsets: Offsets, times: Offsets | None, nodes: C
     def order(b: int) -> int:
         run = offsets[bounds[b] : bounds[b + 1] + 1]
         own = rows[run[0] : run[-1]]
-        ties = 0 if times is None else _sort(own, run - run[0], times.take(own))
+        ties = 0 if times is None else _sort_trails(own, run - run[0], times.take(own))
         nodes.take(own, out=ordered[run[0] : run[-1]], mode="clip")
         return ties
 
     return ordered, sum(parallel(order, range(len(bounds) - 1), "Ordering"))
+
+
+def _sort_trails(rows: Codes, offsets: Offsets, keys: Offsets) -> int:
+    """Long trails in disorder are first sorted roughly, which leaves the merge sort little to do."""
+    if len(rows) > _LONG * len(offsets) and 8 * np.count_nonzero(keys[1:] < keys[:-1]) > len(rows):
+        row_bits = len(rows).bit_length()
+        order = _packed(offsets, keys, min(63 - row_bits - len(offsets).bit_length(), 32), row_bits)
+        order.sort()
+        order &= (1 << row_bits) - 1
+        rows[:], keys = rows.take(order), keys.take(order)
+    return _sort(rows, offsets, keys)
+
+
+@kernel
+def _packed(offsets: Offsets, keys: Offsets, key_bits: int, row_bits: int) -> Offsets:
+    """For each row one number: its trail, how far its key is from the trail's least to its greatest, itself."""
+    packed = np.empty(len(keys), np.int64)
+    for trail in range(len(offsets) - 1):
+        low, high = np.inf, -np.inf
+        for row in range(offsets[trail], offsets[trail + 1]):
+            low, high = min(low, float(keys[row])), max(high, float(keys[row]))
+        scale = ((1 << key_bits) - 1) / max(high - low, 1.0)
+        for row in range(offsets[trail], offsets[trail + 1]):
+            packed[row] = ((trail << key_bits | int((keys[row] - low) * scale)) << row_bits) | row
+    return packed
 
 
 @kernel

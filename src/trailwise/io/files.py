@@ -233,8 +233,8 @@ class TextFile:
         """The text as UTF-8, in blocks that end with a line feed, and not inside a quoted field."""
         rest = b""
         try:
-            for text in self._decoded():
-                block = rest + text.removeprefix("\ufeff").encode()
+            for text in self._in_utf8():
+                block = rest + text.removeprefix(codecs.BOM_UTF8)
                 if end := last_break(block):
                     yield block[:end]
                 if len(rest := block[end:]) > MAX_LINE:
@@ -252,20 +252,22 @@ class TextFile:
     def read(self) -> str:
         return b"".join(self.blocks()).decode()
 
-    def _decoded(self) -> Iterator[str]:
+    def _in_utf8(self) -> Iterator[bytes]:
         """ASCII reads the same in UTF-8 and Windows-1252, so the encoding is told from what follows it."""
         newlines = io.IncrementalNewlineDecoder(None, translate=True)
         with opened(self.path) as file:
             raw = file.read(BLOCK)
             while raw and self.encoding is None and raw.isascii() and b"\0" not in raw:
-                yield newlines.decode(raw.decode("ascii"))
+                has_returns = b"\r" in raw or newlines.getstate()[1]
+                yield newlines.decode(raw.decode("ascii")).encode() if has_returns else raw
                 raw = file.read(BLOCK)
             if raw and self.encoding is None:
                 raw += file.readline(MAX_LINE)
                 self.encoding = _encoding_of(raw, self.title)
             blocks = chain([raw], iter(lambda: file.read(BLOCK), b""))
-            yield from map(newlines.decode, codecs.iterdecode(blocks, self.encoding or "ascii"))
-        yield newlines.decode("", final=True)
+            for text in codecs.iterdecode(blocks, self.encoding or "ascii"):
+                yield newlines.decode(text).encode()
+        yield newlines.decode("", final=True).encode()
 
 
 def _encoding_of(sample: bytes, title: str) -> str:
