@@ -7,7 +7,7 @@ import lzma
 import zipfile
 
 import pytest
-from samples import edges, noted, refused
+from samples import LOG, edges, noted, refused
 
 import trailwise as tw
 from trailwise.io import files
@@ -137,6 +137,28 @@ def test_blocks_may_end_anywhere(write, small_blocks, encoding):
     pairs = [(f"é{n}", f"two\nlines {n}" if n % 7 else "x") for n in range(400)]
     text = "source,target\r\n" + "".join(f'{a},"{b}"\r\n' for a, b in pairs)
     assert edges(tw.read_edges(write(text.encode(encoding)))) == dict.fromkeys(pairs, 1)
+
+
+def numbered_log(last_row, zone=""):
+    """Many batches of plain integers and ISO times, and then one more row."""
+    rows = [f"{n % 5 + 5},{n % 8},2024-01-01T00:{n // 60:02}:{n % 60:02}{zone}" for n in range(400)]
+    return "\n".join(["user,page,time", *rows, last_row])
+
+
+@pytest.mark.parametrize("zone", ["", "Z"])
+def test_ids_and_times_that_are_parsed_early_keep_their_types(write, small_blocks, zone):
+    network = tw.read_events(write(numbered_log(f"7,1,2024-01-02T00:00:00{zone}", zone)), **LOG)
+    assert network.total == 396 and sorted(network.split("user")) == list("56789")
+    assert str(network.steps["time"].min()) == "2024-01-01 00:00:00"
+
+
+def test_a_late_cell_of_another_kind_turns_early_batches_back(write, small_blocks):
+    network = tw.read_events(write(numbered_log("007,1,2024-01-02T00:00:00")), **LOG)
+    assert network.total == 395
+    network = tw.read_events(write(numbered_log("7,007,31 Dec 2023 10:00")), **LOG)
+    assert edges(network)["007", "2"] == 1 and "7" in network.nodes.index
+    with refused("have a UTC offset and some have none"):
+        tw.read_events(write(numbered_log("7,1,2024-01-02T00:00:00", "+01:00")), **LOG)
 
 
 @pytest.mark.parametrize("line", [3, 60, 333, 900])

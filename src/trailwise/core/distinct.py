@@ -49,7 +49,7 @@ def move(codes: Codes, mapping: Codes) -> Codes:
 
 
 def sort_order(values: pa.Array) -> Index:
-    """The order that sorts distinct values without nulls. Most texts are told apart by their first eight bytes."""
+    """The order that sorts distinct values. Most texts are told apart by their first eight bytes."""
     if values.type == pa.int64() and len(values) > MANY:
         return np.argsort(values.to_numpy())
     if not is_text(values) or len(values) <= MANY:
@@ -85,10 +85,7 @@ def _close_integers(values: Column, low: int, high: int) -> tuple[Codes, pa.Arra
 
 def _hashed(values: Column) -> tuple[Codes, pa.Array] | None:
     """`distinct` by the rows' hashes. None if two values share one."""
-    keys = np.empty(len(values), np.uint64)
-    exact = all(fill(_hash, values, keys))
-    codes, firsts = _numbered(keys)
-    del keys
+    codes, firsts, exact = _numbered(values)
     found = _rows(values, firsts)
     if not exact and not all(fill(partial(_confirm, found), values, codes)):
         return None
@@ -98,17 +95,60 @@ def _hashed(values: Column) -> tuple[Codes, pa.Array] | None:
     return codes, found
 
 
-def _numbered(keys: Words) -> tuple[Codes, Offsets]:
-    """Each key's number, and the first row with each number: a share on each thread, then merged."""
-    codes = np.empty(len(keys), np.int32)
-    shares = spans(len(keys), -(-len(keys) // min(thread_count(), 4)))
-    own = list(parallel(lambda span: span.start + _number(keys[span], codes[span]), shares))
-    firsts = np.concatenate(own)
-    merged = np.empty(len(firsts), np.int32)
-    firsts = firsts[_number(keys[firsts], merged)]
-    for span, mapping in zip(shares, np.split(merged, np.cumsum([len(one) for one in own])), strict=False):
-        move(codes[span], mapping)
-    return codes, firsts
+def _numbered(values: Column) -> tuple[Codes, Offsets, bool]:
+    """The number of each row's hash, the first row with each number, and whether the hashes are exact.
+
+    Each thread numbers a share of the pieces, and then their keys are numbered together.
+    """
+    codes, parts = np.empty(len(values), np.int32), pieces(values)
+    starts = np.cumsum([0, *map(len, parts)])
+    shares = spans(len(parts), -(-len(parts) // min(thread_count(), 4)))
+
+    def number(share: slice) -> tuple[Words, Offsets, bool]:
+        numbering, exact = _Numbering(starts[share.stop] - starts[share.start]), True
+        for part, start in zip(parts[share], starts[share], strict=True):
+            keys = np.empty(len(part), np.uint64)
+            exact &= bool(_hash(part, keys))
+            numbering.add(keys, codes[start : start + len(part)])
+        return numbering.keys[: numbering.size], starts[share.start] + numbering.first_rows, exact
+
+    keys, firsts, exact = zip(*parallel(number, shares), strict=True)
+    merged = _Numbering(sum(map(len, keys)))
+    for share, own in zip(shares, keys, strict=True):
+        mapping = np.empty(len(own), np.int32)
+        merged.add(own, mapping)
+        move(codes[starts[share.start] : starts[share.stop]], mapping)
+    return codes, np.concatenate(firsts)[merged.first_rows], all(exact)
+
+
+class _Numbering:
+    """Numbers keys by first appearance, in a linear-probing hash table.
+
+    The arrays are NumPy's, which asks for huge pages where Numba does not: random access is much quicker.
+    """
+
+    def __init__(self, most: int) -> None:
+        self.keys, self._firsts = np.empty(most, np.uint64), np.empty(most, np.int64)
+        self.size = 0
+        self._rows = 0
+        self._bits = 16
+        self._slots = np.zeros(1 << self._bits, np.int32)
+
+    @property
+    def first_rows(self) -> Offsets:
+        return self._firsts[: self.size]
+
+    def add(self, keys: Words, codes: Codes) -> None:
+        """Write the numbers of the next rows into `codes`."""
+        while len(keys):
+            if 3 * self.size > len(self._slots):
+                self._bits += 2
+                self._slots = np.zeros(1 << self._bits, np.int32)
+                _enter(self._slots, self._bits, self.keys[: self.size])
+            table = self._slots, self._bits, self.keys, self._firsts
+            done, self.size = _look_up(*table, self.size, keys, codes, self._rows)
+            keys, codes = keys[done:], codes[done:]
+            self._rows += done
 
 
 def _rows(values: Column, rows: Offsets) -> pa.Array:
@@ -162,52 +202,41 @@ def _hash_texts(offsets: Offsets, words: Words, out: Words) -> int:
     return longest
 
 
-def _number(keys: Words, codes: Codes) -> Offsets:
-    """Number the keys by first appearance, in a linear-probing hash table. Gives each one's first row.
-
-    The arrays are NumPy's, which asks for huge pages where Numba does not: random access is much quicker.
-    """
-    firsts, known = np.empty(len(keys), np.int64), np.empty(len(keys), np.uint64)
-    row, size, bits = 0, 0, 14
-    while row < len(keys):
-        bits += 2
-        row, size = _fill_table(np.zeros(1 << bits, np.int32), bits, known, firsts, size, keys, codes, row)
-    return firsts[:size]
+@kernel
+def _home(key: np.uint64, bits: int) -> np.uint64:
+    return ((key ^ (key >> np.uint64(29))) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(64 - bits)
 
 
 @kernel
-def _fill_table(
-    slots: Codes, bits: int, known: Words, firsts: Offsets, size: int, keys: Words, codes: Codes, start: int
+def _enter(slots: Codes, bits: int, known: Words) -> None:
+    """Put distinct keys in an empty table. A slot holds its key's number plus 1."""
+    for code in range(len(known)):
+        slot = _home(known[code], bits)
+        while slots[slot]:
+            slot = (slot + np.uint64(1)) & np.uint64(len(slots) - 1)
+        slots[slot] = code + 1
+
+
+@kernel
+def _look_up(
+    slots: Codes, bits: int, known: Words, firsts: Offsets, size: int, keys: Words, codes: Codes, first: int
 ) -> tuple[int, int]:
-    """Enter the `size` known keys, then those from `start` until a third is full. A slot has a code plus 1.
-
-    Gives the next row, and the number of keys known.
-    """
-    mask, shift = np.uint64(len(slots) - 1), np.uint64(64 - bits)
-
-    def home(key: np.uint64) -> np.uint64:
-        return ((key ^ (key >> np.uint64(29))) * np.uint64(0x9E3779B97F4A7C15)) >> shift
-
-    def slot_of(key: np.uint64) -> np.uint64:
-        slot = home(key)
-        while slots[slot] and known[np.uint32(slots[slot] - 1)] != key:
-            slot = (slot + np.uint64(1)) & mask
-        return slot
-
-    for code in range(size):
-        slots[slot_of(known[code])] = code + 1
+    """Number the keys, from row `first`, until the table is a third full. Gives how many, and its size."""
+    start = 0
     while start < len(keys) and 3 * size <= len(slots):
         end = min(start + _BLOCK, len(keys))
         # Most keys are in their home slot. Loops without a branch wait for many cache misses at once.
         for row in range(np.uint64(start), np.uint64(end)):
-            codes[row] = slots[home(keys[row])] - 1
+            codes[row] = slots[_home(keys[row], bits)] - 1
         for row in range(np.uint64(start), np.uint64(end)):
             codes[row] |= -np.int32(known[np.uint32(max(codes[row], 0))] != keys[row])
-        for row in range(np.uint64(start), np.uint64(end)):
+        for row in range(start, end):
             if codes[row] < 0:
-                slot = slot_of(keys[row])
+                slot = _home(keys[row], bits)
+                while slots[slot] and known[np.uint32(slots[slot] - 1)] != keys[row]:
+                    slot = (slot + np.uint64(1)) & np.uint64(len(slots) - 1)
                 if not slots[slot]:
-                    firsts[size], known[size] = row, keys[row]
+                    firsts[size], known[size] = first + row, keys[row]
                     size += 1
                     slots[slot] = size
                 codes[row] = slots[slot] - 1

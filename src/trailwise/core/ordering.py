@@ -110,7 +110,7 @@ def _sort_trails(rows: Codes, offsets: Offsets, keys: Offsets) -> int:
 
 @kernel
 def _packed(offsets: Offsets, keys: Offsets, key_bits: int, row_bits: int) -> Offsets:
-    """For each row one number: its trail, how far its key is from the trail's least to its greatest, itself."""
+    """One number of three fields: the trail, the key scaled to the trail's range, and the row."""
     packed = np.empty(len(keys), np.int64)
     for trail in range(len(offsets) - 1):
         low, high = np.inf, -np.inf

@@ -41,10 +41,16 @@ ZONES |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst
 
 def iso_instants(text: Column) -> Column | None:
     """The quick way, for a column that is all ISO 8601."""
+    found = zoned_instants(text)
+    return None if found is None else found.cast(pa.timestamp(found.type.unit))
+
+
+def zoned_instants(text: Column) -> Column | None:
+    """`iso_instants`, with the zone UTC if they have offsets."""
     for kind in (INSTANT, pa.timestamp("us", "UTC"), pa.timestamp("ns"), pa.timestamp("ns", "UTC")):
         with suppress(pa.ArrowInvalid):
             text[:100].cast(kind)
-            return by_piece(lambda piece: piece.cast(kind).cast(pa.timestamp(kind.unit)), text)  # noqa: B023
+            return by_piece(lambda piece: piece.cast(kind), text)  # noqa: B023
     return None
 
 

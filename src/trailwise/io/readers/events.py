@@ -15,10 +15,12 @@ import pyarrow as pa
 from trailwise.core.arrays import Codes, Floats, Index, Mask, Offsets
 from trailwise.core.columns import as_mask, as_text, is_text
 from trailwise.core.errors import TrailwiseError, examples
+from trailwise.core.integers import plain_integers
 from trailwise.core.notes import Note
 from trailwise.core.ordering import group_rows, order_in_time, runs_backward
 from trailwise.io.formats import xes
 from trailwise.io.readers.covariates import step_names, with_types
+from trailwise.io.readers.early_parsing import Parser, parsed_early
 from trailwise.io.readers.nodes import (
     AttributeRows,
     LabelIndex,
@@ -120,7 +122,8 @@ def read_events(
     used = set(map(first.name, needed))
     if not log.trail and (column := likely_trail(first, [name for name in first.names if name not in used])):
         log.notes.append(Note("one_trail", column=column))
-    tables, spill_file = by_whole_trails(chain([first], batches), log.trail)
+    batches = parsed_early(chain([first], batches), log.early_parsers(first))
+    tables, spill_file = by_whole_trails(batches, log.trail)
     del first
     for rows in tables:
         part = log.read(rows)
@@ -164,6 +167,24 @@ class Log:
     counters: Counter[str] = field(default_factory=Counter)
     names: dict[str, str] | None = None  # of the covariates, on the steps
     notes: list[Note] = field(default_factory=list)
+    text_ids: str | None = None  # the column of trails, if it is text that may be parsed early
+
+    def early_parsers(self, first: Table) -> dict[str, Parser]:
+        """For the node, the trail and the time, where each is one column that serves nothing else."""
+        roles: list[tuple[Sequence[Name], Parser]] = [
+            (self.node.columns, plain_integers),
+            (self.trail, plain_integers),
+            (self.time.columns, self.time.parse_early),
+        ]
+        uses = Counter(
+            map(first.name, [*self.node.columns, *self.trail, *self.time.columns, *self.attributes])
+        )
+        parsers = {first.name(columns[0]): parser for columns, parser in roles if len(columns) == 1}
+        parsers = {
+            name: parser for name, parser in parsers.items() if uses[name] == 1 and is_text(first[name])
+        }
+        self.text_ids = next((name for name in map(first.name, self.trail) if name in parsers), None)
+        return parsers
 
     def read(self, table: Table) -> _Sessions:
         found = self.node.find(table)
@@ -194,7 +215,12 @@ class Log:
             self.attribute_rows.add(table.name(column), recoded(codes, mapping), table[column])
         self.counters.update(visits=len(nodes), cut=was_cut(cut_from), text=is_text(ids))
 
-        covariates = Covariates(self._covariates(table, readings), rows)
+        columns = self._covariates(table, readings)
+        name = self.covariate_names(table).get(self.text_ids or "")
+        if name and len(ids) and pa.types.is_integer(columns[name].type):  # on the steps it stays text
+            trail_codes[trail_codes < 0] = 0  # of rows that make no visit
+            columns[name] = pa.DictionaryArray.from_arrays(trail_codes, as_text(ids))
+        covariates = Covariates(columns, rows)
         trails = Trails(
             recoded(nodes, mapping), offsets, ids.take(cut_from), covariates=covariates, ended=ended
         )

@@ -32,7 +32,7 @@ from trailwise.core.integers import plain_integers
 from trailwise.core.notes import Note
 from trailwise.io.numbers import is_numeric, to_numbers, without_missing
 from trailwise.io.table import Name, Table, find_name
-from trailwise.io.times import INSTANT, ZONES, TimeText, formatted_instants, iso_instants
+from trailwise.io.times import INSTANT, ZONES, TimeText, formatted_instants, iso_instants, zoned_instants
 from trailwise.network.steps import ticks_a_second
 
 TimeUnit = Literal["s", "ms", "us", "ns", "min", "h", "d", "excel"]
@@ -79,6 +79,14 @@ class TimeColumn:
         self.columns, self.gap, self.unit = columns, _checked_gap(gap), unit
         self.pattern, self.day_first = pattern, day_first
         self.notes: list[Note] = []
+        self._was_text = False
+
+    def parse_early(self, text: Column) -> Column | None:
+        """A batch of the one column, if it is all integers or ISO 8601. `readings` then takes that."""
+        if self.pattern is not None:
+            return None
+        self._was_text = True
+        return plain_integers(text) or zoned_instants(text)
 
     def for_expression(self, table: Table, text: str) -> list[dict[str, pa.Array]]:
         """Each reading of the column, by name. Rows that `where` drops still tell day from month here."""
@@ -158,6 +166,8 @@ class TimeColumn:
 
     def _native(self, values: Column, table: Table) -> pa.Array:
         kind = values.type
+        if pa.types.is_timestamp(kind) and self._was_text:  # written times are in UTC, without a zone
+            return joined_numbers(values).view(pa.timestamp(kind.unit))
         if pa.types.is_timestamp(kind) or pa.types.is_duration(kind):
             return joined_numbers(values)
         if pa.types.is_date(kind):
