@@ -15,10 +15,9 @@ LINKS = 12
 
 def claims(result):
     """The hypotheses that the verdict says are followed, avoided, or followed more."""
-    found = re.findall(
-        r"The steps (?:follow|go against) ([\w ]+)[:,]|follows ([\w ]+) more than", result.verdict
-    )
-    return {one or other for one, other in found}
+    found = re.findall(r'The steps (?:follow|go against) "(.+?)"|steps follow "(.+?)" more', result.verdict)
+    opposed = re.findall(r'Whether the steps follow "(.+?)"', result.verdict)
+    return {one or other for one, other in found} - set(opposed)
 
 
 def differences(networks, hypotheses):
@@ -28,9 +27,9 @@ def differences(networks, hypotheses):
 def with_shares(network, hypotheses):
     """The hypotheses whose share is clear of 0, and not put in doubt by the verdict."""
     result = tw.explain(network, hypotheses)
-    doubts = "".join(re.findall("no clear pull of (.+)", result.verdict))
+    doubts = "".join(re.findall("The share of (.+) may come from", result.verdict))
     clear = result.table["hypothesis"][result.table["share_low"] > 0]
-    return set(clear) - {"baseline", *doubts.rstrip(".").split(" or ")}
+    return set(clear) - {"baseline", *re.findall('"(.+?)"', doubts)}
 
 
 def popularity(site, boost=5):
@@ -84,7 +83,9 @@ def links_differ(site, multiplies, weaker=False):
         "many": many.walk(rule(many, multiplies, weaker=weaker)),
     }
     result = tw.compare(networks, TOPIC, runs=1)
-    return "many follows topic more than" in result.verdict if weaker else bool(claims(result))
+    return (
+        ', the steps follow "topic" more in many than' in result.verdict if weaker else bool(claims(result))
+    )
 
 
 def rival_differs(site, idea):

@@ -101,7 +101,11 @@ def claimed(network, hypotheses):
     headline = tw.rank(network, hypotheses).verdict.splitlines()[0]
     outright = r"^(.+) explains the steps|winner: (.+) beats chance"
     found = re.search(outright + r"|beyond popularity is (.+)\.|chance, (.+) is best\.", headline)
-    return set() if not found or headline.startswith("No hypothesis") else set(filter(None, found.groups()))
+    return (
+        set()
+        if not found or headline.startswith("No hypothesis")
+        else {name.strip('"') for name in found.groups() if name}
+    )
 
 
 def devices_differ(site, edges=False, effect=0.0):

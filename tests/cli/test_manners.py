@@ -115,10 +115,10 @@ def test_labels_stay_text_in_headings_errors_and_file_names(command, here):
 
 
 def test_the_demo_finds_the_habits_that_were_planted(command):
-    text = command("demo").out
-    assert "both explains the steps best" in text
-    assert "desktop follows topic more than mobile" in text
-    assert "mobile follows hubs more than desktop" in text
+    text = " ".join(command("demo").out.split())
+    assert '"both" explains the steps best' in text
+    assert 'follow "topic" more where device is desktop' in text
+    assert 'follow "hubs" more where device is mobile' in text
 
 
 def test_the_demo_writes_its_files_over_no_others(command, here):

@@ -293,10 +293,10 @@ def test_verdicts(kinds):
     ideas |= {"mild": "0.1 * same(kind) + 0.9 * uniform()", "itself": "observed()"}
     starts = [line.split(":")[0] for line in tw.adherence(network, ideas).verdict.splitlines()]
     assert starts == [
-        "The steps follow like",
-        "The steps go against unlike",
-        "No clear difference from chance for even",
-        "The steps follow mild, even more than it predicts",
+        'The steps follow "like"',
+        'The steps go against "unlike"',
+        'The steps follow "mild", even more than it predicts',
+        'Other things equal, there is no clear sign that the steps follow "even".',
         "This rests on 85% of the steps; the notes say which are left out.",  # the others are self-steps
     ]
     assert tw.adherence(network, "toward(visits) * same(kind)").verdict.startswith("No verdict")

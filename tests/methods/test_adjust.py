@@ -1,5 +1,7 @@
 """The share with popularity against a dense twin, and the verdict that needs both models."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -113,7 +115,7 @@ def test_without_adjusting_popularity_earns_a_verdict_and_the_numbers_are_the_sa
     network = here.walk(here.chances(adjusted.popularity(here)))
     plain, default = (tw.adherence(network, "near(lat, lon, km=1)", adjust=flag) for flag in (False, True))
     assert plain.verdict.startswith("The steps go against near")
-    assert default.verdict.startswith("No clear effect of near(lat, lon, 1) beyond popularity")
+    assert default.verdict.startswith("Other things equal, there is no clear sign that the steps follow near")
     pd.testing.assert_frame_equal(default.table[plain.table.columns], plain.table)
     assert "share" not in plain.table
 
@@ -125,7 +127,7 @@ def test_opposed_models_depend_on_the_measure():
         "many": many.walk(adjusted.rule(many, True, weaker=True)),
     }
     result = tw.compare(networks, adjusted.TOPIC, runs=1)
-    assert result.verdict.startswith("Whether many or few follows topic more depends on the measure")
+    assert result.verdict.startswith('Whether the steps follow "topic" more in many or in few depends on')
     pair = result.pairs.iloc[0]
     assert pair.share_high < 0 < pair.estimate_low
     assert pair.p == 1
@@ -153,10 +155,10 @@ def test_stray_nodes_withhold_adherence_but_not_the_verdict():
     steps = pd.concat([steps, pd.DataFrame({"source": range(12), "target": strays["id"]})])
     network = tw.read_edges(steps).with_nodes(pd.concat([here.nodes, strays]))
     ideas = {"near": "near(lat, lon, km=1)"}
-    assert "Cannot estimate adherence to near" in tw.adherence(network, ideas, adjust=False).verdict
+    assert 'Cannot estimate adherence to "near"' in tw.adherence(network, ideas, adjust=False).verdict
     result = tw.adherence(network, ideas)
     assert np.isnan(result.table["adherence"][0])
-    assert result.verdict.startswith("The steps follow near: other things equal, a share of 0.5")
+    assert re.match('The steps follow "near": other things equal, .* is 0.5', result.verdict)
     assert tw.explain(network, ideas).table["share"][0] == pytest.approx(0.5, abs=0.03)
 
 
@@ -166,13 +168,15 @@ def test_what_was_not_checked_says_so():
         tw.adherence(network, "same(kind)", baseline="toward(size)"),
         tw.compare([network, World(1).network()], "same(kind)", baseline="toward(size)", runs=1),
     ):
-        assert result.verdict.startswith("(Unadjusted) ")
-        assert result.verdict.endswith("Only the baseline toward(size) is allowed for.")
+        assert result.basis.endswith("only the baseline toward(size) is allowed for.")
         assert result.settings["adjust"] is False
     twice = network.with_nodes(network.nodes[["kind"]].rename(columns={"kind": "copy"}).reset_index())
     verdict = tw.adherence(twice, ["same(kind)", "same(copy)"]).verdict
-    assert verdict.count("(Unadjusted) The steps follow") == 2
+    assert verdict.count("No verdict on same(") == 2 and "The steps follow" not in verdict
     assert verdict.endswith("fit says why.")
+    assert (
+        tw.compare([twice, twice], ["same(kind)", "same(copy)"], runs=1).verdict.count("No verdict on") == 2
+    )
 
 
 def test_explain_gives_the_product_that_fits_better():

@@ -57,25 +57,58 @@ def test_a_clear_difference():
     result = compared({"in": walked(0.2), "out": walked(0.7, seed=1)})
     (low, high), pair = result.table["share"], result.pairs.iloc[0]
     assert result.verdict == (
-        f"out follows even more than in: other things equal, a share of {high:.2f} against {low:.2f}, "
-        f"difference {high - low:.2f} ({-pair.share_high:.2f} to {-pair.share_low:.2f})."
+        'Other things equal, the steps follow "even" more in out than in in: the share that follow it is '
+        f"{high:.2f} against {low:.2f}, a difference of {high - low:.2f} "
+        f"(95% interval {-pair.share_high:.2f} to {-pair.share_low:.2f})."
     )
 
 
 def test_a_clear_leader():
     networks = {name: walked(share, seed=ord(name)) for name, share in {"a": 0.2, "b": 0.8, "c": 0.5}.items()}
-    assert compared(networks).verdict.startswith("b follows even most, ahead of c: ")
+    assert (
+        "most in b, clearly more than in any other of the 3 networks. Next come those in c"
+        in compared(networks).verdict
+    )
+
+
+def test_a_leader_that_is_not_clear_of_all_the_others():
+    networks = {name: walked(share, seed=ord(name)) for name, share in {"a": 0.2, "b": 0.6, "c": 0.6}.items()}
+    verdict = compared(networks).verdict
+    assert (
+        verdict.startswith('No network clearly follows "even" most')
+        and "only over 1 of the other 2" in verdict
+    )
+
+
+@pytest.mark.parametrize(
+    ("by", "said"),
+    [
+        ("late", "where late is (true|false)"),
+        ("trail < 250", r"where not \(trail < 250\)"),
+        (["late", "trail < 250"], "where late is true and trail < 250"),
+    ],
+)
+def test_parts_are_named_with_their_column(by, said):
+    parts = dict(list(walked(0.5).split(by).items())[-2:])
+    assert re.search(said, compared(parts).verdict)
+
+
+def test_networks_without_an_interval_are_named_with_their_share():
+    networks = {"a": walked(0.5), "b": walked(0.5, seed=1), "few": walked(0.5, 4, length=1000)}
+    assert compared(networks, unit="trail").verdict.endswith(
+        "the steps in few (33% of all), which have no interval."
+    )
 
 
 def test_no_clear_difference():
-    assert compared([walked(0.5), walked(0.5, seed=1)]).verdict.startswith("No clear difference between")
+    assert compared([walked(0.5), walked(0.5, seed=1)]).verdict.startswith("No clear difference in")
 
 
 def test_a_gap_that_many_pairs_explain_says_so():
     networks = [walked(0.5, 200, seed) for seed in range(12)]
     result = compared(networks)
     assert (result.pairs["low"] * result.pairs["high"] > 0).any()
-    assert re.match(r"No clear difference.* One of 66 pairs can differ so by chance", result.verdict)
+    assert re.match(r"No clear difference.* given how many pairs they make", result.verdict)
 
 
 def test_a_score_that_orders_the_other_way_is_explained():
@@ -83,11 +116,10 @@ def test_a_score_that_orders_the_other_way_is_explained():
     dense = walked(0.9, 300, world=World("random", 200, 50), idea="large")
     result = compared({"sparse": sparse, "dense": dense}, {"size": IDEAS["large"]}, sample=200)
     assert result.table["score"].is_monotonic_increasing
-    first, second = result.verdict.splitlines()
-    assert first.startswith("dense follows size more than sparse")
-    assert second.startswith("The score orders them the other way, sparse closer than dense")
-    assert "density (3.0 against" in second
-    assert "volume (200.0 against 12.0 steps a node)" in second
+    assert 'follow "size" more in dense than in sparse' in result.verdict
+    (note,) = (note for note in result.notes if "CompTrails' score is better in sparse than in dense" in note)
+    assert "density (3.0 against" in note
+    assert "volume (200.0 against 12.0 steps a node)" in note
 
 
 def test_less_metadata_is_no_difference():
@@ -100,11 +132,11 @@ def test_less_metadata_is_no_difference():
 @pytest.mark.parametrize(
     ("count", "hypothesis", "start"),
     [
-        (4, IDEAS["even"], "Too few units for a verdict on h: adherence "),
+        (4, IDEAS["even"], 'Too few units for a verdict on "h": adherence is'),
         (
             100,
             "uniform()",
-            "No verdict on h, as there is no estimate for a. It equals the baseline",
+            'No verdict on "h", as there is no estimate in a. It equals the baseline',
         ),
         (100, "observed()", "No verdict: every hypothesis is made from the steps"),
     ],

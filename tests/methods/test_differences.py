@@ -133,7 +133,9 @@ def test_a_lost_conversion_shows_only_with_ends():
         pd.DataFrame(rows, columns=["user", "variant", "page"]), trail="user", node="page"
     )
     result = tw.differences(network.split("variant"), permutations=99)
-    assert result.verdict.startswith("At /checkout, 56% leave in variant B and 19% in variant A (37 points, ")
+    assert result.verdict.startswith(
+        "At /checkout, 56% leave where variant is B and 19% where variant is A (37 "
+    )
     assert result.p == 0.01
     cells = tw.differences(network.split(["variant", "position > 0"]), permutations=20)
     assert "56% leave where variant is B and position > 0 and 19% where variant is A" in cells.verdict

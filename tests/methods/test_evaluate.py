@@ -75,8 +75,8 @@ def test_random_folds_share_out_every_step(directed):
 def test_the_true_model_wins_and_the_verdict_says_so():
     result = tw.evaluate(World(1, steps=6000).network(), {"kind": "same(kind)", "gravity": IDEAS})
     assert result.table["model"][0].endswith("gravity") and scores(result).loc["kind", "behind_low"] > 0
-    assert "gravity needs" in result.verdict and "better than kind" in result.verdict
-    assert "chance needs 4.86." in result.verdict  # log2(29)
+    assert '"gravity", the best' in result.verdict and 'better than "kind"' in result.verdict
+    assert "guessing needs 4.86:" in result.verdict  # log2(29)
 
 
 def test_a_test_network_may_have_new_nodes():

@@ -51,7 +51,7 @@ def test_a_known_mixture_is_found():
     assert result.table["hypothesis"].tolist() == [*SHARES, "baseline"]
     assert_allclose(result.table["share"], [*SHARES.values(), 0.1], atol=0.03)
     assert result.table["share"].sum() == pytest.approx(1)
-    assert result.verdict.startswith("Shares of the steps: near 0.")
+    assert result.verdict.startswith('"near" accounts for a share of 0.')
 
 
 def test_the_intervals_are_those_of_refitting_without_each_trail():
@@ -71,7 +71,7 @@ def test_hidden_values_leave_the_shares_as_they_were():
 
 def test_hypotheses_that_cannot_be_told_apart_are_named():
     result = tw.explain(walked(1000), {"a": IDEAS["same"], "b": IDEAS["same"] ** 2, "c": IDEAS["near"]})
-    assert "The steps cannot tell apart a and b." in result.verdict
+    assert 'The steps cannot tell apart "a" and "b".' in result.verdict
     assert result.table["share_low"].tolist()[:2] == [0, 0]
     assert result.table["share_low"][2] > 0.3
 

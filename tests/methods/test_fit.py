@@ -175,7 +175,7 @@ def test_each_term_is_as_defined(text, term, effect):
 def test_the_verdict_is_in_real_units():
     result = tw.fit(World(7, steps=40_000).network(), IDEAS)
     near, same = result.verdict.splitlines()
-    assert near.startswith("Other things equal, a node's pull halves with every 1.7")  # ln 2 / 0.4
+    assert near.startswith("Other things equal, a node's pull halves every 1.7")  # ln 2 / 0.4
     assert same.startswith("A node with the same kind is 2.0")  # e^0.7
     assert result.basis.startswith("39,990 steps among 30 nodes.")
 
@@ -231,7 +231,7 @@ def test_networks_differ_only_where_they_do():
     result = tw.fit({name: world.network() for name, world in networks.items()}, IDEAS)
     near, same = (result.pairs.iloc[i] for i in (0, 1))
     assert near["low"] < 0 < near["high"] and same["low"] < -0.7 < same["high"] and same["p"] < 1e-6
-    assert "the steps follow same more in strong than in weak" in result.verdict
+    assert 'the steps follow "same" more in strong than in weak' in result.verdict
     with pytest.raises(tw.TrailwiseError, match="one network"):
         result.predict(0)
 

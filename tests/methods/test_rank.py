@@ -154,7 +154,8 @@ def test_default_grid_summary_and_order(walk):
     result = tw.rank(walk, {"unlike": "different(kind)", "chance": "uniform", "like": "same(kind)"})
     assert result.summary["hypothesis"].tolist() == ["like", "chance", "unlike"]
     assert result.order == [("like", "chance"), ("like", "unlike"), ("chance", "unlike")]
-    assert result.verdict.startswith("like explains the steps best")
+    assert result.verdict.startswith('"like" explains the steps best')
+    assert result.verdict.count("over chance") == 1
     curves = result.table.pivot(index="k", columns="hypothesis", values="log_evidence")
     assert curves.index[:4].tolist() == [0, 1, 3, 10]
     assert curves["like"].idxmax() == result.summary["best_k"][0] < curves.index[-1]

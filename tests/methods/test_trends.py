@@ -183,7 +183,9 @@ def test_a_scale_falls_as_its_coefficient_rises():
         for day in range(1, 7)
     }
     result = tw.fit(days, {"age": "close(age)"})
-    said = re.search(r"scale of age falls from (\S+) on 2020-01-01 to (\S+) on 2020-01-06\.", result.verdict)
+    said = re.search(
+        r'scale of "age" falls from (\S+) on 2020-01-01 to (\S+) on 2020-01-06\.', result.verdict
+    )
     assert [float(scale) for scale in said.groups()] == pytest.approx([12, 2], rel=0.1)
     assert {"area", "line"} <= set(marks(result))
 

@@ -45,7 +45,8 @@ def basis(
     if (counts := [size["units"] for size in sizes if size["units"]]) and (kinds := set(units)):
         many = counted_units(max(counts), kinds.pop() if len(kinds) == 1 else None)
         many = f"over {many}" if max(counts) >= 0.6 * POOLS and not exact else f"{_from(counts)}{many}"
-        clauses.insert(0, f"intervals treat {many}{' in each' if len(sizes) > 1 else ''} as independent")
+        each = " in each" if len(sizes) > 1 else ""
+        clauses.insert(0, f"the 95% intervals treat {many}{each} as independent")
     text = "; ".join(clauses)
     return f"{said} {text[0].upper()}{text[1:]}." if text else said
 

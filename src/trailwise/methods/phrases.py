@@ -1,12 +1,10 @@
 """Numbers as a verdict gives them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from math import ceil, isinf, isnan, log10
 
-from trailwise.core.notes import Note, by_subject
-
 ONLY_REFERENCES = "No verdict: every hypothesis is made from the steps being scored."
-UNADJUSTED = "(Unadjusted)"
+INTERVAL = "95% interval "  # before the first bounds that a sentence gives
 NEARLY_ALL = 0.95  # of the steps; a verdict that rests on fewer says so
 
 
@@ -20,11 +18,20 @@ def rounded(value: float, digits: int = 2) -> str:
     return f"{value:z.{digits}f}"
 
 
-def with_interval(value: float, low: float, high: float) -> str:
+def with_interval(value: float, low: float, high: float, label: str = "") -> str:
     if isnan(low):
         return f"{rounded(value)} (no interval)"
     digits = digits_for(low, high)
-    return f"{rounded(value, digits)} ({rounded(low, digits)} to {rounded(high, digits)})"
+    return f"{rounded(value, digits)} ({label}{rounded(low, digits)} to {rounded(high, digits)})"
+
+
+def quoted(name: str) -> str:
+    """The name of a hypothesis. A plain word gets quotes, which set it off from the sentence."""
+    return name if name.endswith(")") else f'"{name}"'
+
+
+def listed(items: Sequence[str], last: str = "and") -> str:
+    return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else items[0]
 
 
 def node_in_words(label: object) -> str:
@@ -48,19 +55,14 @@ def coefficient(value: float, low: float, high: float) -> str:
     return f"{value:.3g} ({low:.3g} to {high:.3g})"
 
 
-def why_unadjusted(reasons: Mapping[str, Note]) -> list[str]:
-    """A line for each reason, after the names of its hypotheses if there are several reasons."""
-    notes = {name: [Note("unadjusted", reason=reason)] for name, reason in reasons.items()}
-    return [*by_subject(notes)] if len(set(reasons.values())) > 1 else [*next(iter(notes.values()), [])]
-
-
 def rests_on(judged: Mapping[str, float]) -> list[str]:
     """A line for the hypotheses that too small a share of the steps could judge."""
     few = {name: f"{100 * share:.2g}%" for name, share in judged.items() if share < NEARLY_ALL}
     if not few:
         return []
-    if len(few) == len(judged) and len(set(few.values())) == 1:
-        return [f"This rests on {next(iter(few.values()))} of the steps; the notes say which are left out."]
+    if len(few) == len(judged) and max(judged.values()) - min(judged.values()) < 0.01:
+        least = few[min(few, key=judged.__getitem__)]
+        return [f"This rests on {least} of the steps; the notes say which are left out."]
     (name, share), *others = few.items()
-    rest = "".join(f", on {text} for {other}" for other, text in others)
-    return [f"This rests on {share} of the steps for {name}{rest}; the notes say which are left out."]
+    rest = "".join(f", on {text} for {quoted(other)}" for other, text in others)
+    return [f"This rests on {share} of the steps for {quoted(name)}{rest}; the notes say which are left out."]

@@ -75,7 +75,7 @@ class Network(Public):
     chosen_by: frozenset[tuple[query.Outcome, str]] = frozenset()  # conditions on what steps went on to do
     by_source: bool = False  # whether some `where` or `split` chose its steps by their source
     conditions: tuple[str, ...] = ()  # of each `where` and `split` that made it, in words
-    part_of: tuple[str, Any] | None = None  # the column or expression of the last `split`, and its value here
+    part_of: tuple[Any, Any] | None = None  # the column or expression of the last `split`, and its value here
     notes: tuple[Note, ...] = ()
     files: tuple[str, ...] = ()
 
@@ -510,7 +510,11 @@ class Network(Public):
 
     def chosen(self, by: Any, part: Any = None) -> Network:
         """With a record of the part of a `split`, and of any condition that rests on the steps' outcome."""
-        network = replace(self, part_of=(by, part)) if isinstance(by, str) and part is not None else self
+        network = (
+            replace(self, part_of=(by, part))
+            if isinstance(by, str | query.Keys) and part is not None
+            else self
+        )
         condition = by[part] if isinstance(by, Mapping) else by
         words = query.in_words(condition, None if isinstance(by, Mapping) else part)
         by_source = self.by_source or query.reads_source(self, condition)

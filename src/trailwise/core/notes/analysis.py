@@ -59,10 +59,8 @@ WORDING: dict[str, str] = {
     "misfit_ruled_out": "No misfit: the baseline rules out some steps.",
     "misfit_withheld": "No misfit: it would be off for the same reason.",
     # The adjusted verdict
-    "unadjusted": "Unadjusted means that popularity or another hypothesis may be the cause. {reason}",
     "not_adjusted": "No share or estimate. {reason}",
-    "unadjusted_baseline": "Only the baseline {baseline} is allowed for.",
-    "no_coefficient": "Beside popularity and the other hypotheses it has no coefficient; fit says why.",
+    "no_coefficient": "The steps cannot tell it from popularity or from the other hypotheses; fit says why.",
     "share_unidentified": "The steps cannot tell its share from those of the other hypotheses.",
     "sampled_from_cluster": "To allow for popularity, a seeded sample of {share:percent} of the steps is "
     "taken from the cluster. The intervals allow for that.",
@@ -76,6 +74,9 @@ WORDING: dict[str, str] = {
     "ruled_out_steps_set_aside": "Set aside {steps:count step} that the baseline rules out.",
     "confounded": "The steps cannot tell apart {hypotheses}.",
     # compare
+    "score_disagrees": "CompTrails' score is better {first} than {second} ({scores}), which the verdict does "
+    "not find. The score also moves with density ({density} edges a node) and volume ({volume} steps a "
+    "node).",
     "rows_not_scored": "Not scored, as it is silent there: {rows:count row}.",
     "fractional_counts_unsynchronised": "Fractional counts are no steps to draw from, so the score is that "
     "of {option:sync_edges=False}.",

@@ -16,11 +16,9 @@ from trailwise.methods.adherence.result import Adherence
 from trailwise.methods.adherence.verdict import verdict
 from trailwise.methods.adjust.findings import (
     COLUMNS,
-    Findings,
     columns_of,
     findings,
     notes_of,
-    why_not_adjusted,
 )
 from trailwise.methods.basis import allowed_for, basis, size_of
 from trailwise.methods.blocks import blocks_of
@@ -59,7 +57,7 @@ def adherence(
         One or several, or their text. A dict names them.
     adjust : bool
         Whether the verdict must survive each node's popularity and the other hypotheses, both in `fit` and as
-        a share of a mixture. With a `baseline` it says that it is unadjusted.
+        a share of a mixture. A `baseline` takes the place of that.
     baseline : Hypothesis or str, optional
         What counts as chance: `uniform()` by default. `toward("visits")` discounts popularity.
     structure : {"auto", "none", "links"}
@@ -94,11 +92,8 @@ def adherence(
     with working(threads, progress):
         named, scale_notes = with_scales(named, {"": network}, structure)
         found = measure(specification, named, detailed=True)
-        adjusted: Findings = {}
-        if adjust and (reason := why_not_adjusted(specification)):
-            adjust, adjusted = False, dict.fromkeys(named, reason)
-        elif adjust:
-            adjusted = findings(specification, judgeable(named, found))
+        adjust = adjust and baseline.is_uniform
+        adjusted = findings(specification, judgeable(named, found)) if adjust else {}
 
     links = specification.structure == "links"
     rows = [
@@ -114,9 +109,7 @@ def adherence(
     columns = _COLUMNS if links else [*_COLUMNS, "adherence_visits"]
     notes = [*blocks.summary.notes, *scale_notes, *specification.step_notes, *specification.baseline_notes]
     notes += specification.unit_notes
-    notes += by_subject(
-        {name: [*m.all_notes, *notes_of(adjusted.get(name) if adjust else None)] for name, m in found.items()}
-    )
+    notes += by_subject({name: [*m.all_notes, *notes_of(adjusted.get(name))] for name, m in found.items()})
     with_loops = {name: specification.counts_loops(hypothesis) for name, hypothesis in named.items()}
     sizes = [size_of(blocks.summary, units=(one.units for one in found.values()))]
     return Adherence(

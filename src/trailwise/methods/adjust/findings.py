@@ -61,14 +61,6 @@ def notes_of(finding: Finding | Note | None) -> list[Note]:
     return finding.notes if finding else []
 
 
-def why_not_adjusted(*specifications: Specification) -> Note | None:
-    """What the two models do not cover, whatever the hypothesis."""
-    for specification in specifications:
-        if not specification.baseline.is_uniform:
-            return Note("unadjusted_baseline", baseline=repr(specification.baseline))
-    return None
-
-
 def findings(specification: Specification, judged: Mapping[str, Hypothesis]) -> Findings:
     """Each hypothesis is judged beside all the others that are no alternatives to it."""
     if not judged:

@@ -15,7 +15,7 @@ from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.observations import Observations
 from trailwise.methods import inputs
 from trailwise.methods.adherence.measure import Measurement, judgeable, measure
-from trailwise.methods.adjust.findings import Finding, columns_of, findings, notes_of, why_not_adjusted
+from trailwise.methods.adjust.findings import Finding, columns_of, findings, notes_of
 from trailwise.methods.adjust.pairs import Differences
 from trailwise.methods.blocks import Blocks
 from trailwise.methods.compare.score import Scores
@@ -57,11 +57,10 @@ class Adherences:
         adjust: bool,
     ) -> Adherences:
         found, uncounted = {}, {}
-        reason = why_not_adjusted(*specifications.values()) if adjust else None
+        adjust = adjust and all(one.baseline.is_uniform for one in specifications.values())
         adjusted: dict[str, dict[Any, Finding | Note | None]] = {
-            h: dict.fromkeys(specifications, reason) for h in hypotheses
+            h: dict.fromkeys(specifications) for h in hypotheses
         }
-        adjust = adjust and not reason
         for name, specification in specifications.items():
             found[name] = measure(specification, hypotheses, detailed=False)
             if adjust:
@@ -131,5 +130,5 @@ class Adherences:
         return notes + scores.notes
 
     def _notes_on(self, hypothesis: str, network: Any) -> list[Note]:
-        finding = self.findings[hypothesis][network] if self.adjusted_pairs else None
+        finding = self.findings[hypothesis][network]
         return [*self.measurements[hypothesis][network].all_notes, *notes_of(finding)]

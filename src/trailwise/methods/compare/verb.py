@@ -86,7 +86,7 @@ def compare(
         The number of samples.
     adjust : bool
         Whether the verdict must survive each node's popularity and the other hypotheses, both in `fit` and as
-        a share of a mixture. With a `baseline` it says that it is unadjusted.
+        a share of a mixture. A `baseline` takes the place of that.
     baseline : Hypothesis or str, optional
         What adherence counts as chance: `uniform()` by default.
     loops : bool or "auto"
@@ -147,15 +147,16 @@ def compare(
         settings["ordered_by"] = order.by
     sizes = [size_of(network, name, adherences.units(name)) for name, network in counted.items()]
     units = [one.unit for one in specifications.values()]
+    said, on_score = verdict(adherences, scores, order, about_history(named))
     return Comparison(
-        verdict=qualified(verdict(adherences, scores, order, about_history(named)), counted.values()),
+        verdict=qualified(said, counted.values()),
         basis=basis(sizes, units, allowed_for(bool(adherences.adjusted_pairs), named, baseline)),
         sizes=sizes,
         table=adherences.table(scores),
         runs=scores.runs,
         pairs=adherences.pairs_table(scores),
         settings=inputs.settings_of("compare", named, **settings),
-        notes=(*adherences.notes(scores), *scale_notes),
+        notes=(*adherences.notes(scores), *on_score, *scale_notes),
         files=inputs.files_of(counted.values(), named.values(), [baseline]),
         worst_residuals=partial(worst_residuals, counted, named, options.structure == "links", with_loops),
     )

@@ -10,51 +10,59 @@ from typing import Any
 import numpy as np
 
 from trailwise.core.arrays import Floats
-from trailwise.core.notes import Note
+from trailwise.core.notes import Note, by_subject
 from trailwise.methods.adjust.findings import Finding, columns_of
 from trailwise.methods.adjust.pairs import Differences
 from trailwise.methods.compare.adherences import Adherences
 from trailwise.methods.compare.score import Scores
+from trailwise.methods.contrast import Contrast, told
 from trailwise.methods.fit.favourites import cautions, cautions_across
 from trailwise.methods.fit.series import series_of
-from trailwise.methods.inputs import MANY_SELF_STEPS
 from trailwise.methods.phrases import (
+    INTERVAL,
     ONLY_REFERENCES,
-    UNADJUSTED,
     coefficient,
     digits_for,
+    quoted,
+    rests_on,
     rounded,
-    why_unadjusted,
     with_interval,
 )
 from trailwise.methods.trends.order import Order
 from trailwise.methods.trends.verdict import Trend
+from trailwise.network.network import Network
+from trailwise.stats.permutation import LEVEL
 from trailwise.stats.trend import Series
 
 _SMALL_D, _LARGE_D = 0.2, 0.8  # Cohen's conventions
 
 
-def verdict(across: Adherences, scores: Scores, order: Order | None, history: list[str]) -> str:
-    """`history` names the hypotheses that are about it."""
-    names, lines = list(across.specifications), list[str]()
+def verdict(
+    across: Adherences, scores: Scores, order: Order | None, history: list[str]
+) -> tuple[str, list[Note]]:
+    """With notes on where the score disagrees. `history` names the hypotheses that are about it."""
+    networks = {name: one.blocks.summary for name, one in across.specifications.items()}
     columns = scores.table["score"], scores.table["reference"], scores.pairs["cohens_d"]
     means, references, effects = (c.to_numpy().reshape(len(across.measurements), -1) for c in columns)
-    a, b = np.triu_indices(len(names), 1)
-    unadjusted = {}
+    lines, judged, notes = list[str | Contrast](), {}, dict[str, list[Note]]()
     for place, hypothesis in enumerate(across.measurements):
         if references[place].any():
             continue
-        contrast = _Contrast(across, hypothesis, names, a, b, means[place], scores.options.closer)
-        course = order and contrast.trend(order).sentences()
-        headline = course or contrast.headline()
-        if reason := contrast.why_unadjusted():
-            headline, unadjusted[hypothesis] = f"{UNADJUSTED} {headline}", reason
-        lines.append(headline)
-        if hypothesis in history and (course or (contrast.pairs["p"] < 0.05).any()):
+        own = _OfHypothesis(across, hypothesis, networks)
+        if np.isnan(own.pairs["p"]).all():
+            lines.append(own.untested())
+            continue
+        judged[hypothesis] = own.judged
+        if own.unchecked:
+            lines.append(own.without_claim())
+            continue
+        course = order and own.trend(order).sentences()
+        lines.append(course or own.disagreement() or own.contrast)
+        if hypothesis in history and (course or (own.pairs["p"] < LEVEL).any()):
             lines += _cautions(hypothesis, across.findings[hypothesis])
-        if not course and (disagreement := contrast.disagreement(effects[place])):
-            lines.append(disagreement)
-    return "\n".join([*lines, *why_unadjusted(unadjusted)]) or ONLY_REFERENCES
+        if not course:
+            notes[hypothesis] = own.on_score(scores.options.closer, means[place], effects[place])
+    return "\n".join([*told(lines), *rests_on(judged)]) or ONLY_REFERENCES, by_subject(notes)
 
 
 def _cautions(hypothesis: str, findings: Mapping[Any, Finding | Note | None]) -> list[str]:
@@ -68,16 +76,10 @@ def _cautions(hypothesis: str, findings: Mapping[Any, Finding | Note | None]) ->
 
 
 @dataclass(frozen=True, eq=False)
-class _Contrast:
-    """What the pairs (a, b) of networks show about one hypothesis."""
-
+class _OfHypothesis:
     across: Adherences
     hypothesis: str
-    names: list[Any]
-    a: np.typing.NDArray[np.intp]
-    b: np.typing.NDArray[np.intp]
-    scores: Floats
-    closer: int
+    networks: Mapping[Any, Network]
 
     @cached_property
     def adjusted(self) -> Differences | None:
@@ -101,12 +103,25 @@ class _Contrast:
             return self.adjusted.share | {"p": self.adjusted.p}
         return self.across.pairs[self.hypothesis]
 
-    def why_unadjusted(self) -> Note | None:
-        """If plain adherence has to decide in place of the two models."""
-        if self.adjusted or np.isnan(self.pairs["p"]).all():
-            return None
+    @cached_property
+    def contrast(self) -> Contrast:
+        return Contrast(
+            quoted(self.hypothesis), self.networks, self.pairs, self._figures, bool(self.adjusted)
+        )
+
+    @property
+    def judged(self) -> float:
+        """The share of the steps that had a say, in the networks that are compared."""
+        found, measured = self.across.findings[self.hypothesis], self.across.measurements[self.hypothesis]
+        names = [list(self.networks)[place] for place in self.contrast.tested]
+        shares = [measured[name].judged_beside(found[name]) for name in names]
+        return float(np.average(shares, weights=[self.networks[name].total for name in names]))
+
+    @property
+    def unchecked(self) -> Note | None:
+        """Why popularity could not be allowed for, if that was asked."""
         reasons = (one for one in self.across.findings[self.hypothesis].values() if isinstance(one, Note))
-        return next(reasons, None)
+        return None if self.adjusted else next(reasons, None)
 
     def trend(self, order: Order) -> Trend:
         units = [specification.unit for specification in self.across.specifications.values()]
@@ -126,115 +141,91 @@ class _Contrast:
 
     def _quote(self, values: Floats) -> tuple[str, Floats, str]:
         if not self.adjusted:
-            return f"Adherence to {self.hypothesis}", values, ""
+            return f"Adherence to {quoted(self.hypothesis)}", values, ""
         aside = " (below 0, they avoid it)" if values.min() < -0.005 else ""
-        return f"Other things equal, the share of steps that follow {self.hypothesis}{aside}", values, ""
+        return (
+            f"Other things equal, the share of steps that follow {quoted(self.hypothesis)}{aside}",
+            values,
+            "",
+        )
 
-    def headline(self) -> str:
-        p, gap, idea = self.pairs["p"], np.abs(self.pairs["difference"]), self.hypothesis
-        tested, clear = ~np.isnan(p), p < 0.05
-        if not tested.any():
-            return self._untested()
-        left = "" if tested.all() else " Networks without an interval are left out; the notes say why."
-        if not clear.any() and (disagreement := self._models_disagree()):
-            return disagreement + left
-        if not clear.any():
-            pair = int(np.argmax(np.where(tested, gap, -1)))
-            high, low, figures = self._pair(pair)
-            if len(p) == 1:
-                return f"No clear difference between {high} and {low} in following {idea}: {figures}."
-            furthest = f"{high} and {low} are furthest apart: {figures}."
-            return f"No clear difference in following {idea}; {furthest}{self._by_chance(pair)}{left}"
-        best = np.nanargmax(self.values)
-        own = (self.a == best) | (self.b == best)
-        if len(p) > 1 and clear[own].all():
-            high, low, figures = self._pair(int(np.argmin(np.where(own, gap, np.inf))))
-            return f"{high} follows {idea} most, ahead of {low}: {figures}."
-        high, low, figures = self._pair(int(np.argmax(np.where(clear, gap, -1))))
-        count = f" Clear differences: {clear.sum():,} of {tested.sum():,} pairs." if len(p) > 1 else ""
-        return f"{high} follows {idea} more than {low}: {figures}.{count}{left}"
+    def disagreement(self) -> str | None:
+        """If no pair is clear, but one of the two models finds some."""
+        if self.adjusted and not (self.pairs["p"] < LEVEL).any():
+            share, fit = self.adjusted.share, self.adjusted.estimate
+            votes = (share["p"] < LEVEL).astype(int) + (fit["p"] < LEVEL)
+            if votes.any():
+                return self._models_disagree(
+                    self.contrast.widest(votes == votes.max()), fit, votes.max() == 2
+                )
+        return None
 
-    def _by_chance(self, pair: int) -> str:
-        """Intervals, unlike p, are not adjusted for the number of pairs."""
-        p = self.pairs["p"]
-        measures = [self.adjusted.share, self.adjusted.estimate] if self.adjusted else [self.pairs]
-        if not any(
-            all(sign * one[end][pair] > 0 for one in measures) for sign, end in ((1, "low"), (-1, "high"))
-        ):
-            return ""
-        tested = np.count_nonzero(~np.isnan(p))
-        return f" One of {tested:,} pairs can differ so by chance (adjusted p {p[pair]:.2f})."
+    def _models_disagree(self, pair: int, fit: Mapping[str, Floats], opposed: bool) -> str:
+        contrast, (high, low) = self.contrast, self.contrast.ends(pair)
+        gap, *bounds = (np.sign(low - high) * fit[column][pair] for column in ("difference", "low", "high"))
+        figures = (
+            f"{self._figures(high, low)}, but in fit the difference is {coefficient(gap, *sorted(bounds))}"
+        )
+        one, other = contrast.places[high], contrast.places[low]
+        if opposed:
+            said = f"Whether the steps follow {contrast.idea} more {one} or {other} depends on the measure"
+        elif len(contrast.tested) == 2:
+            said = f"No clear difference in following {contrast.idea} between the steps {one} and {other}"
+        else:
+            said = f"No clear difference in following {contrast.idea}. Closest come those {one} and {other}"
+        return f"{said}: {figures}.{contrast.left_out}"
 
-    def _models_disagree(self) -> str:
-        """Of the furthest pair that both models find clear, or else one of them."""
-        if not self.adjusted:
-            return ""
-        votes = np.sum([one["p"] < 0.05 for one in (self.adjusted.share, self.adjusted.estimate)], axis=0)
-        if not votes.any():
-            return ""
-        pair = int(np.argmax(np.where(votes == votes.max(), np.abs(self.pairs["difference"]), -1)))
-        high, low, figures = self._pair(pair)
-        sign = -1 if self.pairs["difference"][pair] < 0 else 1
-        gap, *bounds = (sign * self.adjusted.estimate[c][pair] for c in ("difference", "low", "high"))
-        figures += f"; the coefficients in fit differ by {coefficient(gap, *sorted(bounds))}"
-        if votes[pair] == 2:
-            return (
-                f"Whether {high} or {low} follows {self.hypothesis} more depends on the measure: {figures}."
-            )
-        unclear = f"No clear difference between {high} and {low} in following {self.hypothesis}"
-        return f"{unclear}: {figures}.{self._by_chance(pair)}"
+    def without_claim(self) -> str:
+        contrast = self.contrast
+        high, low = contrast.ends(contrast.widest(~np.isnan(self.pairs["p"])))
+        return (
+            f"No verdict on {contrast.idea}. {self.unchecked} Between the steps {contrast.places[high]} and "
+            f"{contrast.places[low]}, {self._figures(high, low)}, which may have another cause."
+        )
 
-    def disagreement(self, effects: Floats) -> str:
-        """Where the score orders two networks against adherence, or splits two that adherence does not."""
-        plain = self.across.pairs[self.hypothesis]
-        p, lead = plain["p"], self.closer * (self.scores[self.a] - self.scores[self.b])
-        against = (lead * plain["difference"] < 0) & ~(np.abs(effects) < _SMALL_D)
-        reversal, apart = against & (p < 0.05), (p >= 0.05) & (lead != 0) & (np.abs(effects) >= _LARGE_D)
-        reversal &= (self.pairs["p"] < 0.05) & (lead * self.pairs["difference"] < 0)
-        apart &= self.pairs["p"] >= 0.05
-        if not (reversal | apart).any():
-            return ""
-        pair = int(np.argmax(np.where(reversal if reversal.any() else apart, np.abs(lead), -1)))
-        ends = (self.a[pair], self.b[pair])[:: 1 if lead[pair] > 0 else -1]
-        first, second = (self.names[end] for end in ends)
-        digits = digits_for(0, abs(lead[pair]))
-        scores = " against ".join(rounded(self.scores[end], digits) for end in ends)
-        said = "The score orders them the other way" if reversal.any() else "The score differs all the same"
-        if len(p) > 1:
-            said = "The score reverses a clear pair" if reversal.any() else "The score splits an unclear pair"
-        return f"{said}, {first} closer than {second} ({scores}): {self._causes(first, second)}."
-
-    def _causes(self, *names: Any) -> str:
-        networks = [self.across.specifications[name].blocks.summary for name in names]
-        density = " against ".join(f"{n.counts.size / n.size:,.1f}" for n in networks)
-        volume = " against ".join(f"{n.total / n.size:,.1f}" for n in networks)
-        stays = [self.across.uncounted_self_steps[name] for name in names]
-        causes = f"density ({density} edges a node) and volume ({volume} steps a node)"
-        if max(stays) > MANY_SELF_STEPS:
-            causes += f", and counts self-steps ({stays[0]:.0%} against {stays[1]:.0%})"
-        return f"unlike adherence, it moves with {causes}"
-
-    def _untested(self) -> str:
-        known = np.flatnonzero(~np.isnan(self.values))
+    def untested(self) -> str:
+        known, idea, places = np.flatnonzero(~np.isnan(self.values)), self.contrast.idea, self.contrast.places
         if len(known) > 1:
             high, low = known[np.argsort(-self.values[known], kind="stable")[[0, -1]]]
             return (
-                f"Too few units for a verdict on {self.hypothesis}: adherence {rounded(self.values[high])} "
-                f"for {self.names[high]} against {rounded(self.values[low])} for {self.names[low]}, with no "
-                "interval."
+                f"Too few units for a verdict on {idea}: adherence is {rounded(self.values[high])} "
+                f"{places[high]} and {rounded(self.values[low])} {places[low]}, with no interval."
             )
-        name, found = next(
-            item for item in self.across.measurements[self.hypothesis].items() if item[1].reason
-        )
-        return f"No verdict on {self.hypothesis}, as there is no estimate for {name}. {found.reason}"
+        reasons = [one.reason for one in self.across.measurements[self.hypothesis].values()]
+        first = next(place for place, reason in enumerate(reasons) if reason)
+        return f"No verdict on {idea}, as there is no estimate {places[first]}. {reasons[first]}"
 
-    def _pair(self, pair: int) -> tuple[Any, Any, str]:
-        """The network that follows more, the other, and their figures."""
-        high, low = self.a[pair], self.b[pair]
-        gap, *bounds = (float(self.pairs[column][pair]) for column in ("difference", "low", "high"))
-        if gap < 0:
-            high, low, gap, bounds = low, high, -gap, [-bounds[1], -bounds[0]]
+    def _figures(self, high: int, low: int) -> str:
+        a, b = np.triu_indices(len(self.networks), 1)
+        pair = np.flatnonzero((a == min(high, low)) & (b == max(high, low)))[0]
+        gap, *bounds = (np.sign(low - high) * self.pairs[c][pair] for c in ("difference", "low", "high"))
+        bounds.sort()
         values = " against ".join(rounded(self.values[end], digits_for(*bounds)) for end in (high, low))
-        if self.adjusted:
-            values = f"other things equal, a share of {values}"
-        return self.names[high], self.names[low], f"{values}, difference {with_interval(gap, *bounds)}"
+        measure = "the share that follow it" if self.adjusted else "adherence (0 is chance, 1 the hypothesis)"
+        if self.adjusted and self.values[low] < -0.005:
+            measure += " (below 0, they avoid it)"
+        return f"{measure} is {values}, a difference of {with_interval(gap, bounds[0], bounds[1], INTERVAL)}"
+
+    def on_score(self, closer: int, scores: Floats, effects: Floats) -> list[Note]:
+        """Where the score orders two networks against the verdict, or sets apart two that it does not."""
+        a, b = np.triu_indices(len(scores), 1)
+        lead = closer * (scores[a] - scores[b])
+        reversal = ~(np.abs(effects) < _SMALL_D)  # also where the runs do not vary, and there is no d
+        apart = (np.abs(effects) >= _LARGE_D) & (lead != 0)
+        for pairs in (self.pairs, self.across.pairs[self.hypothesis]):
+            reversal &= (pairs["p"] < LEVEL) & (lead * pairs["difference"] < 0)
+            apart &= pairs["p"] >= LEVEL
+        if not (reversal | apart).any():
+            return []
+        pair = int(np.argmax(np.where(reversal if reversal.any() else apart, np.abs(lead), -1)))
+        ends = (a[pair], b[pair]) if lead[pair] > 0 else (b[pair], a[pair])
+        networks, digits = [list(self.networks.values())[end] for end in ends], digits_for(0, abs(lead[pair]))
+        note = Note(
+            "score_disagrees",
+            first=self.contrast.places[ends[0]],
+            second=self.contrast.places[ends[1]],
+            scores=" against ".join(rounded(scores[end], digits) for end in ends),
+            density=" against ".join(f"{one.counts.size / one.size:,.1f}" for one in networks),
+            volume=" against ".join(f"{one.total / one.size:,.1f}" for one in networks),
+        )
+        return [note]

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from trailwise.core.errors import counted
+from trailwise.methods.contrast import place_of
 from trailwise.methods.phrases import node_in_words, percents
 from trailwise.network.network import Network
 from trailwise.stats.jackknife import LEAST_UNITS
@@ -52,7 +53,7 @@ def _headlines(clear: pd.DataFrame) -> list[Any]:
 
 
 def _sentence(row: Any, networks: Mapping[Any, Network]) -> str:
-    sides = [(row.share_a, _in_words(row.a, networks)), (row.share_b, _in_words(row.b, networks))]
+    sides = [(row.share_a, place_of(row.a, networks[row.a])), (row.share_b, place_of(row.b, networks[row.b]))]
     (more, higher), (less, lower) = sides if row.difference > 0 else sides[::-1]
     low, high = (row.low, row.high) if row.difference > 0 else (-row.high, -row.low)
     more, less, *points = percents(more, less, more - less, low, high)
@@ -63,18 +64,3 @@ def _sentence(row: Any, networks: Mapping[Any, Network]) -> str:
         what = "stay" if row.target == row.source else f"go on to {node_in_words(row.target)}"
     source = node_in_words(row.source)
     return f"At {source}, {more} {what} {higher} and {less} {lower} ({gap} points, {low} to {high})."
-
-
-def _in_words(name: Any, networks: Mapping[Any, Network]) -> str:
-    """Such as "in variant B" or "where age < 40"."""
-    network = networks[name]
-    own = [
-        text for text in network.conditions if any(text not in one.conditions for one in networks.values())
-    ]
-    by, value = network.part_of or ("", None)
-    named_by_split = bool(by) and str(value) == str(name)
-    if named_by_split and by.isidentifier() and not isinstance(value, bool):
-        return f"in {by} {name}"
-    return (
-        f"where {' and '.join(own)}" if own and (named_by_split or isinstance(name, tuple)) else f"in {name}"
-    )

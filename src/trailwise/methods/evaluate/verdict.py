@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from trailwise.methods.evaluate.scoring import Scores, chain_name
-from trailwise.methods.phrases import rounded, with_interval
+from trailwise.methods.phrases import INTERVAL, listed, quoted, rounded, with_interval
 from trailwise.stats.intervals import t_quantile
 from trailwise.stats.jackknife import Jackknife
 
@@ -40,24 +40,26 @@ def verdict(table: pd.DataFrame, scores: Scores, models: Sequence[str]) -> str:
     bits = table.set_index("model")["bits"]
     best, *others = sorted(models, key=lambda name: bits[name])
 
-    def against(rival: str, words: str) -> str:
+    def against(rival: str, words: str, label: str = "") -> str:
         value, low, high = _gap(scores, rival, best)
         if high < 0:
-            return f"worse than {words} by {with_interval(-value, -high, -low)}"
+            return f"worse than {words} by {with_interval(-value, -high, -low, label)}"
         if low > 0:
-            return f"better than {words} by {with_interval(value, low, high)}"
-        return f"not clearly better or worse than {words}, with a gain of {with_interval(value, low, high)}"
+            return f"better than {words} by {with_interval(value, low, high, label)}"
+        return f"not clearly different from {words}"
 
     rivals = [
-        *((name, name) for name in others[:1]),
+        *((name, quoted(name)) for name in others[:1]),
         ("popularity", "popularity alone"),
-        ("Markov chain", "a Markov chain"),
+        ("Markov chain", "each node's own past steps (a Markov chain)"),
     ]
-    subject = "the model" if best == UNNAMED else best
+    subject = "the model" if best == UNNAMED else quoted(best)
+    among = f", the best of the {len(models):,} models," if others else ""
+    gaps = [against(*rivals[0], INTERVAL), *(against(*rival) for rival in rivals[1:])]
     lines = [
-        f"On held-out steps, {subject} needs {rounded(bits[best])} bits a step, where "
-        f"chance needs {rounded(bits['chance'])}.",
-        f"In bits a step it is {'; '.join(against(*rival) for rival in rivals)}.",
+        f"To predict steps that it has not seen, {subject}{among} needs {rounded(bits[best])} bits a step, "
+        f"where guessing needs {rounded(bits['chance'])}: fewer is better.",
+        f"In bits a step it is {listed(gaps)}.",
     ]
     value, low, high = _gap(scores, chain_name(best), best)
     if high < -0.005:

@@ -9,6 +9,7 @@ import numpy as np
 from trailwise.methods.adjust.models import Models
 from trailwise.methods.fit.effects import effect_columns, in_words
 from trailwise.methods.fit.estimation import Estimates
+from trailwise.methods.phrases import INTERVAL, listed, quoted
 from trailwise.stats.intervals import t_quantile
 from trailwise.stats.jackknife import Jackknife
 from trailwise.stats.units import Variable, sums_by_unit
@@ -21,7 +22,8 @@ def better_product(models: Models) -> list[str]:
     rows = {name: row for name, one in models.coefficients.items() if (row := one.columns())["low"] > 0}
     if len(rows) < 2 or not (bits := _clear_lead(models)):
         return []
-    effects = [in_words(n, terms[n], row | effect_columns(terms[n].effect, row)) for n, row in rows.items()]
+    clauses = [in_words(n, terms[n], row | effect_columns(terms[n].effect, row)) for n, row in rows.items()]
+    effects = [clauses[0].said(INTERVAL), *(clause.said() for clause in clauses[1:])]
     return [
         f"The hypotheses act together: their product fits better than any shares, by {bits:.2g} bits a step. "
         f"Other things equal, {'; '.join(effects)}."
@@ -47,4 +49,7 @@ def in_doubt(models: Models, claimed: list[str]) -> list[str]:
     ]
     if not unclear:
         return []
-    return [f"Beyond popularity and the other hypotheses, there is no clear pull of {' or '.join(unclear)}."]
+    return [
+        f"The share of {listed(list(map(quoted, unclear)))} may come from some nodes simply being popular: "
+        "fit finds no clear pull."
+    ]

@@ -23,7 +23,7 @@ from trailwise.methods.fit.favourites import cautions
 from trailwise.methods.fit.history import about_history
 from trailwise.methods.missing import Missing
 from trailwise.methods.mixture.shares import Intervals, Mixture
-from trailwise.methods.phrases import rests_on, with_interval
+from trailwise.methods.phrases import INTERVAL, listed, quoted, rests_on, with_interval
 from trailwise.methods.specification import Specification, baseline_belief, complete_cases
 from trailwise.methods.unseen import Unseen
 
@@ -159,7 +159,9 @@ def _rows(mixture: Mixture, intervals: Intervals) -> Floats:
 
 
 def _confounded(names: list[str], groups: list[list[int]]) -> list[Note]:
-    return [Note("confounded", hypotheses=" and ".join(names[part] for part in group)) for group in groups]
+    return [
+        Note("confounded", hypotheses=listed([quoted(names[part]) for part in group])) for group in groups
+    ]
 
 
 def _merged(plain: Floats, popular: Floats, of_pairs: Mask) -> Floats:
@@ -177,7 +179,10 @@ def _merged(plain: Floats, popular: Floats, of_pairs: Mask) -> Floats:
 
 
 def _headline(names: list[str], rows: Floats, popularity: bool) -> str:
-    order = np.argsort(-rows[:-1, 0], kind="stable")
-    shares = [f"{names[part]} {with_interval(*rows[part])}" for part in order]
+    first, *others = np.argsort(-rows[:-1, 0], kind="stable").tolist()
+    share, low, high = rows[first]
+    amount = with_interval(share, low, high, INTERVAL)
+    said = f"{quoted(names[first])} accounts for a share of {amount} of the steps"
+    shares = [said, *(f"{quoted(names[part])} for {with_interval(*rows[part])}" for part in others)]
     rest = "chance and popularity" if popularity else "the baseline"
-    return f"Shares of the steps: {', '.join(shares)}; {with_interval(*rows[-1])} is left to {rest}."
+    return f"{listed(shares)}. That leaves {with_interval(*rows[-1])} to {rest}."

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from math import floor, inf, isinf, isnan, log, log10, nan
+from typing import NamedTuple
 
 import numpy as np
 
 from trailwise.hypotheses.terms import Effect, Term
+from trailwise.methods.phrases import INTERVAL, quoted
+
+_NO_INTERVAL = "no interval"
 
 
 def effect_columns(kind: Effect, row: Mapping[str, float]) -> dict[str, float]:
@@ -32,39 +36,52 @@ def is_clear(row: Mapping[str, float]) -> bool:
     return row["low"] > 0 or row["high"] < 0
 
 
-def in_words(name: str, term: Term, row: Mapping[str, float]) -> str:
-    """A clause such as "a node with the same zone is 1.3 times as likely (1.1 to 1.6)"."""
+class Clause(NamedTuple):
+    """Such as "a node with the same zone is", "1.3", " times as likely" and "1.1 to 1.6"."""
+
+    head: str
+    value: str = ""
+    tail: str = ""
+    interval: str = ""
+
+    def said(self, label: str = "") -> str:
+        if not self.value:
+            return self.head
+        interval = self.interval if self.interval == _NO_INTERVAL else f"{label}{self.interval}"
+        return f"{self.head} {self.value}{self.tail} ({interval})"
+
+    def against(self, other: Clause) -> str:
+        if self.value and (self.head, self.tail) == (other.head, other.tail):
+            return f"{self.said(INTERVAL)}, against {other.value} ({other.interval})"
+        return f"in the first, {self.said(INTERVAL)}, and in the second, {other.said()}"
+
+
+def in_words(name: str, term: Term, row: Mapping[str, float]) -> Clause:
     estimate, unit = row["estimate"], f" {term.unit}".rstrip()
     if isinf(estimate):
-        return _separated(name, term, row)
+        return Clause(_separated(quoted(name), term, row))
     if term.effect in ("ratio", "tenth", "doubling"):
         value, interval = figures(row["effect"], row["effect_low"], row["effect_high"], 1.0)
-        return f"{term.favoured} is {value} times as likely ({interval})"
-    if term.effect == "power":
-        value, interval = figures(estimate, row["low"], row["high"], 0.0)
-        return f"a node's pull falls with {term.favoured} to the power {value} ({interval})"
+        return Clause(f"{term.favoured} is", value, " times as likely", interval)
     if term.effect == "exponential" and (is_clear(row) or (isnan(row["low"]) and estimate)):
         half, low, high = (log(2) / abs(row[column]) for column in ("estimate", "low", "high"))
         value, interval = figures(half, low, high, inf)
-        measure = term.favoured.removeprefix("a ")
-        every = (
-            f"with every {value}{unit} ({interval})"
-            if unit
-            else f"as the {measure} grows by {value} ({interval})"
-        )
-        if unit and measure != "distance":
-            every = f"with every {value}{unit} of {measure} ({interval})"
-        if estimate < 0:
-            return f"a node's pull doubles {every}"
-        return f"a node's pull halves {every}, on a scale of {digits(row['effect'], 2)}{unit}"
+        measure, change = term.favoured.removeprefix("a "), "halves" if estimate > 0 else "doubles"
+        if not unit:
+            return Clause(f"a node's pull {change} as the {measure} grows by", value, "", interval)
+        tail = "" if measure == "distance" else f" of {measure}"
+        return Clause(f"a node's pull {change} every", f"{value}{unit}", tail, interval)
     if term.effect == "gaussian" and row["low"] > 0:
         value, interval = figures(row["effect"], row["effect_low"], row["effect_high"], inf)
-        return f"a node's pull falls with {term.favoured} on a Gaussian scale of {value}{unit} ({interval})"
+        head = f"a node's pull falls with {term.favoured} on a Gaussian scale of"
+        return Clause(head, f"{value}{unit}", "", interval)
     value, interval = figures(estimate, row["low"], row["high"], 0.0)
+    if term.effect == "power":
+        return Clause(f"a node's pull falls with {term.favoured} to the power", value, "", interval)
     if is_clear(row):
         way = "follow" if estimate > 0 else "go against"
-        return f"the steps {way} {name}, with a coefficient of {value} ({interval})"
-    return f"its coefficient is {value} ({interval})"
+        return Clause(f"the steps {way} {quoted(name)}, with a coefficient of", value, "", interval)
+    return Clause("its coefficient is", value, "", interval)
 
 
 def _separated(name: str, term: Term, row: Mapping[str, float]) -> str:
@@ -82,7 +99,7 @@ def _separated(name: str, term: Term, row: Mapping[str, float]) -> str:
 def figures(value: float, low: float, high: float, null: float) -> tuple[str, str]:
     """The value and its interval, with the fewest digits that tell the bounds apart, and from no effect."""
     if isnan(low):
-        return digits(value, 2), "no interval"
+        return digits(value, 2), _NO_INTERVAL
     low, high = sorted((low, high))
     marks = [x for x in (low, high, null) if not isinf(x)]
     needed = next((n for n in (2, 3) if len({digits(x, n) for x in marks}) == len(marks)), 4)

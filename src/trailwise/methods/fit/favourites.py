@@ -22,6 +22,7 @@ from trailwise.methods.fit.history import about_history
 from trailwise.methods.fit.refit import Refit
 from trailwise.methods.fit.shuffled import Log, Prior
 from trailwise.methods.fit.uncertainty import Coefficient
+from trailwise.methods.phrases import listed, quoted
 from trailwise.network.network import Network
 
 MOST_SHUFFLES = 19
@@ -51,14 +52,14 @@ UNTESTED = Shuffles(nan, 1.0)
 def cautions(shuffles: Mapping[str, Shuffles | None], where: str = "") -> list[str]:
     """For a verdict that has found these hypotheses about history. None stands for no test."""
     lines = []
-    if failed := [name for name, one in shuffles.items() if one and not one.passed]:
+    if failed := [quoted(name) for name, one in shuffles.items() if one and not one.passed]:
         lines.append(
-            f"For {' and '.join(failed)}{where}, this is no sign that the past counts: popular nodes or "
+            f"For {listed(failed)}{where}, this is no sign that the past counts: popular nodes or "
             "stable favourites would give it too, as the same steps in a random order do."
         )
-    if untested := [name for name, one in shuffles.items() if one is None]:
+    if untested := [quoted(name) for name, one in shuffles.items() if one is None]:
         lines.append(
-            f"Popular nodes and stable favourites also look like {' and '.join(untested)}, and this verdict "
+            f"Popular nodes and stable favourites also look like {listed(untested)}, and this verdict "
             f"does not allow for them{where}."
         )
     return lines

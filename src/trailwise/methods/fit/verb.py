@@ -126,7 +126,7 @@ def fit(
     if any(one.few_persons for one in fits.values()):
         allowed += ", but the persons are too few for popularity beside history"
     result = Fit(
-        verdict=verdict.of(fits, pairs, counted.values(), order),
+        verdict=verdict.of(fits, pairs, counted, order),
         basis=basis(sizes, units, allowed),
         sizes=sizes,
         table=pd.DataFrame([{"network": n, "hypothesis": h, **fits[n].rows[h]} for h in named for n in fits]),

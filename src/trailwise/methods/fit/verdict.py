@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from functools import partial
 from math import inf, isfinite, isnan
 from typing import Any
 
 import numpy as np
 
 from trailwise.core.arrays import Floats
-from trailwise.core.errors import counted
 from trailwise.hypotheses.recipes.history import unit_for
 from trailwise.methods.by_construction import qualified
+from trailwise.methods.contrast import Contrast, told
 from trailwise.methods.fit.effects import digits, effect_of, figures, in_words, is_clear
 from trailwise.methods.fit.favourites import cautions_across
 from trailwise.methods.fit.half_lives import HalfLife
 from trailwise.methods.fit.network_fit import NetworkFit
 from trailwise.methods.fit.series import series_of
-from trailwise.methods.phrases import rests_on
+from trailwise.methods.phrases import INTERVAL, listed, quoted, rests_on
 from trailwise.methods.trends.order import Order
 from trailwise.methods.trends.verdict import Trend
 from trailwise.network.network import Network
@@ -28,36 +29,42 @@ Pairs = Mapping[str, Mapping[str, Floats]]  # for each hypothesis, the columns o
 def of(
     fits: Mapping[Any, NetworkFit],
     pairs: Pairs,
-    networks: Collection[Network],
+    networks: Mapping[Any, Network],
     order: Order | None,
 ) -> str:
-    if conditions := sorted({text for one in networks for kind, text in one.chosen_by if kind == "target"}):
+    if conditions := sorted(
+        {text for one in networks.values() for kind, text in one.chosen_by if kind == "target"}
+    ):
         return (
             f"No verdict: the steps were chosen by their own target ({conditions[0]}), so the estimates show "
             "that choice too. Choose them by what is known before a step, or limit the targets with links."
         )
     if pairs:
-        return qualified(_of_several(fits, pairs, order), networks)
+        return qualified(_of_several(fits, pairs, networks, order), networks.values())
     return _of_one(next(iter(fits.values())))
 
 
 def _of_one(fit: NetworkFit) -> str:
-    lines, opened = [], False
+    clear, others, idle = list[str](), [], []
     for name, row in fit.rows.items():
         if isnan(row["estimate"]):
-            lines.append(f"No estimate for {name}; the notes say why.")
+            others.append(f"No estimate for {quoted(name)}; the notes say why.")
             continue
         clause = in_words(name, fit.terms[name], row)
         if is_clear(row):
-            clause += _fading(fit.half_lives.get(name))
-            lines.append(f"{clause[0].upper()}{clause[1:]}." if opened else f"Other things equal, {clause}.")
-            if name in fit.shuffles:
-                lines[-1] += f" {_beside_shuffles(fit, name)}"
-            opened = True
+            said = clause.said("" if clear else INTERVAL) + _fading(fit.half_lives.get(name))
+            said = f"{said[0].upper()}{said[1:]}." if clear else f"Other things equal, {said}."
+            clear.append(f"{said} {_beside_shuffles(fit, name)}" if name in fit.shuffles else said)
+        elif isnan(row["low"]):
+            others.append(f"Too few units for a verdict on {quoted(name)}: {clause.said()}.")
         else:
-            opening = "Too few units for a verdict on" if isnan(row["low"]) else "No clear effect of"
-            lines.append(f"{opening} {name}: {clause}.")
-    return "\n".join([*lines, *_rests_on([fit])])
+            idle.append(name)
+    if idle:
+        said = f"No clear effect of {listed(list(map(quoted, idle)), 'or')}"
+        if len(idle) == 1 and np.isfinite(fit.rows[idle[0]]["effect_low"]):
+            said += f": {in_words(idle[0], fit.terms[idle[0]], fit.rows[idle[0]]).said(INTERVAL)}"
+        others.insert(0, f"{said}.")
+    return "\n".join([*clear, *others, *_rests_on([fit])])
 
 
 def _fading(half_life: HalfLife | None) -> str:
@@ -88,54 +95,42 @@ def _beside_shuffles(fit: NetworkFit, name: str) -> str:
     return f"{what} counts, beyond stable favourites: that is more than in {random}."
 
 
-def _of_several(fits: Mapping[Any, NetworkFit], pairs: Pairs, order: Order | None) -> str:
-    networks, lines = list(fits), []
-    a, b = np.triu_indices(len(networks), 1)
+def _of_several(
+    fits: Mapping[Any, NetworkFit], pairs: Pairs, networks: Mapping[Any, Network], order: Order | None
+) -> str:
+    each, lines = list(fits.values()), list[str | Contrast]()
     for name, own in pairs.items():
-        if order and (course := _trend(name, list(fits.values()), own, order).sentences()):
+        if order and (course := _trend(name, each, own, order).sentences()):
             lines.append(course)
-            continue
-        tested, clear = ~np.isnan(own["p"]), own["p"] < 0.05
-        if not tested.any():
-            lines.append(f"No two networks have an interval for {name}; the notes say why.")
-            continue
-        pair = int(np.argmax(np.where(clear if clear.any() else tested, np.abs(own["difference"]), -1)))
-        ends = networks[a[pair]], networks[b[pair]]
-        high, low = ends if own["difference"][pair] > 0 else ends[::-1]
-        clauses = "; ".join(
-            f"in {n}, {in_words(name, fits[n].terms[name], fits[n].rows[name])}" for n in (high, low)
-        )
-        if clear.any():
-            line = f"Other things equal, the steps follow {name} more in {high} than in {low}: {clauses}."
-            if len(clear) > 1:
-                line += f" It is the largest of {counted(clear.sum(), 'clear difference')}."
-        elif len(clear) > 1:
-            line = (
-                f"No clear difference in {name}, given how many pairs there are. Furthest apart: {clauses}."
-            )
+        elif np.isnan(own["p"]).all():
+            lines.append(f"No two networks have an interval for {quoted(name)}; the notes say why.")
         else:
-            line = f"No clear difference in {name}: {clauses}."
-        lines.append(line if tested.all() else f"{line} Networks without an interval are left out.")
+            lines.append(Contrast(quoted(name), networks, own, partial(_figures, name, each), True))
     for name in pairs:
         lines += cautions_across(
             name, {n: (f.coefficients.get(name), f.shuffles.get(name)) for n, f in fits.items()}
         )
-    return "\n".join([*lines, *_rests_on(fits.values())])
+    return "\n".join([*told(lines), *_rests_on(fits.values())])
+
+
+def _figures(name: str, fits: list[NetworkFit], high: int, low: int) -> str:
+    one, other = (in_words(name, fits[end].terms[name], fits[end].rows[name]) for end in (high, low))
+    return one.against(other)
 
 
 def _trend(name: str, fits: list[NetworkFit], pairs: Mapping[str, Floats], order: Order) -> Trend:
-    term = fits[0].terms[name]
+    term, idea = fits[0].terms[name], quoted(name)
 
     def quote(estimates: Floats) -> tuple[str, Floats, str]:
         effects = np.array([effect_of(term.effect, estimate) for estimate in estimates])
         if not np.isfinite(effects).all():
-            return f"Other things equal, the coefficient of {name}", estimates, ""
+            return f"Other things equal, the coefficient of {idea}", estimates, ""
         if term.effect in ("exponential", "gaussian"):
-            return f"Other things equal, the scale of {name}", effects, f" {term.unit}".rstrip()
+            return f"Other things equal, the scale of {idea}", effects, f" {term.unit}".rstrip()
         if term.effect == "power":
-            return f"Other things equal, the exponent of {name}", effects, ""
+            return f"Other things equal, the exponent of {idea}", effects, ""
         ratio = f"how many times as likely {term.favoured} is"
-        return f"Other things equal, the effect of {name} ({ratio})", effects, ""
+        return f"Other things equal, the effect of {idea} ({ratio})", effects, ""
 
     measure = series_of([fit.coefficients.get(name) for fit in fits], [fit.unit for fit in fits])
     return Trend(order, {"the coefficient": measure}, pairs, quote)

@@ -48,7 +48,7 @@ class Order:
     @classmethod
     def of(cls, networks: Mapping[Any, Network]) -> Order | None:
         splits = {
-            one.part_of[0] if one.part_of and str(one.part_of[1]) == str(name) else ""
+            str(one.part_of[0]) if one.part_of and str(one.part_of[1]) == str(name) else ""
             for name, one in networks.items()
         }
         return cls.of_names(networks, splits.pop() if len(splits) == 1 else "")
