@@ -46,7 +46,7 @@ def small():
         links = sparse.csr_array((links + links.T > 0) * 1.0)
         counts = links.copy()
         counts.data = rng.poisson(4 * starts * nodes / links.nnz * rng.zipf(3, links.nnz)) * 1.0
-        networks.append(named(counts).with_links(links))
+        networks.append(named(counts).with_links(named(links)))
     return toward_degree(networks, 20)
 
 
@@ -85,5 +85,5 @@ def large():
     for nodes, steps in zip(np.linspace(25_860, 107_000, 6), np.linspace(2e5, 1.1e6, 6), strict=True):
         links = scattered(rng, int(nodes), int(steps / 3))
         links = sparse.csr_array((links + links.T > 0) * 1.0)
-        networks.append(named(counted(rng, links, 1.5)).with_links(links))
+        networks.append(named(counted(rng, links, 1.5)).with_links(named(links)))
     return toward_degree(networks, 2586)

@@ -52,7 +52,7 @@ def world(size, steps, links=0):
         return pd.DataFrame({"i": i, "j": j, "y": counts[i, j], **terms(nodes, i, j)})
 
     network = named(counts).with_nodes(nodes)
-    return (network.with_links(pattern) if links else network), table
+    return (network.with_links(named(pattern)) if links else network), table
 
 
 def poisson(table, formula):

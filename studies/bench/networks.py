@@ -40,13 +40,13 @@ def sparse_ids(numbers, digits):
 
 
 def named(counts):
-    """A network with text for ids. They sort as the rows do, so that matrices still match by position."""
+    """A network with text for ids, which sort as the rows do."""
     return tw.read_matrix(counts, labels=[f"/wiki/page-{node:07}" for node in range(counts.shape[0])])
 
 
-def described(rng, counts):
+def described(rng, counts, read=named):
     """A network with one of 100 unequal categories, a number and a place for every node."""
-    network, n = named(counts), counts.shape[0]
+    network, n = read(counts), counts.shape[0]
     table = {"id": network.nodes.index, "kind": unequal(rng, 100, n), "size": rng.lognormal(size=n)}
     table |= {"lat": rng.normal(48.2, 0.05, n), "lon": rng.normal(16.4, 0.08, n)}
     return network.with_nodes(pd.DataFrame(table))

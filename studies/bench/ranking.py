@@ -42,7 +42,7 @@ def sparse_hypothesis(edges, draw=None):
     if draw:
         counts.data = draw(rng, counts.nnz)
     belief.sort_indices()
-    network, matrices = named(counts), (sparse.csr_matrix(counts), sparse.csr_matrix(belief))
+    network, matrices = tw.read_matrix(counts), (sparse.csr_matrix(counts), sparse.csr_matrix(belief))
     return Race(
         lambda: tw.rank(network, tw.from_matrix(belief), k=KS), lambda: pytrails_curve(*matrices), same_curve
     )
@@ -69,13 +69,10 @@ def dense_hypothesis():
     return Race(lambda: tw.rank(network, "toward(degree)", structure="none", k=KS), theirs, same_curve)
 
 
-def million():
-    rng, counts, belief = sparse_case(10**7)
-    return rng, described(rng, counts), belief
-
-
 def recipe(text):
-    rng, network, belief = million()
+    """Nodes are numbered as the matrix's rows are: to look up labels would slow the yardstick."""
+    rng, counts, belief = sparse_case(10**7)
+    network = described(rng, counts, tw.read_matrix)
     given = tw.from_matrix(belief)
     hypothesis = tw.between("kind", rng.random((100, 100))) if text.startswith("between") else text
     return Race(lambda: tw.rank(network, hypothesis, k=KS), lambda: tw.rank(network, given, k=KS))
@@ -117,10 +114,11 @@ def adjusted(text, links):
 
 
 def million_within(links):
-    rng, network, _ = million()
+    rng, counts, _ = sparse_case(10**7)
+    network = described(rng, counts)
     if not links:
         return network
-    return network.with_links(network.counts.to_scipy() + scattered(rng, network.size, 5 * 10**6))
+    return network.with_links(named(counts + scattered(rng, network.size, 5 * 10**6)))
 
 
 def all_pairs(network, text, block, height):
