@@ -20,6 +20,7 @@ FREE_TO_CHANGE = (
     "*/settings/version",
     "*/verdict",  # wording
     "*/notes",
+    "find-subgroups/table/[12]/p",  # about 0.95, from other random permutations
 )
 
 # Defaults that have changed since. With the old one named, as the changelog says, the numbers are the same.
@@ -30,7 +31,7 @@ OLD_DEFAULTS = {
     "find_subgroups": ["unit"],
     "rank": ["k"],
 }
-SWITCHED_OFF = {"adherence": "adjust", "compare": "adjust", "explain": "popularity"}
+SWITCHED_OFF = {"adherence": "adjust", "compare": "adjust", "explain": "popularity", "find_subgroups": "ends"}
 
 
 def with_old_defaults(study, stored):

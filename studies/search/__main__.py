@@ -19,8 +19,9 @@ def report(table, share, pool):
     print(f"\n| {table.title} | Runs | Rate |\n|---|---|---|")
     missed = False
     for check in table.checks:
-        runs = max(1, round(check.runs * share))
-        rate = np.mean(list(pool.map(check.outcome, range(runs), chunksize=10)))
+        tried = range(max(1, round(check.runs * share)))
+        outcomes = [one for one in pool.map(check.outcome, tried, chunksize=10) if one is not None]
+        runs, rate = len(outcomes), np.mean(outcomes)
         target = np.clip(rate, table.low, table.high)
         missed |= abs(rate - target) > 2 * np.sqrt(target * (1 - target) / runs)
         print(

@@ -85,7 +85,7 @@ def visitors(
     site = Site.of(rng, nodes, degree)
     device = rng.choice(["phone", "desktop", "tablet"], trails, p=[0.4, 0.4, 0.2])
     country, phone = rng.choice(list("abc"), trails), device == "phone"
-    lengths = np.minimum(rng.geometric(1 / np.where(phone & longer, 32, 8)), 100)
+    lengths = np.minimum(rng.geometric(1 / np.where(phone & longer, 33, 9)) - 1, 100)
     usual, other, special = site.chain(), site.chain(), phone & (country == "a")
     favourites = site.pick(np.broadcast_to(usual, (trails, *usual.shape))) if habit else None
     visits = np.zeros((trails, lengths.max() + 1), int)
@@ -102,3 +102,33 @@ def visitors(
     time = np.datetime64("2024-01-01T00:00:00") + 60 * minutes
     age = rng.integers(18, 80, trails)
     return site.network(visits, lengths, device=device, country=country, age=age, time=time)
+
+
+def shoppers(rng, *, users=300, unequal=False, leave=0.0, pay=0.0, everywhere=False):
+    """Sessions on 12 nodes, searched by device, hour and a coin that is tossed at each visit.
+
+    Only phones from 18:00 on can differ.
+
+    Args:
+        unequal: Users differ in their number of sessions, usual hour, favourite targets and chance to leave.
+        leave: What the subgroup adds to the chance of 20% to leave at node 0, or `everywhere`.
+        pay: The share of the subgroup's steps from node 0 that go to node 1 whatever the chain says.
+    """
+    site = Site.of(rng, 12)
+    sizes = rng.lognormal(sigma=1.2 * unequal, size=users)
+    user = rng.choice(users, 4000, p=sizes / sizes.sum())
+    phone = (rng.random(users) < 0.5)[user]
+    hour = (rng.integers(8, size=users)[user] + rng.integers(3 if unequal else 8, size=len(user))) % 8 * 3
+    usual, special = site.chain(), phone & (hour >= 18)
+    favourites = site.pick(np.broadcast_to(usual, (users, *usual.shape)))
+    chance = rng.beta(3, 12, users)[user] if unequal else 0.2
+    visits, lengths = np.zeros((len(user), 61), int), np.full(len(user), 60)
+    visits[:, 0] = rng.integers(12, size=len(user))
+    for step in range(60):
+        here, (leaving, habit, paying) = visits[:, step], rng.random((3, len(user)))
+        leaves = leaving < chance + leave * (special & (everywhere | (here == 0)))
+        lengths = np.minimum(lengths, np.where(leaves, step, 60))
+        onward = np.where(habit < 0.3 * unequal, favourites[user, here], site.pick(usual[here]))
+        visits[:, step + 1] = np.where(special & (here == 0) & (paying < pay), 1, onward)
+    columns = {"user": user, "device": np.where(phone, "phone", "desktop"), "hour": hour}
+    return site.network(visits, lengths, **columns, coin=rng.random(visits.shape) < 0.5)

@@ -122,6 +122,9 @@ def headline(result: Result) -> pd.DataFrame:
         return _effects(result)
     if isinstance(result, Differences) and len(result.table):
         return with_end(result.table)
+
+    if "difference" in result.table and "subgroup" in result.table:
+        return _subgroups(result.table)
     table = result.tables.get("summary", result.table)
     return table.rename(columns=_OF_ESTIMATE) if "estimate" in table else table
 
@@ -129,6 +132,16 @@ def headline(result: Result) -> pd.DataFrame:
 def with_end(table: pd.DataFrame) -> pd.DataFrame:
     """A table of `differences`, with a word for the target that is missing."""
     return table.assign(target=table["target"].astype(object).where(table["target"].notna(), "(end)"))
+
+
+def _subgroups(table: pd.DataFrame) -> pd.DataFrame:
+    """Each is described once, and a column that says nothing is left out."""
+    idle = {
+        "description": True,
+        "outcome": (table["outcome"] == "target").all(),
+        "difference": not any(table["difference"]),
+    }
+    return table.drop(columns=[name for name, hidden in idle.items() if hidden])
 
 
 def _effects(fit: Fit) -> pd.DataFrame:

@@ -37,6 +37,7 @@ TERMS = {
     "held_out_bits": "is the surprise of a step to a chain learned from other units; lower is better.",
     "contexts": "are the runs of last nodes that occur.",
     "distance": "is the share of a group's steps that would have to go elsewhere to match.",
+    "outcome": "is what a group is compared on: the target of a step, or whether a visit is an exit.",
     "quality": "is the distance as a z-score among random groups with the same sources.",
 }
 

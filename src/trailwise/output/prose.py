@@ -296,6 +296,10 @@ def _subgroups(settings: Settings, cite: Cite) -> Iterator[str]:
         f"best quality found in each of {counted(settings['permutations'], 'permutation')} of these "
         f"columns{units}, standardised for each set of columns, and so allow for the search."
     )
+    if settings.get("ends"):
+        yield "The same search was made on whether a visit ended its trail; the p-values allow for both."
+    if "ends" in settings:
+        yield "Each further subgroup had to stand out also among steps that were in the same earlier ones."
 
 
 def _differences(settings: Settings, cite: Cite) -> Iterator[str]:

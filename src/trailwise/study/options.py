@@ -169,6 +169,7 @@ HYPOTHESES = Option(
 )
 
 _SEED = Option(v.WHOLE, "the seed of the random draws")
+_ENDS = Option(v.OFF, "compare only the steps that go on, not where trails end", "no-ends")
 _PERMUTATIONS = Option(v.WHOLE, "how many for p; from 199 on large data to 9,999 on small by default")
 _UNIT = Option(v.NAME, "a column or SQL whose values are independent; the person by default")
 _STRUCTURE = Option(_choices(rank, "structure"), "the possible targets: all nodes, or the links if any")
@@ -299,6 +300,7 @@ METHODS: Mapping[str, Method] = {
             "by": Option(v.EXPRESSIONS, "the step columns or expressions that describe a subgroup"),
             "hypothesis": Option(v.TEXT, "measure against this hypothesis, not the whole network"),
             "follow": Option(v.ON, "look for those closest to the hypothesis, not furthest from it"),
+            "ends": _ENDS,
             "depth": Option(v.WHOLE, "the most columns in one description"),
             "top": Option(v.WHOLE, "how many subgroups to show"),
             "bins": Option(v.WHOLE, "how many ranges a column of numbers or times is cut into"),
@@ -313,7 +315,7 @@ METHODS: Mapping[str, Method] = {
         differences,
         "Which transitions and exits differ between these networks?",
         {
-            "ends": Option(v.OFF, "compare only the steps that go on, not where trails end", "no-ends"),
+            "ends": _ENDS,
             "unit": _UNIT,
             "permutations": _PERMUTATIONS,
             "seed": _SEED,

@@ -20,6 +20,9 @@ WORDING: dict[str, str] = {
     "useless_column": "{column!r} does not set apart any {min_steps:count step} or more from the rest.",
     "commonest_values": "{column!r} has {values:,} values: the {kept} commonest are searched.",
     "last_is_target": "A trail's final step goes to its 'last' by definition, which favours those subgroups.",
+    "columns_tell_exits": (
+        "Exits are not searched by {columns:examples 8}, which would give away where a trail ends."
+    ),
     "no_subgroup": (
         "No subgroup of {min_steps:count step} or more shares a source with other steps that differ."
     ),

@@ -10,7 +10,7 @@ from math import prod
 
 import numpy as np
 
-from trailwise.core.arrays import Codes, Csr, Floats, Mask, offsets_of
+from trailwise.core.arrays import Codes, Csr, Floats, Index, Mask, offsets_of, ranges
 from trailwise.core.errors import TrailwiseError
 from trailwise.methods.find_subgroups.conditions import Column, Condition
 from trailwise.stats.shuffles import Bins
@@ -21,35 +21,43 @@ MIN_IMPROVEMENT = 1.0  # the quality that a further condition must add: less com
 
 @dataclass(frozen=True, eq=False)
 class Family:
-    """The subgroups with a condition on each of some columns. A cell is a bin of each of those."""
+    """The subgroups with a condition on each of some columns."""
 
     places: tuple[int, ...]  # of its columns among all
     columns: list[Column]
-    members: Csr  # the subgroups that each cell is in
-
-    @classmethod
-    def of(cls, places: tuple[int, ...], columns: Sequence[Column]) -> Family:
-        own = [columns[place] for place in places]
-        cells = groups = np.zeros(1, np.int64)
-        for column in own:
-            pairs = [(b, at) for at, c in enumerate(column.conditions) for b in range(c.low, c.high + 1)]
-            bins, conditions = np.array(pairs).T
-            cells = np.add.outer(cells * column.width, bins).ravel()
-            groups = np.add.outer(groups * len(column.conditions), conditions).ravel()
-        shape = prod(c.width for c in own), prod(len(c.conditions) for c in own)
-        return cls(places, own, Csr.from_pairs(cells, groups, None, shape))
-
-    @property
-    def size(self) -> int:
-        return self.members.width
 
     @property
     def shape(self) -> list[int]:
         return [len(column.conditions) for column in self.columns]
 
+    def memberships(self, finer: Family) -> tuple[Index, Index]:
+        """The pairs of a cell and a subgroup that holds it. A cell is a bin of each column of `finer`."""
+        cells = groups = np.zeros(1, np.int64)
+        for place, column in zip(finer.places, finer.columns, strict=True):
+            runs = (
+                [(c.low, c.high) for c in column.conditions]
+                if place in self.places
+                else [(0, column.width - 1)]
+            )
+            bins, conditions = np.array(
+                [(b, at) for at, (low, high) in enumerate(runs) for b in range(low, high + 1)]
+            ).T
+            cells = np.add.outer(cells * column.width, bins).ravel()
+            groups = np.add.outer(groups * len(runs), conditions).ravel()
+        return cells, groups
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """The subgroups that one pass over the steps scores: a family, and some with fewer of its columns."""
+
+    family: Family
+    subgroups: Index  # among all candidates
+    members: Csr  # those of them that each cell is in
+
     def cells(self, bins: Bins) -> Codes:
-        cells: Codes = bins[self.places[0]].astype(np.int32)
-        for place, column in zip(self.places[1:], self.columns[1:], strict=True):
+        cells = np.zeros(bins.shape[1], np.int32)
+        for place, column in zip(self.family.places, self.family.columns, strict=True):
             cells *= column.width
             cells += bins[place]
         return cells
@@ -67,6 +75,10 @@ class Subgroup:
     def __str__(self) -> str:
         return " AND ".join(condition.text for _, _, condition in self.terms)
 
+    @property
+    def words(self) -> str:
+        return " and ".join(condition.words for _, _, condition in self.terms)
+
 
 class Candidates:
     def __init__(self, columns: Sequence[Column], depth: int) -> None:
@@ -80,8 +92,28 @@ class Candidates:
                 f"That search has {subgroups:,.0f} subgroups over {cells:,.0f} bins; the limits are "
                 f"{MAX_SUBGROUPS:,} and {50 * MAX_SUBGROUPS:,}. Use fewer columns or bins, or a lower depth."
             )
-        self.families = [Family.of(places, columns) for places in _subsets(range(len(columns)), depth)]
-        self._starts = offsets_of([family.size for family in self.families])
+        subsets = _subsets(range(len(columns)), depth)
+        self.families = [Family(places, [columns[place] for place in places]) for places in subsets]
+        self._starts = offsets_of([prod(family.shape) for family in self.families])
+        self.batches = list(self._batches())
+
+    def _batches(self) -> Iterator[Batch]:
+        waiting = {family.places: at for at, family in enumerate(self.families)}
+        for finer in self.families:
+            if len(finer.places) < len(self.families[-1].places):
+                continue
+            own = [
+                waiting.pop(fewer) for fewer in _subsets(finer.places, len(finer.places)) if fewer in waiting
+            ]
+            sizes = self._starts[np.add(own, 1)] - self._starts[own]
+            cells, groups = zip(*(self.families[at].memberships(finer) for at in own), strict=True)
+            placed = [first + group for first, group in zip(offsets_of(sizes), groups, strict=False)]
+            shape = prod(column.width for column in finer.columns), int(sizes.sum())
+            members = Csr.from_pairs(np.concatenate(cells), np.concatenate(placed), None, shape)
+            yield Batch(finer, ranges(self._starts[own], sizes), members)
+
+    def __len__(self) -> int:
+        return int(self._starts[-1])
 
     def family_of(self, index: int) -> int:
         return int(np.searchsorted(self._starts, index, "right")) - 1
@@ -98,11 +130,8 @@ class Candidates:
 
     def cost(self, entries: int, edges: int) -> float:
         """Roughly, the operations that score every subgroup."""
-        overlaps = [max(family.members.size / family.members.height, 1) for family in self.families]
-        each = (
-            2 * entries + min(entries * o, edges * f.size)
-            for o, f in zip(overlaps, self.families, strict=True)
-        )
+        members = [batch.members for batch in self.batches]
+        each = (2 * entries + min(entries * max(m.size / m.height, 1), edges * m.width) for m in members)
         return sum(each) + 3000.0 * (len(self.families) + 5)
 
     def productive(self, quality: Floats) -> Mask:

@@ -1,4 +1,4 @@
-"""A step column as bins, and the conditions on it: runs of bins, each with its SQL."""
+"""A step column as bins, and the conditions on it: runs of bins, each in SQL and in words."""
 
 from __future__ import annotations
 
@@ -25,12 +25,15 @@ from trailwise.stats.shuffles import Bins
 MAX_VALUES = 100  # of a category, the commonest
 FEW_NUMBERS = 12  # up to here every number is a bin of its own
 _TIME_UNITS = ("Y", "M", "D", "h", "m", "s", "ms", "us")
+_PERIOD = re.compile(r"(minute|hour|day|week|month|quarter|year)(\(\w+\))?", re.IGNORECASE)
+_OF_TRAILS = {"first": "the first node", "last": "the last node", "length": "the trail's length"}
 _ORDERED = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_temporal)
 
 
 @dataclass(frozen=True)
 class Condition:
-    text: str
+    text: str  # in SQL
+    words: str
     low: int
     high: int  # the last bin that meets it
 
@@ -43,7 +46,7 @@ class Column:
     bins: Bins  # of each row of `network.steps`
     width: int
     conditions: list[Condition]
-    distinct: int = 0  # values, if it is a category
+    distinct: int  # values, if it is a category
 
 
 def column_of(network: Network, by: str, amounts: Floats, bins: int, min_steps: int) -> Column:
@@ -63,6 +66,7 @@ def column_of(network: Network, by: str, amounts: Floats, bins: int, min_steps: 
     missing = np.asarray(values.is_null(nan_is_null=True))
     has_nan = int(missing.sum()) > values.null_count  # which SQL takes for the largest number
     ordered = any(test(kind) for test in _ORDERED) and name not in network.stored_steps.node_columns
+    subject = _subject(network, name or by.strip())
     distinct = 0
     codes: Index
     conditions: list[Condition]
@@ -70,19 +74,30 @@ def column_of(network: Network, by: str, amounts: Floats, bins: int, min_steps: 
         codes, width, conditions = np.zeros(len(values), np.uint8), 0, []
     elif ordered:
         known_steps = np.where(missing, 0, amounts)
-        codes, width, conditions = _ranges(network, term, values, known_steps, bins, has_nan)
+        codes, width, conditions = _ranges(network, term, subject, values, known_steps, bins, has_nan)
     else:
-        codes, conditions, distinct = _categories(term, values, amounts)
+        codes, conditions, distinct = _categories(term, subject, values, amounts)
         width = len(conditions)
     binned = np.where(missing, width + 1, codes).astype(np.uint8)
     unknown = f"({term} IS NULL OR isnan({term}))" if has_nan else f"{term} IS NULL"
-    conditions.append(Condition(unknown, width + 1, width + 1))
+    conditions.append(Condition(unknown, f"{subject} is missing", width + 1, width + 1))
     steps = sums_by(binned, amounts, width + 2)
     useful = [c for c in conditions if min_steps <= steps[c.low : c.high + 1].sum() <= steps.sum() - 0.5]
     return Column(name or by, binned, width + 2, useful, distinct)
 
 
-def _categories(term: str, values: pa.Array, amounts: Floats) -> tuple[Index, list[Condition], int]:
+def _subject(network: Network, by: str) -> str:
+    """What a condition is about, in words: `hour(time)` is the hour."""
+    if period := _PERIOD.fullmatch(by):
+        return period[1]
+    if network.stored_steps.trails and by in _OF_TRAILS:
+        return _OF_TRAILS[by]
+    return by if query.find_column(network, by, ends=True) else _bracketed(by)
+
+
+def _categories(
+    term: str, subject: str, values: pa.Array, amounts: Floats
+) -> tuple[Index, list[Condition], int]:
     encoded = values.dictionary_encode()
     levels = encoded.dictionary
     codes = encoded.indices.fill_null(len(levels)).to_numpy()
@@ -91,15 +106,18 @@ def _categories(term: str, values: pa.Array, amounts: Floats) -> tuple[Index, li
     common = by_value[np.sort(np.argsort(-steps[by_value], kind="stable")[:MAX_VALUES])]
     place = np.full(len(levels) + 1, len(common), np.uint8)
     place[common] = np.arange(len(common))
-    texts = [
-        (term if value else f"NOT {term}") if isinstance(value, bool) else f"{term} = {_literal(value)}"
-        for value in levels.take(common).to_pylist()
-    ]
-    return place[codes], [Condition(text, at, at) for at, text in enumerate(texts)], len(levels)
+    conditions = []
+    for at, value in enumerate(levels.take(common).to_pylist()):
+        if isinstance(value, bool):
+            text, words = (term, "true") if value else (f"NOT {term}", "false")
+        else:
+            text, words = f"{term} = {_literal(value)}", str(value).strip() or "blank"
+        conditions.append(Condition(text, f"{subject} is {words}", at, at))
+    return place[codes], conditions, len(levels)
 
 
 def _ranges(
-    network: Network, term: str, values: pa.Array, amounts: Floats, bins: int, has_nan: bool
+    network: Network, term: str, subject: str, values: pa.Array, amounts: Floats, bins: int, has_nan: bool
 ) -> tuple[Index, int, list[Condition]]:
     """Bins of about equal steps. The conditions are each bin, and all below or all from each cut."""
     numbers, roundest, sql = _number_line(values)
@@ -126,20 +144,32 @@ def _ranges(
         passed = " + ".join(f"({term} >= {sql(cut)})::UTINYINT" for cut in cuts)
         codes = query.evaluate(network, passed).fill_null(0).to_numpy()
 
-    def text(low: int, high: int) -> str:
-        if high == len(cuts):
-            alone = whole and cuts[-1] == levels[-1] and low == high
-            at_least = f"{term} {'=' if alone else '>='} {sql(cuts[low - 1])}"
-            return f"{at_least} AND NOT isnan({term})" if has_nan else at_least
-        if not whole:
-            return (f"{term} >= {sql(cuts[low - 1])} AND " if low else "") + f"{term} < {sql(cuts[high])}"
-        first, last = cuts[low - 1] if low else levels[0].item(), cuts[high] - 1
-        if first == last:
-            return f"{term} = {sql(last)}"
-        return f"{term} BETWEEN {sql(first)} AND {sql(last)}" if low else f"{term} <= {sql(last)}"
+    in_time = pa.types.is_temporal(values.type) or _PERIOD.fullmatch(subject)
+    more, less, under = ("later", "earlier", "before") if in_time else ("more", "less", "under")
 
-    runs = {run for at in range(len(cuts)) for run in ((0, at), (at, at), (at + 1, len(cuts)))}
-    return codes, len(cuts) + 1, [Condition(text(*run), *run) for run in sorted(runs)]
+    def condition(low: int, high: int) -> tuple[str, str]:
+        """In SQL, and in the words that follow "is"."""
+        first = sql(cuts[low - 1]) if low else str(levels[0])
+        if high == len(cuts):
+            if whole and cuts[-1] == levels[-1] and low == high:
+                return f"{term} = {first}", first
+            return f"{term} >= {first}" + (f" AND NOT isnan({term})" if has_nan else ""), f"{first} or {more}"
+        end = sql(cuts[high] - 1 if whole else cuts[high])
+        if not whole and low:
+            return f"{term} >= {first} AND {term} < {end}", f"from {first} to just {under} {end}"
+        if not whole:
+            return f"{term} < {end}", f"{under} {end}"
+        if first == end:
+            return f"{term} = {end}", end
+        if low:
+            return f"{term} BETWEEN {first} AND {end}", f"from {first} to {end}"
+        return f"{term} <= {end}", f"{end} or {less}"
+
+    conditions = []
+    for run in sorted({run for at in range(len(cuts)) for run in ((0, at), (at, at), (at + 1, len(cuts)))}):
+        text, words = condition(*run)
+        conditions.append(Condition(text, f"{subject} is " + words.replace("'", ""), *run))
+    return codes, len(cuts) + 1, conditions
 
 
 def _number_line(values: pa.Array) -> tuple[NDArray[Any], Callable[[Any, Any], Any], Callable[[Any], str]]:

@@ -10,14 +10,17 @@ from dataclasses import dataclass
 from math import erfc, exp, pi, sqrt
 
 import numpy as np
+import pandas as pd
 
-from trailwise.core.arrays import Codes, Csr, Floats, Offsets, offsets_of
+from trailwise.core.arrays import Codes, Csr, Floats, Index, Offsets, offsets_of
 from trailwise.core.runtime import kernel
 from trailwise.methods.find_subgroups.candidates import Candidates
 from trailwise.stats.shuffles import StepsByEdge
 
 _NORMAL = 64.0  # from this variance up, a count is taken as normal with an Edgeworth term for skew
-_CACHED = 1 << 14  # moments are cached for subgroups with fewer steps than this from a row
+_CACHED = 1 << 14  # moments are cached for subgroups with at most this many steps from a row
+_CACHE_SLOTS = 1 << 22  # beyond one for each entry, so that large counts take no more memory
+_FEW_SUBGROUPS = 128  # up to here, sweeping all after each edge is quicker than listing those on it
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,29 +40,36 @@ class Distances:
 
 
 class QualityMeasure:
-    def __init__(self, counts: Csr, shares: Floats | None = None) -> None:
+    def __init__(self, counts: Csr, shares: Floats | None, entries: int) -> None:
         """Without `shares`, each edge is expected to take the share of its row that it has in `counts`."""
         self.counts = counts
-        self.empirical = shares is None
         self._steps = counts.row_sums()
         self.shares = counts.values / self._steps[counts.rows] if shares is None else shares
-        order = np.lexsort((self.shares, counts.values, counts.rows))
-        cells = np.column_stack([counts.rows, counts.values, self.shares])[order]
-        firsts = np.flatnonzero(np.append(True, (cells[1:] != cells[:-1]).any(axis=1)))
         # Edges of a row with the same count and share have the same moments: (count, share, how many).
-        self._kinds = np.column_stack([cells[firsts, 1:], np.diff(firsts, append=len(cells))])
-        self._kind_offsets = np.searchsorted(firsts, counts.offsets)
-        self._slots = offsets_of(np.minimum(self._steps + 1, _CACHED).astype(np.int64))
+        codes, distinct = pd.factorize(counts.values if shares is None else counts.values + 1j * shares)
+        kinds = Csr.from_pairs(counts.rows, codes, None, (counts.height, len(distinct)))
+        alike = distinct[kinds.columns]
+        own = alike / self._steps[kinds.rows] if shares is None else alike.imag
+        self._kinds, self._kind_offsets = np.column_stack([alike.real, own, kinds.values]), kinds.offsets
+        most = _CACHED
+        while np.minimum(self._steps, most).sum() > entries + _CACHE_SLOTS:
+            most //= 2
+        self._slots = offsets_of(np.minimum(self._steps, most).astype(np.int64))
         self._cache = np.full((self._slots[-1], 2), np.nan)  # threads that fill one slot write the same
 
     def distances(self, steps: StepsByEdge, candidates: Candidates) -> Distances:
-        edges = self.counts.offsets, self.shares, steps.offsets, steps.amounts
+        edges = self.counts.offsets, self.shares, steps.offsets, steps.amounts, steps.patterns
         moments = self._kind_offsets, self._kinds, self._steps, self._slots, self._cache
-        found = []
-        for family in candidates.families:
-            groups = family.cells(steps.bins), family.members.offsets, family.members.columns, family.size
-            found.append(_distances(*(edges + groups + moments)))
-        return Distances(*np.concatenate(found).T)
+        found = np.empty((4, len(candidates)))
+        for batch in candidates.batches:
+            groups = (
+                batch.cells(steps.bins),
+                batch.members.offsets,
+                batch.members.columns,
+                batch.members.width,
+            )
+            found[:, batch.subgroups] = _distances(*(edges + groups + moments))
+        return Distances(*found)
 
 
 @kernel
@@ -68,6 +78,7 @@ def _distances(
     shares: Floats,
     entries: Offsets,
     amounts: Floats,
+    patterns: Codes,
     cells: Codes,
     starts: Offsets,
     members: Codes,
@@ -78,68 +89,73 @@ def _distances(
     slots: Offsets,
     cache: Floats,
 ) -> Floats:
-    """For each subgroup of a family: its steps, its distance, and that distance's mean and variance."""
-    sums, in_cell = np.zeros((size, 4), np.float64), np.zeros(len(starts), np.float64)
-    n, x = np.zeros(size, np.float64), np.zeros(size, np.float64)
-    used = np.empty(len(starts), np.int32)
-    on_row, on_edge = np.empty(size + 1, np.int32), np.empty(size + 1, np.int32)
+    """For each subgroup of a batch: its steps, its distance, and that distance's mean and variance.
+
+    Unsigned indices spare Numba's test for negative ones.
+    """
+    sums, in_cell = np.zeros((4, size), np.float64), np.zeros(len(starts), np.float64)
+    n, x, excess = np.zeros(size, np.float64), np.zeros(size, np.float64), np.zeros(size, np.float64)
+    used, on_row, on_edge = (
+        np.empty(len(starts), np.uint32),
+        np.empty(size + 1, np.uint32),
+        np.empty(size + 1, np.uint32),
+    )
+
+    def gather(low: int, high: int, totals: Floats, present: Index) -> int:
+        """Add entries to the `totals` of their subgroups, list those in `present`, and count them."""
+        filled = found = np.uint64(0)
+        for entry in range(np.uint64(low), np.uint64(high)):
+            cell = used[filled] = np.uint32(cells[np.uint32(patterns[entry])])
+            filled += np.uint64(in_cell[cell] == 0)
+            in_cell[cell] += amounts[entry]
+        for q in range(filled):
+            cell = used[q]
+            amount, in_cell[cell] = in_cell[cell], 0
+            for p in range(np.uint64(starts[cell]), np.uint64(starts[cell + 1])):
+                group = present[found] = np.uint32(members[p])
+                found += np.uint64(totals[group] == 0)
+                totals[group] += amount
+        return int(found)
+
     for row in range(len(steps)):
-        if rows[row + 1] - rows[row] == 0:
-            continue
-        low, high = entries[rows[row]], entries[rows[row + 1]]
-        present = _gather(low, high, amounts, cells, starts, members, in_cell, used, n, on_row)
+        present = gather(entries[rows[row]], entries[rows[row + 1]], n, on_row)
         for edge in range(rows[row], rows[row + 1]):
             low, high, share = entries[edge], entries[edge + 1], shares[edge]
-            if high - low == 1:
-                for p in range(starts[cells[low]], starts[cells[low] + 1]):
-                    sums[members[p], 1] += 2 * max(amounts[low] - n[members[p]] * share, 0.0)
-                continue
-            for p in range(_gather(low, high, amounts, cells, starts, members, in_cell, used, x, on_edge)):
-                group = on_edge[p]
-                sums[group, 1] += 2 * max(x[group] - n[group] * share, 0.0)
-                x[group] = 0
-        for p in range(present):
-            group = on_row[p]
-            slot = slots[row] + min(int(n[group]), _CACHED - 1)
-            mean, variance = cache[slot, 0], cache[slot, 1]
-            if n[group] >= _CACHED - 1 or np.isnan(mean + variance):
-                row_kinds = kinds[kind_offsets[row] : kind_offsets[row + 1]]
-                mean, variance = _moments(row_kinds, steps[row], n[group])
-                cache[slot, 0], cache[slot, 1] = mean, variance
-            sums[group, 0] += n[group]
-            sums[group, 2] += mean
-            sums[group, 3] += variance
+            if size <= _FEW_SUBGROUPS and high - low < len(in_cell):
+                for entry in range(np.uint64(low), np.uint64(high)):
+                    cell, amount = np.uint32(cells[np.uint32(patterns[entry])]), amounts[entry]
+                    for p in range(np.uint64(starts[cell]), np.uint64(starts[cell + 1])):
+                        x[np.uint32(members[p])] += amount
+                for every in range(size):
+                    excess[every] += max(x[every] - n[every] * share, 0.0)
+                    x[every] = 0
+            elif high - low == 1:
+                cell = np.uint32(cells[patterns[low]])
+                for p in range(np.uint64(starts[cell]), np.uint64(starts[cell + 1])):
+                    group = np.uint32(members[p])
+                    excess[group] += max(amounts[low] - n[group] * share, 0.0)
+            else:
+                for q in range(gather(low, high, x, on_edge)):
+                    group = on_edge[q]
+                    excess[group] += max(x[group] - n[group] * share, 0.0)
+                    x[group] = 0
+        for q in range(present):
+            group = on_row[q]
+            slot = np.uint64(slots[row] + int(n[group]) - 1)
+            cached = slot < np.uint64(slots[row + 1])
+            mean, variance = (cache[slot, 0], cache[slot, 1]) if cached else (np.nan, np.nan)
+            if np.isnan(mean + variance):
+                mean, variance = _moments(
+                    kinds[kind_offsets[row] : kind_offsets[row + 1]], steps[row], n[group]
+                )
+                if cached:
+                    cache[slot, 0], cache[slot, 1] = mean, variance
+            sums[0, group] += n[group]
+            sums[2, group] += mean
+            sums[3, group] += variance
             n[group] = 0
+    sums[1] = 2 * excess
     return sums
-
-
-@kernel
-def _gather(
-    low: int,
-    high: int,
-    amounts: Floats,
-    cells: Codes,
-    starts: Offsets,
-    members: Codes,
-    in_cell: Floats,
-    used: Codes,
-    totals: Floats,
-    present: Codes,
-) -> int:
-    """Add a run of entries to the `totals` of their subgroups, list those in `present`, and count them."""
-    filled = found = 0
-    for entry in range(low, high):
-        used[filled] = cells[entry]
-        filled += in_cell[cells[entry]] == 0
-        in_cell[cells[entry]] += amounts[entry]
-    for q in range(filled):
-        cell = used[q]
-        for p in range(starts[cell], starts[cell + 1]):
-            present[found] = members[p]
-            found += totals[members[p]] == 0
-            totals[members[p]] += in_cell[cell]
-        in_cell[cell] = 0
-    return found
 
 
 @kernel

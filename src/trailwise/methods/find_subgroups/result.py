@@ -10,8 +10,9 @@ class Subgroups(Result):
     ----------
     table : pandas.DataFrame
         `subgroup`, as a condition for `Network.where`; its `steps`; `quality`, a z-score; `p`, which allows
-        for the search; `distance`, the share of its steps that would have to go elsewhere; and `chance`, the
-        mean distance of random subsets.
+        for the search; `distance`, the share of its steps that would have to go elsewhere; `chance`, the
+        mean distance of random subsets; the `outcome` that these measure, "target" or "exit"; and in words,
+        its `description` and, if `p` is below 0.05, its clearest `difference` from the rest.
 
     Examples
     --------

@@ -1,4 +1,4 @@
-"""The search: score every candidate, choose the best, and ask how often permuted columns do as well."""
+"""One search: every candidate's quality, on the steps as they are and with their columns permuted."""
 
 from __future__ import annotations
 
@@ -8,24 +8,25 @@ from math import isclose
 
 import numpy as np
 
-from trailwise.core.arrays import Floats, Mask, sums_by
+from trailwise.core.arrays import Codes, Csr, Floats, Mask, sums_by
+from trailwise.core.ordering import group_rows
 from trailwise.methods.find_subgroups.candidates import Candidates
-from trailwise.methods.find_subgroups.design_effect import inflation
+from trailwise.methods.find_subgroups.design_effect import DesignEffect
 from trailwise.methods.find_subgroups.quality import Distances, QualityMeasure
-from trailwise.stats import permutation
-from trailwise.stats.shuffles import BetweenUnits, Shuffle, StepsByEdge, patterns
+from trailwise.stats.shuffles import Shuffle, StepsByEdge, WithinRows, patterns_of
 
 MAX_JACCARD = 0.5  # subgroups that overlap this much are near-duplicates
-_MAD_TO_SD = 1.4826
 
 
 @dataclass(frozen=True, eq=False)
 class Search:
     candidates: Candidates
     shuffle: Shuffle
-    measure: QualityMeasure
+    counts: Csr
+    shares: Floats | None  # that a hypothesis expects of each edge
     min_steps: int
     follow: bool  # look for the smallest distances, not the largest
+    seed: int
 
     @property
     def sign(self) -> int:
@@ -38,11 +39,12 @@ class Search:
 
     @cached_property
     def observed(self) -> StepsByEdge:
-        return self.shuffle.by_edge()
+        steps = self.shuffle.observed
+        return StepsByEdge.of(steps.edges, steps.totals, steps.patterns, steps.bins, self.counts.size)
 
     @cached_property
     def distances(self) -> Distances:
-        return self.measure.distances(self.observed, self.candidates)
+        return self._measure.distances(self.observed, self.candidates)
 
     @cached_property
     def quality(self) -> Floats:
@@ -51,76 +53,100 @@ class Search:
     @cached_property
     def cost(self) -> float:
         """Of one permutation."""
-        return self.shuffle.cost + self.candidates.cost(len(self.observed.amounts), self.measure.counts.size)
+        return self.shuffle.cost + self.candidates.cost(len(self.observed.amounts), self.counts.size)
 
-    def best(self, top: int) -> list[int]:
-        """Without near-duplicates. A subgroup that ties with its complement is one finding: the smaller."""
-        steps = self.distances.steps
-        productive = np.flatnonzero(self.candidates.productive(self.quality))
-        order = np.lexsort((steps[productive], -self.quality[productive].astype(np.float32)))
-        codes, bins = patterns(self.observed.bins)
-        amounts = sums_by(codes, self.observed.amounts, bins.shape[1])
-        distinct: dict[int, Mask] = {}
+    def permuted_maxima(self, rng: np.random.Generator) -> Floats:
+        """The best quality in each family, after one permutation."""
+        distances = self._measure.distances(self.shuffle.by_edge(rng), self.candidates)
+        return self.candidates.best_by_family(distances.quality(self.min_steps, self.sign))
+
+    def strata(self, given: list[int]) -> Codes:
+        """For each pattern, a number for which of these subgroups it is in."""
+        inside = [self.candidates[index].covers(self.observed.bins) for index in given]
+        return patterns_of(np.array(inside, np.uint8).reshape(len(given), self.observed.bins.shape[1]))[0]
+
+    def quality_given(self, given: list[int]) -> Floats:
+        """Among steps that are in the same of these subgroups, so that those explain none of it."""
+        steps, counts, strata = self.observed, self.counts, self.strata(given)
+        edges = np.repeat(np.arange(counts.size, dtype=np.int32), np.diff(steps.offsets))
+        order = group_rows(strata[steps.patterns], int(strata.max()) + 1)[0]
+        edges, patterns, amounts = edges[order], steps.patterns[order], steps.amounts[order]
+        new_stratum = np.diff(strata[patterns], prepend=-1) != 0
+        firsts = np.flatnonzero(new_stratum | (np.diff(edges, prepend=-1) != 0))
+        edges = edges[firsts]
+        rows = np.flatnonzero(new_stratum[firsts] | (np.diff(counts.rows[edges], prepend=-1) != 0))
+        split = Csr(
+            np.append(rows, len(edges)), counts.columns[edges], np.add.reduceat(amounts, firsts), counts.width
+        )
+        measure = QualityMeasure(split, None if self.shares is None else self.shares[edges], len(amounts))
+        entries = StepsByEdge(np.append(firsts, len(amounts)), amounts, patterns, steps.bins)
+        return measure.distances(entries, self.candidates).quality(self.min_steps, self.sign)
+
+    def best(self, quality: Floats, top: int, listed: list[int]) -> list[int]:
+        """Without near-duplicates of each other or of those `listed`.
+
+        A subgroup that ties with its complement is one finding: the smaller.
+        """
+        steps, bins = self.distances.steps, self.observed.bins
+        productive = np.flatnonzero(self.candidates.productive(quality))
+        order = np.lexsort((steps[productive], -quality[productive].astype(np.float32)))
+        amounts = sums_by(self.observed.patterns, self.observed.amounts, bins.shape[1])
+        distinct = [self.candidates[index].covers(bins) for index in listed]
         chosen: list[int] = []
         for index in productive[order].tolist():
             inside = self.candidates[index].covers(bins)
-            shared = ((other, amounts[inside & theirs].sum()) for other, theirs in distinct.items())
-            if any(both >= MAX_JACCARD * (steps[index] + steps[other] - both) for other, both in shared):
+            if any(overlap(inside, other, amounts) for other in distinct):
                 continue
             if not any(self._complements(index, other) for other in chosen):
                 chosen.append(index)
-            distinct[index] = inside
+            distinct.append(inside)
             if len(chosen) == top:
                 break
         return chosen
 
-    def edge_counts(self, index: int) -> Floats:
+    def discounted(self, index: int, quality: float) -> float:
+        """A subgroup's quality, less what it gains from having larger or smaller units than its copies."""
+        if self._design_effect is None:
+            return quality
+        # Only the chance part of a distance is inflated, and not the part by which a hypothesis is wrong.
+        noise = self._empirical.mean[index] / np.sqrt(self.distances.variance[index])
+        factor = self._design_effect.inflation(self.candidates[index])
+        return float(min(quality, quality / factor - self.sign * (1 - 1 / factor) * noise))
+
+    @cached_property
+    def _measure(self) -> QualityMeasure:
+        return QualityMeasure(self.counts, self.shares, len(self.shuffle.observed.edges))
+
+    @cached_property
+    def _empirical(self) -> Distances:
+        if self.shares is None:
+            return self.distances
+        return QualityMeasure(self.counts, None, 0).distances(self.observed, self.candidates)
+
+    @cached_property
+    def _design_effect(self) -> DesignEffect | None:
+        return (
+            None
+            if isinstance(self.shuffle, WithinRows)
+            else DesignEffect(self.counts, self.shuffle, self.seed)
+        )
+
+    def _edge_counts(self, index: int) -> Floats:
         """A subgroup's steps along each edge."""
-        inside = self.candidates[index].covers(self.observed.bins)
-        return np.add.reduceat(self.observed.amounts * inside, self.observed.offsets[:-1])
+        steps = self.observed
+        inside = self.candidates[index].covers(steps.bins)[steps.patterns]
+        return np.add.reduceat(steps.amounts * inside, steps.offsets[:-1])
 
     def _complements(self, one: int, other: int) -> bool:
         """Whether two subgroups tie because each has the rest of every row that the other divides."""
-        if not self.measure.empirical or not isclose(self.quality[one], self.quality[other], rel_tol=1e-6):
+        if self.shares is not None or not isclose(self.quality[one], self.quality[other], rel_tol=1e-6):
             return False
-        counts = self.measure.counts
-        inside = self.edge_counts(one)
+        counts, inside = self.counts, self._edge_counts(one)
         steps = counts.row_sums(inside)
         divided = (steps > 0) & (steps < counts.row_sums()) & (counts.lengths > 1)
-        return bool((inside + self.edge_counts(other) == counts.values)[divided[counts.rows]].all())
+        return bool((inside + self._edge_counts(other) == counts.values)[divided[counts.rows]].all())
 
-    def p_values(self, chosen: list[int], permutations: int, seed: int) -> Floats:
-        """Max-T: against each permutation's best quality, standardised by its family's median and MAD.
 
-        Unstandardised, one family would set the bar for all: a permuted `position` still tells short trails
-        from long ones. The data count as one of the permutations, which keeps p valid.
-        """
-        if not chosen:
-            return np.zeros(0)
-        candidates = self.candidates
-
-        def maxima(rng: np.random.Generator) -> Floats:
-            distances = self.measure.distances(self.shuffle.by_edge(rng), candidates)
-            return candidates.best_by_family(distances.quality(self.min_steps, self.sign))
-
-        null = permutation.null_distribution(maxima, permutations, self.cost, seed, 0)
-        every = np.nan_to_num([candidates.best_by_family(self.quality), *null], neginf=0)
-        median = np.median(every, axis=0)
-        scale = np.maximum(_MAD_TO_SD * np.median(np.abs(every - median), axis=0), 1)
-        highest = ((null - median) / scale).max(axis=1)
-        families = [candidates.family_of(index) for index in chosen]
-        tested = (self._discounted(chosen, seed) - median[families]) / scale[families]
-        return np.array([permutation.p_value(value, highest) for value in tested])
-
-    def _discounted(self, chosen: list[int], seed: int) -> Floats:
-        """The quality, less what a subgroup gains from having larger or smaller units than its copies."""
-        quality = self.quality[chosen]
-        if not isinstance(self.shuffle, BetweenUnits):
-            return quality
-        # Only the chance part of a distance is inflated, and not the part by which a hypothesis is wrong.
-        empirical = self.distances
-        if not self.measure.empirical:
-            empirical = QualityMeasure(self.measure.counts).distances(self.observed, self.candidates)
-        noise = empirical.mean[chosen] / np.sqrt(self.distances.variance[chosen])
-        factor = inflation(self.measure.counts, self.shuffle, [self.candidates[i] for i in chosen], seed)
-        return np.asarray(np.minimum(quality, quality / factor - self.sign * (1 - 1 / factor) * noise))
+def overlap(one: Mask, other: Mask, amounts: Floats) -> bool:
+    """Whether two subgroups are nearly the same steps."""
+    return bool(amounts[one & other].sum() >= MAX_JACCARD * amounts[one | other].sum() > 0)

@@ -3,36 +3,41 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from trailwise.core.arrays import Floats, is_whole
+from trailwise.core.arrays import Floats, Mask
 from trailwise.core.errors import TrailwiseError, check_whole
 from trailwise.core.notes import Note
-from trailwise.core.runtime import working
+from trailwise.core.runtime import parallel, working
 from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.observations import Observations, Structure, resolve_structure
 from trailwise.methods import inputs
 from trailwise.methods.blocks import observations_of
-from trailwise.methods.find_subgroups.candidates import Candidates
-from trailwise.methods.find_subgroups.conditions import MAX_VALUES, Column, column_of
+from trailwise.methods.find_subgroups import outcomes
 from trailwise.methods.find_subgroups.identifiers import check_searchable
-from trailwise.methods.find_subgroups.quality import QualityMeasure
+from trailwise.methods.find_subgroups.outcomes import Outcome, Plan
 from trailwise.methods.find_subgroups.result import Subgroups
-from trailwise.methods.find_subgroups.search import Search
-from trailwise.methods.find_subgroups.units import check_size, shuffle_of, unit_of
+from trailwise.methods.find_subgroups.search import overlap
+from trailwise.methods.find_subgroups.selection import MaxT
+from trailwise.methods.find_subgroups.units import unit_of
 from trailwise.methods.find_subgroups.verdict import verdict
 from trailwise.methods.fit.scales import with_scales
+from trailwise.network import query
 from trailwise.network.network import Network, check_network
-from trailwise.network.steps import counts_in
 from trailwise.stats import permutation
-from trailwise.stats.shuffles import Bins
+from trailwise.stats.permutation import LEVEL
 
 MAX_COLUMNS = 100
 MAX_DEPTH = 4
 MAX_TOP = 1000
 MAX_BINS = 50
+_BUDGET = 5e9  # operations, past which the default is fewer permutations
+_COLUMNS = {"subgroup": "str", "steps": "int64", "quality": "float64", "p": "float64", "distance": "float64"}
+_COLUMNS |= {"chance": "float64", "outcome": "str", "description": "str", "difference": "str"}
 
 
 def find_subgroups(
@@ -41,6 +46,7 @@ def find_subgroups(
     *,
     hypothesis: Hypothesis | str | None = None,
     follow: bool = False,
+    ends: bool = True,
     depth: int = 2,
     top: int = 10,
     bins: int = 5,
@@ -52,7 +58,7 @@ def find_subgroups(
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Subgroups:
-    """Find the subgroups of steps whose choice of targets is most unusual (SubTrails).
+    """Find the subgroups of steps whose choice of targets, or of where to stop, is most unusual (SubTrails).
 
     Parameters
     ----------
@@ -64,6 +70,8 @@ def find_subgroups(
         Measure the distance from its belief, not from the whole network.
     follow : bool, default False
         Look for the subgroups closest to the hypothesis, not furthest from it.
+    ends : bool, default True
+        Without a hypothesis, also look for subgroups that end their trails more or less often.
     depth : int, default 2
         The most columns in one description, up to 4.
     top : int, default 10
@@ -77,7 +85,7 @@ def find_subgroups(
     unit : str, optional
         The step column or expression whose values are independent. By default as in `adherence`.
     permutations : int, optional
-        How many to draw for `p`. By default from 199 on large data to 9,999 on small.
+        How many to draw for `p`. By default from 60 on very large data to 9,999 on small.
     seed : int or None, default 0
         None draws a fresh one, which `settings` records.
     threads : int, optional
@@ -99,8 +107,9 @@ def find_subgroups(
     --------
     >>> steps = pd.DataFrame({"source": "home", "target": ["map", "news"] * 2, "count": [40, 10, 20, 80]})
     >>> network = tw.read_edges(steps.assign(device=["phone", "phone", "desktop", "desktop"]))
-    >>> tw.find_subgroups(network, "device").table["subgroup"].tolist()
-    ["device = 'phone'"]
+    >>> best = tw.find_subgroups(network, "device").table.iloc[0]
+    >>> best["subgroup"], best["difference"]
+    ("device = 'phone'", 'at home, 80% go on to map, against 20% of the rest')
     """
     network = check_network(network)
     names = _names(by)
@@ -117,27 +126,42 @@ def find_subgroups(
 
     with working(threads, progress):
         named, scale_notes = with_scales(named, {"": network}, structure)
-        amounts = _whole_steps(network)
-        columns, notes = _columns(network, names, unit, amounts, bins, min_steps)
-        candidates = Candidates(columns, depth)
+        amounts = outcomes.whole_steps(network)
+        for name in names:
+            check_searchable(network, name, unit)
+        plan = Plan(names, unit, depth, bins, min_steps, seed)
         observations, shares, belief_notes = _expected(observations_of(network, links), *named.values())
-        step_bins = np.array([column.bins for column in columns])
-        shuffle = shuffle_of(observations, unit, amounts, step_bins)
-        search = Search(candidates, shuffle, QualityMeasure(observations.counts, shares), min_steps, follow)
-        fix = "Use fewer columns, a lower depth or a sample."
-        permutations = permutation.resolve_permutations(permutations, search.cost, fix)
-        chosen = search.best(top)
-        table = _table(search, chosen, search.p_values(chosen, permutations, seed), step_bins, amounts)
-    if not chosen:
+        targets, notes = outcomes.targets(observations, shares, follow, amounts, plan)
+        exits, exit_notes = outcomes.exits(network, plan) if ends and not named else (None, [])
+        if not targets and not exits:
+            raise TrailwiseError(
+                f"There is nothing to search. {' '.join(notes)} Choose other columns, or lower min_steps."
+            )
+        built = [outcome for outcome in (targets, exits) if outcome]
+        sizes = list(parallel(lambda outcome: outcome.search.size, built, "Scoring"))
+        searched = list(compress(built, sizes))
+        permutations = _resolve_permutations(permutations, sum(outcome.search.cost for outcome in searched))
+        tests = MaxT.of([outcome.search for outcome in searched], permutations)
+        table = _table(network, amounts, dict(zip(searched, tests, strict=True)), top)
+    if not searched:
         notes.append(Note("no_subgroup", min_steps=min_steps))
-    options = {"by": names, "follow": bool(follow), "depth": depth, "top": top, "bins": bins}
-    options |= {"min_steps": min_steps, "structure": "links" if links else "none", "unit": unit}
-    options |= {"permutations": permutations, "subgroups": search.size, "seed": seed}
+    options = {"by": names, "follow": bool(follow), "ends": exits in searched, "depth": depth, "top": top}
+    options |= {"bins": bins, "min_steps": min_steps, "structure": "links" if links else "none", "unit": unit}
+    options |= {"permutations": permutations, "subgroups": sum(sizes), "seed": seed}
+    notes = [
+        *network.notes,
+        *observations.notes,
+        *scale_notes,
+        *belief_notes,
+        *unit_notes,
+        *notes,
+        *exit_notes,
+    ]
     return Subgroups(
-        verdict=verdict(table, chosen, search, observations, next(iter(named), None)),
+        verdict=verdict(table, sum(sizes), permutations, next(iter(named), None), follow, exits in searched),
         table=table,
         settings=inputs.settings_of("find_subgroups", named, **options),
-        notes=(*network.notes, *observations.notes, *scale_notes, *belief_notes, *unit_notes, *notes),
+        notes=tuple(notes),
         files=inputs.files_of([network], named.values()),
     )
 
@@ -160,42 +184,12 @@ def _named_hypothesis(hypothesis: Hypothesis | str | None, follow: bool) -> dict
     return named
 
 
-def _whole_steps(network: Network) -> Floats:
-    """The count of each row of `network.steps`."""
-    check_size(network.stored_steps.size)
-    amounts = np.concatenate([counts_in(part) for part in network.stored_steps.parts])
-    if not is_whole(amounts):
-        raise TrailwiseError(
-            "find_subgroups draws whole steps, but some counts are fractional. If they are weights, "
-            "read the data with count=False."
-        )
-    return amounts
-
-
-def _columns(
-    network: Network, names: list[str], unit: str | None, amounts: Floats, bins: int, min_steps: int
-) -> tuple[list[Column], list[Note]]:
-    """The columns that divide the steps, and the notes about them."""
-    columns, notes = {}, []
-    for name in names:
-        check_searchable(network, name, unit)
-    for name in names:
-        column = column_of(network, name, amounts, bins, min_steps)
-        if not column.conditions:
-            notes.append(Note("useless_column", column=column.name, min_steps=min_steps))
-            continue
-        if column.distinct > MAX_VALUES:
-            notes.append(
-                Note("commonest_values", column=column.name, values=column.distinct, kept=MAX_VALUES)
-            )
-        if column.name == "last" and network.stored_steps.trails:
-            notes.append(Note("last_is_target"))
-        columns[column.name] = column
-    if not columns:
-        raise TrailwiseError(
-            f"There is nothing to search. {' '.join(notes)} Choose other columns, or lower min_steps."
-        )
-    return list(columns.values()), notes
+def _resolve_permutations(permutations: int | None, cost: float) -> int:
+    """With 100 or 60, the test still rejects at 4.9%, and so loses little power."""
+    fewest = next((count for count in (permutation.FEWEST, 100) if count * cost <= _BUDGET), 60)
+    return permutation.resolve_permutations(
+        permutations, cost, "Use fewer columns, a lower depth or a sample.", fewest
+    )
 
 
 def _expected(
@@ -209,16 +203,24 @@ def _expected(
     return observations, np.array(belief.edges), [note.about(repr(hypothesis)) for note in notes]
 
 
-def _table(search: Search, chosen: list[int], p: Floats, bins: Bins, amounts: Floats) -> pd.DataFrame:
-    subgroups = [search.candidates[index] for index in chosen]
-    distances = search.distances
-    return pd.DataFrame(
-        {
-            "subgroup": pd.Series([str(subgroup) for subgroup in subgroups], dtype="str"),
-            "steps": np.array([amounts[subgroup.covers(bins)].sum() for subgroup in subgroups], np.int64),
-            "quality": search.quality[chosen],
-            "p": p,
-            "distance": distances.observed[chosen] / distances.steps[chosen] / 2,  # total variation
-            "chance": distances.mean[chosen] / distances.steps[chosen] / 2,
-        }
-    )
+def _table(network: Network, amounts: Floats, tests: dict[Outcome, MaxT], top: int) -> pd.DataFrame:
+    """The clear subgroups come first. One that differs in both outcomes has one row, which tells both."""
+    rows: dict[str, tuple[dict[str, Any], Mask]] = {}
+    for outcome, test in tests.items():
+        for index, row in outcome.rows(test, top).items():
+            text = row["subgroup"]
+            if not outcome.exits:
+                inside = outcome.search.candidates[index].covers(outcome.bins)
+            elif text in rows and rows[text][0]["p"] < LEVEL:
+                rows[text][0]["difference"] += f"; {row['difference']}"
+                continue
+            else:
+                inside = query.mask(network, text)
+                rows = {
+                    name: (other, theirs)
+                    for name, (other, theirs) in rows.items()
+                    if other["p"] < LEVEL or not overlap(inside, theirs, amounts)
+                }
+            rows[text] = row | {"steps": amounts[inside].sum()}, inside
+    ranked = sorted((row for row, _ in rows.values()), key=lambda row: (row["p"] >= LEVEL, -row["quality"]))
+    return pd.DataFrame(ranked[:top], columns=list(_COLUMNS)).astype(_COLUMNS)

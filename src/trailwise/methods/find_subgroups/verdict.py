@@ -2,53 +2,44 @@
 
 from __future__ import annotations
 
-import numpy as np
 import pandas as pd
 
 from trailwise.core.errors import counted
-from trailwise.hypotheses.observations import Observations
-from trailwise.methods.find_subgroups.search import Search
 from trailwise.stats.permutation import LEVEL
+
+_NAMED = 3  # subgroups
 
 
 def verdict(
-    table: pd.DataFrame, chosen: list[int], search: Search, observations: Observations, hypothesis: str | None
+    table: pd.DataFrame, size: int, permutations: int, hypothesis: str | None, follow: bool, ends: bool
 ) -> str:
-    """Row i of `table` is the candidate `chosen[i]`, and `hypothesis` is a name."""
-    if table.empty:
+    """`size` subgroups were searched, and `hypothesis` is a name."""
+    if not size:
         return "There is no subgroup to compare with the other steps."
     if hypothesis is None:
-        differs = "goes elsewhere than the other steps"
-    elif search.follow:
-        differs = f"follows {hypothesis} more closely than the other steps"
+        differs = "goes elsewhere than the rest" + (", or leaves more or less often" if ends else "")
+    elif follow:
+        differs = f"follows {hypothesis} more closely than the rest"
     else:
-        differs = f"departs from {hypothesis} more than the other steps"
-    significant = np.flatnonzero(table["p"] < LEVEL)
-    if not len(significant):
+        differs = f"departs from {hypothesis} more than the rest"
+    clear = table[table["p"] < LEVEL]
+    if table.empty:
+        return f"No subgroup clearly {differs}, of the {size:,} searched."
+    if clear.empty:
         return (
-            f"No subgroup clearly {differs}: the best of {search.size:,}, {table['subgroup'][0]}, "
+            f"No subgroup clearly {differs}: the best of {size:,}, where {table['description'][0]}, "
             f"has p = {table['p'][0]:.2g}."
         )
-    best = table.iloc[significant[0]]
-    lines = [
-        f"The subgroup {best['subgroup']} ({counted(best['steps'], 'step')}) {differs}, with a quality of "
-        f"{best['quality']:,.1f} and p = {best['p']:.2g}, which allows for the {search.size:,} searched."
-    ]
-    if not search.follow:
-        lines.append(_largest_excess(observations, search, chosen[significant[0]]))
-    if len(significant) > 1:
-        lines.append(f"In all, {len(significant)} of those listed have p below {LEVEL}.")
-    return "\n".join(lines)
-
-
-def _largest_excess(observations: Observations, search: Search, index: int) -> str:
-    counts, shares = observations.counts, search.measure.shares
-    taken = search.edge_counts(index)
-    steps = counts.row_sums(taken)[counts.rows]
-    edge = int((taken - steps * shares).argmax())
-    ends = [observations.choices.sources[counts.rows[edge]], counts.columns[edge]]
-    source, target = observations.network.labels.take(ends).to_pylist()
-    return (
-        f"From node {source!r}, {taken[edge] / steps[edge]:.1%} of its steps go to {target!r}, against "
-        f"{shares[edge]:.1%} {'of all steps' if search.measure.empirical else 'under the hypothesis'}."
+    lines = []
+    for row in clear.head(_NAMED).to_dict("records"):
+        basis = f"({counted(row['steps'], 'step')}, p = {row['p']:.2g})"
+        if hypothesis is None:
+            lines.append(f"Where {row['description']}: {row['difference']} {basis}.")
+        else:
+            lines.append(f"The subgroup where {row['description']} {differs} {basis}: {row['difference']}.")
+    more = f"The table has {len(clear) - _NAMED:,} more with p below {LEVEL}. " if len(clear) > _NAMED else ""
+    least = f"{1 / (permutations + 1):.2g}"
+    lines.append(
+        f"{more}p allows for the {counted(size, 'subgroup')} searched, and cannot fall below {least}."
     )
+    return "\n".join(lines)

@@ -78,7 +78,8 @@ def subgroups(result: Subgroups, width: int) -> Figure:
     sizes = [counted(steps, "step") for steps in table["steps"]] if width >= style.NARROW else []
     measure = Measure("Quality (z-score)", "more unusual →", marks, bars=True, asides=sizes)
     caption = f"A filled bar has p < {LEVEL}, allowing for the search.{omitted}"
-    return Figure(title, caption, rows_view(table["subgroup"].tolist(), [measure], width))
+    names = table["description" if "description" in table else "subgroup"]
+    return Figure(title, caption, rows_view(names.tolist(), [measure], width))
 
 
 def comparison(result: Comparison, width: int) -> Figure:
