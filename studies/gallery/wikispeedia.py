@@ -92,7 +92,7 @@ EVIDENCE = Page(
     Adherence measures a departure from uniform, and so has no value for uniform itself.
     """,
     [read_games, evidence_curves],
-    lambda result: result[0].plot(title=EVIDENCE.title),
+    lambda result: result[0].plot("evidence", title=EVIDENCE.title),
     evidence_numbers,
     evidence_findings,
     DATA,

@@ -53,8 +53,9 @@ def test_every_keyword_of_a_verb_has_a_flag(method):
 def test_every_keyword_of_an_output_has_a_flag():
     wanted = {f"plot_{key}" for key in keywords(tw.Result.save_plot)}
     wanted |= {f"csv_{key}" for key in keywords(tw.Result.to_csv)}
+    wanted |= {f"latex_{key}" for key in keywords(tw.Result.to_latex)}
     wanted |= {key if key == "title" else f"report_{key}" for key in keywords(write_report)}
-    assert flagged("rank", "output") == wanted | {"json", "csv", "plot", "report"}
+    assert flagged("rank", "output") == wanted | {"json", "csv", "latex", "plot", "report"}
     assert keywords(tw.Hypothesis.preview) == flagged("preview", "analysis")
 
 

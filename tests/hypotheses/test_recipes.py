@@ -119,7 +119,7 @@ def test_preview_shows_belief_beside_the_steps(network):
 
 def test_the_worst_edges_have_the_most_steps_beyond_those_expected(network):
     worst = tw.rank(network, "uniform").worst_residuals().iloc[0]
-    assert worst[["source", "target", "count", "expected"]].tolist() == ["a", "b", 2, 0.75]
+    assert worst[["source", "target", "count", "expected"]].tolist() == [*TITLES[:2], 2, 1]  # of 3 targets
 
 
 @pytest.mark.parametrize(

@@ -158,7 +158,7 @@ def years():
 
 
 def marks(result):
-    spec = result.plot().to_dict()["vconcat"][0]
+    spec = result.plot().to_dict()["vconcat"][0]["vconcat"][0]  # above the key, the first hypothesis
     panel = next(iter(spec.get("hconcat") or spec["vconcat"]))
     return [layer["mark"]["type"] for layer in panel["layer"]]
 

@@ -26,7 +26,8 @@ def clicks(tmp_path_factory):
             node = (node + 2 * rng.integers(1, 4) + (rng.random() < 0.1 + 0.2 * (user % 3))) % 8
     rows += [("secret-alone", ODD[0], 0, ODD[0]), ("secret-0", None, 9, ODD[0])]
     pd.DataFrame(rows, columns=["user", "page", "time", "device"]).to_csv(folder / "clicks.csv", index=False)
-    pd.DataFrame({"page": ODD, "topic": ["a", "b"] * 4, "size": range(1, 9)}).to_csv(
+    places = {"lat": 48 + np.arange(8) % 3 / 50, "lon": 16 + np.arange(8) / 80}
+    pd.DataFrame({"page": ODD, "topic": ["a", "b"] * 4, "size": range(1, 9), **places}).to_csv(
         folder / "pages.csv", index=False
     )
     network = tw.read_events(folder / "clicks.csv", trail="user", node="page", time="time")

@@ -5,7 +5,7 @@ import shutil
 from xml.etree import ElementTree
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 QUIET = [
     "--disable-gpu",
@@ -53,8 +53,35 @@ def test_figures_are_drawn_and_legible_and_the_page_fits(page, width):
                 (text) => parseFloat(text.getAttribute("font-size")) * svg.getScreenCTM().a)),
         }))"""
     )
-    assert len(figures) == 12
+    assert len(figures) == 15
     assert all(one["marks"] and one["right"] <= width and one["letters"] >= 10 for one in figures), figures
+
+
+@pytest.mark.parametrize("width", [360, 390, 1200])
+def test_no_table_scrolls_sideways_and_no_number_is_cut(page, width):
+    page.set_viewport_size({"width": width, "height": 800})
+    page.evaluate("document.querySelectorAll('details').forEach((part) => (part.open = true))")
+    cells = page.locator(".sheet td").evaluate_all(
+        """(all) => all.map((cell) => {
+            const range = document.createRange();
+            range.selectNodeContents(cell);
+            const box = (part) => part.getBoundingClientRect();
+            const [text, own, sheet] = [range, cell, cell.closest(".sheet")].map(box);
+            range.selectNodeContents(cell.firstChild ?? cell);
+            const broken = cell.matches(".number") && range.getClientRects().length > 1;
+            const inside = text.right <= Math.min(own.right, sheet.right, innerWidth) + 1 && own.left >= 0;
+            return inside && !broken ? null : cell.textContent;
+        })"""
+    )
+    assert len(cells) > 1000 and set(cells) == {None}
+
+
+def test_on_a_phone_a_name_and_its_interval_are_in_view_together(page, results, odd):
+    page.set_viewport_size({"width": 390, "height": 700})
+    row, stored = page.locator("#result-2 tbody tr").first, results["compare"].table.iloc[0]
+    row.scroll_into_view_if_needed()
+    for text in (stored["network"], f"({stored['share_low']:.3f} to {stored['share_high']:.3f})"):
+        expect(row.get_by_text(text).first).to_be_in_viewport(ratio=0.99)
 
 
 def test_tables_sort_by_value_with_empty_cells_last(page, results):
@@ -62,9 +89,10 @@ def test_tables_sort_by_value_with_empty_cells_last(page, results):
 
     def after_click(place):
         table.locator("th button").nth(place).click()
-        return table.locator(f"td:nth-child({place + 1})").all_inner_texts()
+        cells = table.locator(f"td:nth-child({place + 1})").all_inner_texts()
+        return [cell.splitlines()[0] for cell in cells]
 
-    place = table.locator("th").all_inner_texts().index("adherence")
+    place = [text.strip() for text in table.locator("th button").all_inner_texts()].index("adherence")
     rising = [f"{value:.3f}" for value in sorted(results["adherence"].table["adherence"].dropna())]
     assert after_click(place) == [*rising, "\N{EN DASH}"]
     assert after_click(place) == [*rising[::-1], "\N{EN DASH}"]
@@ -84,11 +112,14 @@ def test_labels_stay_text(page, odd):
 
 
 def test_a_mark_has_a_tooltip_and_a_figure_can_be_saved(page, odd):
-    page.locator("#result-3 .wide path[aria-label^='</script>']").hover()
-    assert page.locator("#tip").inner_text().startswith(f"{odd[0]}: 0.")
+    page.locator("#result-3 .wide path[aria-label^='</script>']").first.hover()
+    assert page.locator("#tip").inner_text().startswith(f"{odd[0]}. Share, other things equal: 0.")
     with page.expect_download() as download:
-        page.get_by_text("Save as SVG").first.click()
-    assert odd[0] in ElementTree.parse(download.value.path()).getroot().itertext()
+        page.locator("#result-3").get_by_text("Save as SVG").click()
+    saved = list(ElementTree.parse(download.value.path()).getroot().itertext())
+    assert {odd[0], "avoided", "95% interval"} <= set(saved)
+    caption = page.locator("#result-3 figcaption").text_content()
+    assert " ".join(saved).startswith(caption)
 
 
 def test_the_methods_can_be_copied(page):

@@ -29,13 +29,13 @@ def model(walks):
 
 def test_each_row_prints_in_its_own_units(model):
     rows = {line.split()[0]: line.split() for line in str(model).splitlines() if line}
-    assert "network" not in rows and rows["hypothesis"][1:3] == ["effect", "unit"]
+    assert "network" not in rows and rows["hypothesis"][1] == "effect"
     income = model.table.iloc[1]
-    assert rows["income"][1:3] == [f"{income['effect']:,.0f}", "scale"]
+    assert [rows["income"][1], rows["income"][5]] == [f"{income['effect']:,.0f}", "scale"]
     assert f"{income['estimate']:.2e}" in rows["income"]
     assert rows["group"][1] == "inf" and set(rows["flat"][1:]) == {"\N{EN DASH}"}
     page = model._repr_html_()
-    assert page.count(">95% interval of effect<") == page.count(">95% interval of estimate<") == 1
+    assert all(f">{name} <small>(95% interval)<" in page for name in ("effect", "estimate"))
 
 
 @pytest.mark.parametrize("kind", ["ratio", "tenth", "doubling", "exponential", "gaussian", "power"])
@@ -113,5 +113,5 @@ def test_a_pickle_predicts_as_the_fit_does(model):
 def test_the_report_has_both_figures_the_residuals_and_the_source(model, tmp_path):
     model.report(tmp_path / "fit.html")
     page = (tmp_path / "fit.html").read_text()
-    assert page.count("<figure>") == 2 and "McFadden, D. (1974)" in page
+    assert page.count("<figure ") == 2 and "McFadden, D. (1974)" in page
     assert f'data-value="{model.residuals["expected"][0]}"' in page

@@ -1,5 +1,7 @@
 import hashlib
 import html
+import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +10,8 @@ import pytest
 from scipy.sparse import coo_array
 
 import trailwise as tw
+from trailwise.methods.exits import exits
+from trailwise.output.cells import displayed
 from trailwise.output.prose import methods
 from trailwise.output.report import write_report
 
@@ -54,7 +58,7 @@ def test_files_that_name_a_hypothesis_or_a_network_lose_their_folders(tmp_path):
     )
     page = page_of(result, tmp_path)
     assert tmp_path.name not in page and "s home" not in page
-    assert "rome/edges.csv" in page and 'from_edges("oslo/edges.csv")' in page and "<td>/home/a</td>" in page
+    assert "rome/edges.csv" in page and 'from_edges("oslo/edges.csv")' in page and ">/home/a</td>" in page
 
 
 def test_an_input_edited_since_gets_no_checksum(tmp_path):
@@ -85,8 +89,8 @@ def test_a_report_needs_results_by_name(results, tmp_path):
 
 
 def test_a_notebook_shows_labels_as_text(result):
-    shown = result._repr_html_()
-    assert "<table>" in shown and "<b>" not in shown and "</script" not in shown and "\x1b" not in shown
+    page = result._repr_html_()
+    assert "<table" in page and "<b>" not in page and "</script" not in page and "\x1b" not in page
 
 
 @pytest.mark.parametrize(
@@ -143,6 +147,107 @@ def test_groups_subgroups_and_orders_cite_their_own_papers(clicks, results):
     assert "MixedTrails:" in methods(tw.rank(clicks, grouped, k=1))[1][0]
     assert "Mining subgroups" in methods(results["find_subgroups"])[1][0]
     assert "Detecting memory" in methods(results["select_order"])[1][1]
+
+
+def test_a_hypothesis_is_not_known_by_its_text(clicks):
+    network = clicks.with_nodes(pd.DataFrame({"id": clicks.nodes.index, "mixed(radiation(": [1, 2] * 4}))
+    alike = tw.same("mixed(radiation(")
+    assert "MixedTrails" not in methods(tw.rank(network, alike, k=1))[0]
+    assert "Simini" not in methods(tw.fit(network, alike))[0]
+    assert "Simini" in methods(tw.fit(network, "radiation(size, lat, lon)"))[0]
+
+
+def test_the_methods_name_the_hypotheses_that_a_rule_applied_to(clicks, results):
+    both = {"stay": "self_loop()", "topic": "same(topic)"}
+    assert "Self-steps were excluded, except for “stay”." in methods(tw.adherence(clicks, both))[0]
+    assert "Self-steps were excluded from adherence." in methods(results["compare"])[0]
+    assert "Self-steps" not in methods(tw.compare(clicks.split("device"), "self_loop()", runs=2))[0]
+    of_pairs, of_targets = (methods(tw.fit(clicks, one))[0] for one in ("same(topic)", "toward(size)"))
+    assert "fixed effect" in of_pairs and "random effect" not in of_pairs
+    assert "random effect" in of_targets and "fixed effect" not in of_targets
+
+
+def test_the_worst_edges_have_the_self_steps_of_the_verdict():
+    network = tw.read_matrix(np.array([[90, 9, 1], [1, 90, 9], [9, 1, 90]]))
+    given = {"any": "uniform()", "some stay": "0.1 * self_loop() + uniform()"}
+
+    def with_self_steps(result):
+        worst = result.worst_residuals()
+        assert set(given) <= set(worst["hypothesis"])
+        return set(worst.loc[worst["source"] == worst["target"], "hypothesis"])
+
+    assert with_self_steps(tw.rank(network, given)) == {"some stay"}
+    assert with_self_steps(tw.compare([network, network], given, runs=2)) == {"some stay"}
+    assert with_self_steps(tw.rank(network, given, k=1)) == set(given)  # then the ranking counts them
+
+
+def test_tables_of_edges_have_names_and_an_undirected_pair_once():
+    edges = pd.DataFrame({"source": [0, 0, 1, 2], "target": [1, 2, 2, 3], "count": [90, 5, 5, 50]})
+    names = pd.DataFrame({"id": range(4), "name": ["Ash", "Birch", "Cedar", "Dogwood"], "size": [1, 2, 4, 3]})
+    network = tw.read_edges(edges, directed=False).with_nodes(names)
+    fit = tw.fit(network, "close(size)", popularity=False)
+    for table in (tw.rank(network, "uniform()").worst_residuals(), displayed(fit, "residuals")):
+        pairs = [frozenset(ends) for ends in table[["source", "target"]].to_numpy()]
+        assert len(set(pairs)) == len(pairs) and {"Ash", "Birch"} in pairs
+    assert set(fit.residuals["source"]) == {0, 1, 2, 3}
+    assert network._repr_html_().count("Birch") == 2
+
+
+def test_stored_exits_and_differences_keep_their_names(tmp_path):
+    names = {"id": ["a", "b"], "title": ["Home", "Cart"]}
+    old, new = (tw.read_paths(["a;b", "a"], count=[n, 100 - n]).with_nodes(names) for n in (80, 50))
+    for result in (exits(old), tw.differences({"old": old, "new": new})):
+        result.to_json(tmp_path / "r.json")
+        loaded = tw.load(tmp_path / "r.json")
+        assert {"Home", "Cart"} == set(displayed(loaded).iloc[:, 0]) and "Home" in str(
+            loaded.plot().to_dict()
+        )
+
+
+def test_sections_are_named_by_their_question(results, tmp_path):
+    named = dict.fromkeys(["select_order", "select_order #2: mobile", "Memory"], results["select_order"])
+    write_report(named, tmp_path / "r.html")
+    question = "How much memory do the trails have?"
+    found = re.findall('class="chapter">(.*) <span>(.*)</span>', (tmp_path / "r.html").read_text())
+    assert found == [(question, ""), (question, "mobile"), ("Memory", question)]
+
+
+def test_a_report_has_the_size_and_definition_of_each_part(clicks, tmp_path):
+    parts = clicks.where("position > 1").split({"early": "position < 4", "late": "position >= 4"})
+    result = tw.fit(parts, "same(topic)")
+    page = page_of(result, tmp_path)
+    steps = (clicks.steps["position"] >= 4).sum()
+    assert re.search(f">late<.*>position > 1 and position >= 4</td><[^>]*>{steps}<", page)
+    assert result.basis in page and result.basis in html.unescape(result._repr_html_())
+
+
+def test_routine_notes_fold_away_and_a_note_has_its_table(results, tmp_path):
+    result = replace(
+        results["select_order"],
+        notes=("Mind this.", "Nothing new."),
+        routine_notes=1,
+        note_tables={"0": [{"network": "<i>", "steps": "1,234"}]},
+    )
+    for page in (page_of(result, tmp_path), html.unescape(result._repr_html_())):
+        places = [
+            page.index(part) for part in ("Mind this.", "1,234", "<details><summary>Routine", "Nothing new.")
+        ]
+        assert places == sorted(places)
+
+
+def test_every_column_of_numbers_is_explained(report):
+    sheets = r'(?s)tabindex="0">(.*?)</div>(.*?)(?=<div class="sheet|<h3)'
+    for table, after in re.findall(sheets, report.read_text()):
+        headings = re.findall('<th scope="col" class="number">([^<]*?) ?<', table)
+        assert set(headings) <= set(re.findall("<dt>(.*?)</dt>", after))
+    assert headings
+
+
+def test_a_network_has_a_notebook_form(clicks, odd):
+    page = clicks.where("position > 1")._repr_html_()
+    assert "8 nodes" in page and "position &gt; 1" in page and page.count("<tr>") == 6
+    assert "<b>" not in page and "secret" not in page
+    assert "0 steps" in clicks.where("position > 99")._repr_html_()
 
 
 def test_the_worst_edges_of_adherence_leave_out_unknown_nodes():

@@ -8,7 +8,7 @@ import pytest
 from rich.cells import cell_len
 from rich.console import Console
 
-from trailwise.output.cells import headline, numerals, readable
+from trailwise.output.cells import displayed, numerals, readable
 from trailwise.output.text import table_view
 
 
@@ -22,7 +22,7 @@ def shown(thing, width=80):
 def test_no_number_is_cut_at_any_width(result, width):
     text = shown(result, width)
     assert max(map(cell_len, text.splitlines())) <= width
-    printed = headline(result).head(result.printed_rows)
+    printed = displayed(result).head(result.printed_rows)
     numbers = [cell for column in readable(printed) if column.numbers for cell in column.cells]
     assert numbers and all(cell in text for cell in numbers)
 

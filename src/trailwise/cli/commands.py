@@ -21,7 +21,7 @@ from trailwise.methods.result import Result
 from trailwise.output.cells import printable
 from trailwise.study.guard import objection
 from trailwise.study.options import METHODS
-from trailwise.study.outputs import FILES, STDOUT, Task
+from trailwise.study.outputs import FILES, STDOUT, TEXTS, Task
 from trailwise.study.run import run
 from trailwise.study.study import Entries, Study
 
@@ -85,7 +85,7 @@ def _run(parser: Parser, operands: list[str], flags: Entries) -> None:
 
 
 def _without_stdout(entries: Entries) -> Entries:
-    gone = tuple(key for key in ("json", "csv") if entries.get(key) == STDOUT)
+    gone = tuple(key for key in TEXTS if entries.get(key) == STDOUT)
     return {key: value for key, value in entries.items() if not key.startswith(gone)}
 
 
@@ -155,7 +155,7 @@ def _perform(study: Study, command: str, flags: Entries, typed: Collection[str] 
         if not piped:
             heading = [Text(printable(task.heading), "bold underline")] if task.heading else []
             terminal.show(*([""] if shown else []), *heading, replace(result, notes=notes))
-        elif "csv" in piped:  # a table has no room for them
+        elif "json" not in piped:  # a table has no room for them
             for note in notes:
                 tell(": ".join(filter(None, ("Note", task.heading, note))))
         shown.append(task)

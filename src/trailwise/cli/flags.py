@@ -108,7 +108,9 @@ class Parser(argparse.ArgumentParser):
     def read(self, arguments: Sequence[str]) -> list[str]:
         """Fill `sections`, and return what is no flag's."""
         if arguments and arguments[0].startswith("-"):  # then a name after --csv may be the data
-            arguments = [f"{word}={STDOUT}" if word in ("--json", "--csv") else word for word in arguments]
+            arguments = [
+                f"{word}={STDOUT}" if word in ("--json", "--csv", "--latex") else word for word in arguments
+            ]
         self.add_argument("operands", nargs="+").required = False
         found, rest = self.parse_known_args(arguments)
         for flag in (word.partition("=")[0] for word in rest if word.startswith("-")):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from trailwise.methods import inputs
 from trailwise.methods.basis import basis, size_of
 from trailwise.methods.phrases import node_in_words, percents
 from trailwise.methods.result import Result
+from trailwise.network.names import names_of_labels
 from trailwise.network.network import Network
 from trailwise.stats.intervals import NORMAL_QUANTILE
 from trailwise.stats.jackknife import LEAST_UNITS
@@ -28,6 +30,8 @@ class Exits(Result):
     """`table` is `Network.exits`."""
 
     printed_rows = 20
+
+    node_names: Mapping[str, str] = field(default_factory=dict)  # by label, of those in the table
 
 
 def exits(network: Network, *, unit: str | None = None) -> Exits:
@@ -58,6 +62,7 @@ def exits(network: Network, *, unit: str | None = None) -> Exits:
         basis=basis(sizes, [resolved], exact=True),
         sizes=sizes,
         table=table,
+        node_names=names_of_labels([network], table["node"]),
         settings=inputs.settings_of("exits", {}, unit=resolved),
         notes=tuple(notes),
         files=network.files,

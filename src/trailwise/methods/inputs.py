@@ -15,6 +15,7 @@ from trailwise.core.version import __version__
 from trailwise.hypotheses.belief import Belief, coverage
 from trailwise.hypotheses.hypothesis import Bound, Hypothesis
 from trailwise.hypotheses.observations import Observations
+from trailwise.hypotheses.recipe import Recipe
 from trailwise.hypotheses.text import as_hypothesis
 from trailwise.network.distributed import Distributed
 from trailwise.network.network import Network
@@ -102,6 +103,10 @@ def about(subject: str | None) -> Iterator[None]:
 
 def settings_of(method: str, hypotheses: Mapping[str, Hypothesis], **resolved: Any) -> dict[str, Any]:
     texts = {name: repr(hypothesis) for name, hypothesis in hypotheses.items()}
+    if hypotheses:  # what the methods paragraph must know of them
+        parts = (part for hypothesis in hypotheses.values() for part in hypothesis.walk())
+        resolved["recipes"] = sorted({type(part).__name__ for part in parts if isinstance(part, Recipe)})
+        resolved["target_only"] = [name for name, hypothesis in hypotheses.items() if hypothesis.target_only]
     return {"method": method, "hypotheses": texts, **resolved, "version": __version__}
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import partial
 from typing import Any
 
@@ -15,8 +15,10 @@ from trailwise.hypotheses.hypothesis import Bound, Hypothesis
 from trailwise.hypotheses.observations import Observations
 from trailwise.methods.blocks import blocks_of
 from trailwise.methods.inputs import AnyNetwork
+from trailwise.network.names import names_of_labels
 
 MOST_EDGES = 10
+_CANDIDATES = 2 * MOST_EDGES  # as an undirected pair may be among them both ways
 _COLUMNS = ["network", "hypothesis", "source", "target", "count", "expected"]
 
 
@@ -24,11 +26,12 @@ def worst_residuals(
     networks: Mapping[Any, AnyNetwork],
     hypotheses: Mapping[str, Hypothesis],
     links: bool,
-    loops: bool | Mapping[str, bool] = True,
+    with_loops: Collection[str],
     baseline: Hypothesis | None = None,
 ) -> pd.DataFrame:
     """For each network and hypothesis, the edges with the most steps beyond those expected.
 
+    Self-steps count only for the hypotheses `with_loops`, as in the verdict. Nodes have their name, if any.
     With a baseline, as in adherence, nodes that lack an attribute are left out.
     """
     rows = []
@@ -40,17 +43,24 @@ def worst_residuals(
             contexts = [context for model in models for context in model.contexts]
             blocks = blocks_of(network, models)
             cases = CompleteCases.of(models if baseline else [], blocks.summary)
-            summary, each = blocks.observe(links, loops if isinstance(loops, bool) else loops[name], contexts)
+            summary, each = blocks.observe(links, name in with_loops, contexts)
             bound = [model.bind(cases.of_observations(summary)) for model in models]
             worst = each.map(partial(_of_block, bound, contexts, cases)).reduce(_merged)
-            sources, targets = (
-                blocks.summary.labels.take(worst[end].to_numpy()) for end in ("source", "target")
-            )
-            edges = zip(
-                sources.to_pylist(), targets.to_pylist(), worst["count"], worst["expected"], strict=True
-            )
+            worst = (worst if blocks.summary.directed else once_a_pair(worst)).head(MOST_EDGES)
+            ends = [
+                blocks.summary.labels.take(worst[end].to_numpy()).to_pylist() for end in ("source", "target")
+            ]
+            names = names_of_labels([blocks.summary], ends[0] + ends[1])
+            named = ([names.get(str(label), label) for label in labels] for labels in ends)
+            edges = zip(*named, worst["count"], worst["expected"], strict=True)
             rows += [(network_name, name, *edge) for edge in edges]
     return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def once_a_pair(edges: pd.DataFrame) -> pd.DataFrame:
+    """The first row of each pair of nodes, whichever is the source."""
+    pairs = [frozenset(ends) for ends in zip(edges["source"], edges["target"], strict=True)]
+    return edges[~pd.Index(pairs).duplicated()]
 
 
 def _of_block(
@@ -61,7 +71,7 @@ def _of_block(
         return None
     belief = bound[0].belief(scored, bound[1].belief(scored) if bound[1:] else None)
     expected = belief.mean_over(by_node) * by_node.row_totals[edges.rows]
-    worst = pd.Series(edges.values - expected).nlargest(MOST_EDGES).loc[lambda x: x > 1e-6].index.to_numpy()
+    worst = pd.Series(edges.values - expected).nlargest(_CANDIDATES).loc[lambda x: x > 1e-6].index.to_numpy()
     ends = {"source": edges.rows[worst], "target": edges.columns[worst]}
     return pd.DataFrame(ends | {"count": edges.values[worst], "expected": expected[worst]})
 
@@ -69,4 +79,4 @@ def _of_block(
 def _merged(tables: list[pd.DataFrame]) -> pd.DataFrame:
     table = pd.concat(tables)
     order = np.lexsort((table["target"], table["source"], table["expected"] - table["count"]))
-    return table.iloc[order[:MOST_EDGES]]
+    return table.iloc[order[:_CANDIDATES]]

@@ -28,7 +28,9 @@ FigureKind = Literal[
     "both",
     "score",
     "adherence",
+    "share",
     "shares",
+    "map",
     "quality",
     "effects",
     "decay",
@@ -69,7 +71,7 @@ class Result(Public):
 
     _interface: ClassVar[tuple[str, ...]] = ("verdict", "basis", "table", "settings", "notes", "tables")
     _interface += ("sizes", "note_tables")
-    _interface += ("plot", "save_plot", "report", "to_json", "to_csv")
+    _interface += ("plot", "save_plot", "report", "to_json", "to_csv", "to_latex")
     lazy_tables: ClassVar[tuple[str, ...]] = ()  # properties, which `tables` leaves out as they take time
     printed_rows: ClassVar[int] = 200
 
@@ -116,9 +118,9 @@ class Result(Public):
         Parameters
         ----------
         kind : str, optional
-            The first of each verb's is its default. `rank` has "evidence", "bayes_factor" and "ranking",
-            `compare` has "both", "score" and "adherence", `fit` has "effects" and "decay", and the others
-            have one figure each.
+            The first of each verb's is its default. `rank` has "both", "evidence", "bayes_factor" and
+            "ranking"; `compare` has "both", "share", "adherence" and "score"; `adherence` has the first three
+            of those; `fit` has "effects", "decay" and "map"; and the others have one figure each.
         width : int, default 720
             In pixels, from 200 to 10,000. The height follows the content.
         title : str, optional
@@ -154,9 +156,9 @@ class Result(Public):
         path : str or path
             Its ending chooses the format: .svg, .pdf or .png.
         kind : str, optional
-            The first of each verb's is its default. `rank` has "evidence", "bayes_factor" and "ranking",
-            `compare` has "both", "score" and "adherence", `fit` has "effects" and "decay", and the others
-            have one figure each.
+            The first of each verb's is its default. `rank` has "both", "evidence", "bayes_factor" and
+            "ranking"; `compare` has "both", "share", "adherence" and "score"; `adherence` has the first three
+            of those; `fit` has "effects", "decay" and "map"; and the others have one figure each.
         width : int, default 720
             In pixels, from 200 to 10,000. The height follows the content.
         title : str, optional
@@ -181,7 +183,7 @@ class Result(Public):
         title : str, optional
             By default the question that the verb answers.
         edges : bool, default True
-            Whether to list the edges that are explained worst, which names nodes.
+            Whether to list and map the edges that are explained worst, which names nodes.
 
         Examples
         --------
@@ -240,7 +242,33 @@ class Result(Public):
         from trailwise.output import data
 
         check_choice("table", table, [*self.tables, *self.lazy_tables])
-        return data.export(data.csv_text(getattr(self, table)), path, self.files)
+        return data.export(data.csv_text(getattr(self, table)), path, self.files, for_excel=True)
+
+    def to_latex(self, path: PathLike | None = None, *, table: TableName | None = None) -> str:
+        r"""One table for a paper, rounded and ordered as when the result is printed.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A file to write it to as well.
+        table : str, optional
+            Any that `to_csv` takes. By default the one that is printed.
+
+        Returns
+        -------
+        str
+            A `tabular` for the package booktabs, with all text escaped. A table that is too wide or too long
+            for a page is divided into several, with up to 200 rows in all.
+
+        Examples
+        --------
+        >>> result = tw.rank(tw.read_paths([list("abcab")]), {"R&D": "uniform()"})
+        >>> print(result.to_latex().split("\\midrule")[1].strip()[:8])
+        1 & R\&D
+        """
+        from trailwise.output import data, latex
+
+        return data.export(latex.latex_text(self, table), path, self.files)
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle has no network: the residuals become a table, and the notes plain text."""

@@ -23,6 +23,8 @@ from trailwise.network.visits import NO_TRAILS, Visits, in_parts, meeting, with_
 
 MAX_SPLIT = 500_000_000  # parts times nodes
 
+NetworkFigure = Literal["flows", "matrix", "lift", "map", "exits"]
+
 
 class Attacher(Protocol):
     """Reads node tables and link tables. `trailwise.io` provides it, since this package reads no files."""
@@ -445,13 +447,13 @@ class Network(Public):
         """
         return abstraction.abstract(self, attribute)
 
-    def plot(self, kind: Literal["flows", "matrix", "exits"] = "flows", **options: Any) -> Any:
+    def plot(self, kind: NetworkFigure = "flows", **options: Any) -> Any:
         """Draw the heaviest flows, or where trails end.
 
         Parameters
         ----------
-        kind : {"flows", "matrix", "exits"}, default "flows"
-            The kind of chart.
+        kind : {"flows", "matrix", "lift", "map", "exits"}, default "flows"
+            "lift" is the matrix as observed over expected, and "map" needs the nodes' coordinates.
         **options
             `top` (how many to show), `label` (the attribute that names nodes), `loops`, `width`, `title`.
 
@@ -470,17 +472,15 @@ class Network(Public):
 
         return figures.chart(figures.network_spec(self, kind, **options))
 
-    def save_plot(
-        self, path: Any, kind: Literal["flows", "matrix", "exits"] = "flows", **options: Any
-    ) -> None:
+    def save_plot(self, path: Any, kind: NetworkFigure = "flows", **options: Any) -> None:
         """Write `plot()` to a file.
 
         Parameters
         ----------
         path : str or path
             Its ending chooses SVG, PDF or PNG.
-        kind : {"flows", "matrix", "exits"}, default "flows"
-            The kind of chart.
+        kind : {"flows", "matrix", "lift", "map", "exits"}, default "flows"
+            "lift" is the matrix as observed over expected, and "map" needs the nodes' coordinates.
         **options
             `top` (how many to show), `label` (the attribute that names nodes), `loops`, `width`, `title`.
 
@@ -504,6 +504,10 @@ class Network(Public):
         known, so the result may have no steps.
         """
         return None if self.visits.origin is None else with_exits(self)
+
+    def distinct_edges(self, counts: Csr) -> Csr:
+        """Some of its counts, with each pair of an undirected network once and not both ways."""
+        return counts if self.directed else counts.select(counts.rows <= counts.columns)
 
     def with_notes(self, *notes: Note) -> Network:
         return replace(self, notes=tuple(dict.fromkeys((*self.notes, *notes))))
@@ -602,6 +606,11 @@ class Network(Public):
         if self.attributes:
             sizes.append(f"attributes {examples(self.attributes, 8)}")
         return f"<Network: {', '.join(sizes)}>"
+
+    def _repr_html_(self) -> str:
+        from trailwise.output.report import network_html
+
+        return network_html(self)
 
 
 def check_network(network: object, name: str = "The network") -> Network:

@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from trailwise.core.errors import check_choice
 from trailwise.methods.differences.result import Differences
+from trailwise.methods.exits import Exits
+from trailwise.methods.explain.result import Explanation
 from trailwise.methods.fit.result import Fit
+from trailwise.methods.residuals import once_a_pair
 from trailwise.methods.result import Result
+from trailwise.network.names import names_of_labels
 
 MISSING = "\N{EN DASH}"
 
@@ -27,7 +33,33 @@ _HEADINGS = {
     "bic": "BIC",
     "cpc": "CPC",
 }
-_OF_ESTIMATE = {"low": "estimate_low", "high": "estimate_high"}
+_KEYS = {*LABELS, "rank", "order", "k", "run"}  # columns that say which row it is
+_SHARE = ["share", "share_low", "share_high", "p", "estimate", "estimate_low", "estimate_high"]
+_ADHERENCE = ["adherence", "adherence_low", "adherence_high"]
+# By method and table: the columns that the verdict rests on, which are shown first.
+_FIRST = {
+    ("rank", "summary"): ["log_bayes_factor", "beyond_popularity", "behind"],
+    ("adherence", "table"): [*_SHARE, *_ADHERENCE],
+    ("compare", "table"): [*_SHARE, *_ADHERENCE],
+    ("compare", "pairs"): [
+        *("share_difference", "share_low", "share_high", "p"),
+        *("estimate_difference", "estimate_low", "estimate_high"),
+        *("adherence_difference", "adherence_low", "adherence_high"),
+    ],
+    ("select_order", "table"): ["log_evidence", "p", "p_within"],
+    ("find_subgroups", "table"): ["quality", "p"],
+    ("differences", "table"): ["difference", "low", "high", "q"],
+    ("exits", "table"): ["exits", "rate", "low", "high"],
+}
+# The measure that a table's plain `difference`, `low` and `high` are of, where it has several.
+_BOUNDS_OF = {
+    ("adherence", "table"): "estimate",
+    ("compare", "table"): "estimate",
+    ("compare", "pairs"): "adherence",
+    ("fit", "table"): "estimate",
+    ("fit", "pairs"): "estimate",
+    ("fit", "history"): "half_life",
+}
 
 
 @dataclass(frozen=True)
@@ -36,6 +68,10 @@ class Column:
     heading: str
     cells: list[str]
     numbers: list[float] | None = None  # what the cells sort by, unless they are text
+
+    @property
+    def is_interval(self) -> bool:
+        return self.name.endswith("low")
 
 
 def printable(value: object) -> str:
@@ -109,6 +145,11 @@ def readable(frame: pd.DataFrame) -> list[Column]:
     return columns
 
 
+def key_count(columns: list[Column]) -> int:
+    """How many of the first columns say which row it is."""
+    return next((max(place, 1) for place, c in enumerate(columns) if c.name not in _KEYS), len(columns))
+
+
 def names_of(frame: pd.DataFrame) -> list[str]:
     """The hypothesis of each row, marked if it is a reference."""
     marks = frame["reference"] if "reference" in frame else [False] * len(frame)
@@ -116,22 +157,66 @@ def names_of(frame: pd.DataFrame) -> list[str]:
     return [f"{name} (reference)" if reference else str(name) for name, reference in pairs]
 
 
-def headline(result: Result) -> pd.DataFrame:
-    """The table to read first."""
+def displayed(result: Result, name: str | None = None) -> pd.DataFrame:
+    """A table as people see it: the verdict's measure first, nodes by name, and a baseline as what it is.
+
+    By default it is the table to read first.
+    """
+    name = name or ("summary" if "summary" in result.tables else "table")
+    check_choice("table", name, [*result.tables, *result.lazy_tables])
+    table: pd.DataFrame = getattr(result, name)
+    which = result.settings["method"], name
+    if not len(table):
+        return table
+    if measure := _BOUNDS_OF.get(which):
+        table = table.rename(columns={end: f"{measure}_{end}" for end in ("difference", "low", "high")})
     if isinstance(result, Fit):
-        return _effects(result)
-    if isinstance(result, Differences) and len(result.table):
-        return with_end(result.table)
+        return _of_fit(result, name, table)
+    if isinstance(result, Differences | Exits):
+        table = _by_name(table, result.node_names)
+    if "description" in table:
+        table = _subgroups(table)
+    if isinstance(result, Explanation):
+        given = table["hypothesis"].isin(list(result.settings["hypotheses"]))
+        table = table.assign(hypothesis=table["hypothesis"].where(given, f"baseline: {baseline_of(result)}"))
+    elif baseline_of(result) != "chance":
+        table = table.rename(columns={"chance": "baseline"})
+    first = _FIRST.get(which, [])
+    if "share_low" in first and not has_shares(result):
+        first = ["adherence_difference", *_ADHERENCE, "p"]
+    first = [column for column in first if column in table]
+    keys = [column for column in table if column in _KEYS]
+    return table[list(dict.fromkeys([*keys, *first, *table]))]
 
-    if "difference" in result.table and "subgroup" in result.table:
-        return _subgroups(result.table)
-    table = result.tables.get("summary", result.table)
-    return table.rename(columns=_OF_ESTIMATE) if "estimate" in table else table
+
+def has_shares(result: Result) -> bool:
+    """Whether the verdict of `adherence` or `compare` rests on adjusted shares."""
+    return "share" in result.table and bool(result.table["share"].notna().any())
 
 
-def with_end(table: pd.DataFrame) -> pd.DataFrame:
-    """A table of `differences`, with a word for the target that is missing."""
-    return table.assign(target=table["target"].astype(object).where(table["target"].notna(), "(end)"))
+def baseline_of(result: Result) -> str:
+    """What a share or an adherence of 0 stands for."""
+    baseline: str = result.settings.get("baseline", "uniform()")
+    if baseline != "uniform()":
+        return baseline
+    popular = result.settings.get("popularity") and of_pairs(result.settings)
+    return "chance and popularity" if popular else "chance"
+
+
+def of_pairs(settings: Mapping[str, Any]) -> list[str]:
+    """The hypotheses that are not about the target alone."""
+    return [name for name in settings["hypotheses"] if name not in settings.get("target_only", ())]
+
+
+def _by_name(table: pd.DataFrame, names: Mapping[str, str]) -> pd.DataFrame:
+    """A target that is missing is the end of a trail."""
+    return table.assign(
+        **{
+            column: ["(end)" if pd.isna(label) else names.get(str(label), label) for label in table[column]]
+            for column in ("node", "source", "target")
+            if column in table
+        }
+    )
 
 
 def _subgroups(table: pd.DataFrame) -> pd.DataFrame:
@@ -144,18 +229,23 @@ def _subgroups(table: pd.DataFrame) -> pd.DataFrame:
     return table.drop(columns=[name for name, hidden in idle.items() if hidden])
 
 
-def _effects(fit: Fit) -> pd.DataFrame:
+def _of_fit(fit: Fit, name: str, table: pd.DataFrame) -> pd.DataFrame:
+    if name == "residuals" and fit.outline is not None:
+        table = table if fit.outline.directed else once_a_pair(table)
+        names = names_of_labels([fit.outline], [*table["source"], *table["target"]])
+        return _by_name(table, names).rename(columns={"count": "steps"})
+    table = _effects(fit.terms, table) if name == "table" else table
+    return table if fit.of_several else table.drop(columns="network", errors="ignore")
+
+
+def _effects(terms: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
     """The effect with its unit comes before the coefficient."""
     units = {
-        name: effect_unit(kind, unit)
-        for name, kind, unit in fit.terms[["hypothesis", "kind", "unit"]].to_numpy()
+        name: effect_unit(kind, unit) for name, kind, unit in terms[["hypothesis", "kind", "unit"]].to_numpy()
     }
-    table = fit.table.assign(unit=fit.table["hypothesis"].map(units))
-    table = table.rename(columns=_OF_ESTIMATE)
-    effect = ["effect", "unit", "effect_low", "effect_high"]
-    estimate = ["estimate", "estimate_low", "estimate_high"]
-    keys = ["network", "hypothesis"] if fit.of_several else ["hypothesis"]
-    return table[[*keys, *effect, *estimate, "p", "gain"]]
+    effect = ["effect", "effect_low", "effect_high", "unit", "p"]
+    estimate = ["estimate", "estimate_low", "estimate_high", "gain"]
+    return table.assign(unit=table["hypothesis"].map(units))[["network", "hypothesis", *effect, *estimate]]
 
 
 def effect_unit(kind: str, unit: str) -> str:

@@ -62,11 +62,11 @@ def csv_text(frame: pd.DataFrame) -> str:
     return safe.rename(columns=_inert).to_csv(index=False, lineterminator="\n")
 
 
-def export(text: str, path: PathLike | None, inputs: Iterable[PathLike]) -> str:
+def export(text: str, path: PathLike | None, inputs: Iterable[PathLike], for_excel: bool = False) -> str:
     """The text, which is also written to `path` if there is one."""
     if path is not None:  # without the byte order mark, Excel garbles accents
         check_text(path)
-        write_whole(path, text if text.isascii() else "\ufeff" + text, inputs)
+        write_whole(path, "\ufeff" + text if for_excel and not text.isascii() else text, inputs)
     return text
 
 

@@ -17,7 +17,7 @@ from trailwise.core.errors import TrailwiseError, check_choice, check_whole
 from trailwise.core.runtime import inherited
 from trailwise.methods.result import FIGURE_WIDTH, Result
 from trailwise.network.network import Network, check_network
-from trailwise.output.charts import curves, endings, estimates, flows, models, orders, style
+from trailwise.output.charts import curves, endings, estimates, flows, maps, models, orders, style
 from trailwise.output.charts.style import Figure, Spec
 from trailwise.output.data import plain
 from trailwise.output.files import FIGURE_ENDINGS, PathLike, check_output, write_whole
@@ -34,25 +34,37 @@ pickle.dump(getattr(vl_convert, function)(source, **options), sys.stdout.buffer)
 # By method. The first of each is the default.
 KINDS: dict[str, dict[str, Callable[[Any, int], Figure]]] = {
     "rank": {
+        "both": estimates.ranking_and_curves,
         "evidence": partial(curves.against_k, column="log_evidence"),
         "bayes_factor": partial(curves.against_k, column="log_bayes_factor"),
         "ranking": estimates.ranking,
     },
     "compare": {
         "both": estimates.comparison,
+        "share": partial(estimates.by_network, columns=["share"]),
         "score": partial(estimates.by_network, columns=["score"]),
         "adherence": partial(estimates.by_network, columns=["adherence"]),
     },
-    "adherence": {"adherence": estimates.adherence},
+    "adherence": {
+        "both": estimates.by_hypothesis,
+        "share": partial(estimates.by_hypothesis, columns=["share"]),
+        "adherence": partial(estimates.by_hypothesis, columns=["adherence"]),
+    },
     "explain": {"shares": estimates.shares},
-    "fit": {"effects": models.effects, "decay": models.decay},
+    "fit": {"effects": models.effects, "decay": models.decay, "map": maps.of_residuals},
     "evaluate": {"bits": models.held_out},
     "select_order": {"evidence": orders.evidence},
     "find_subgroups": {"quality": estimates.subgroups},
     "differences": {"differences": endings.of_differences},
     "exits": {"exits": endings.of_exits},
 }
-NETWORK_KINDS = {"flows": flows.flows, "matrix": flows.matrix, "exits": endings.of_network}
+NETWORK_KINDS = {
+    "flows": flows.flows,
+    "matrix": flows.matrix,
+    "lift": flows.lift,
+    "map": maps.of_flows,
+    "exits": endings.of_network,
+}
 
 
 def result_figure(result: Result, kind: str | None, width: int) -> Figure:
@@ -74,7 +86,7 @@ def network_spec(
     kind: str = "flows",
     *,
     top: int = 25,
-    label: str = "label",
+    label: str | None = None,
     loops: bool | None = None,
     width: int = FIGURE_WIDTH,
     title: str | None = None,

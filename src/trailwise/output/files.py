@@ -41,7 +41,7 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> Path:
 def check_text(path: PathLike) -> None:
     """Refuse an ending that promises more than plain text, since no program would open the file."""
     if (ending := os.path.splitext(str(path))[1].lower()) in (".xlsx", ".xls", ".ods", ".parquet", ".gz"):
-        raise _refusal(path, f"this output is plain text, not {ending}. End the name in .csv or .json")
+        raise _refusal(path, f"this output is plain text, not {ending}. End the name in .csv, .json or .tex")
 
 
 def write_whole(path: PathLike, content: str | bytes, inputs: Iterable[PathLike] = ()) -> None:

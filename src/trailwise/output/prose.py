@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from trailwise.core.errors import counted
 from trailwise.methods.result import Result
-from trailwise.output.cells import numerals
+from trailwise.output.cells import has_shares, numerals, of_pairs
 from trailwise.stats.units import BLOCKS, NODE, PERIOD, STEP
 
 Settings = Mapping[str, Any]
@@ -59,12 +59,11 @@ _SCALES = {
     },
     "global": {"row": "in all", "cell": "for each possible edge", "matrix": "for each possible edge"},
 }
-_UNLESS = "unless a hypothesis was about them or the nodes were categories"
 
 
 def methods(result: Result) -> tuple[str, list[str]]:
     """A paragraph that follows the settings used, and the sources that it cites."""
-    settings = result.settings
+    settings = {**result.settings, "adjust": result.settings.get("adjust") and has_shares(result)}
     sources = set()
 
     def cite(citation: str) -> str:
@@ -88,7 +87,9 @@ def _rank(settings: Settings, cite: Cite) -> Iterator[str]:
         f"Each hypothesis was expressed as a Dirichlet prior on {model}, and judged by its marginal "
         "likelihood (evidence)."
     )
-    yield _targets(settings)
+    yield _TARGETS[settings["structure"]]
+    if not settings["loops"]:
+        yield "Self-steps were excluded."
     shared = "shared out in proportion to the hypothesis"
     if settings["chips"]:
         shared = "placed as whole chips by trial roulette"
@@ -96,7 +97,7 @@ def _rank(settings: Settings, cite: Cite) -> Iterator[str]:
         f"The prior had k pseudo-counts {_SCALES[settings['model']][settings['scale']]}, {shared}, on top of "
         f"{settings['smoothing']:g} for every possible target."
     )
-    if any("mixed(" in text for text in settings["hypotheses"].values()):
+    if "mixed" in settings.get("recipes", ()):
         yield (
             "Hypotheses that differ by group of steps were scored with MixedTrails "
             f"{cite('Becker et al., 2017')}, against a uniform hypothesis in the same groups."
@@ -107,10 +108,11 @@ def _rank(settings: Settings, cite: Cite) -> Iterator[str]:
     if settings.get("summary") == "mixtures":
         yield (
             "The ranking is by the mean evidence under the priors c(sb + (1 - s)u), for the belief b and "
-            "uniform choice u, over a grid of shares s from 0.02 to 1 and concentrations c from 1 to 1e9. It "
-            "used the steps with all the attributes needed, and self-steps only for hypotheses about them. "
-            "We repeated it with b and u weighted by each node's popularity."
+            "uniform choice u, over a grid of shares s from 0.02 to 1 and concentrations c from 1 to 1e9. We "
+            "repeated it with b and u weighted by each node's popularity."
         )
+        if settings["loops"]:
+            yield from _self_steps(settings, " from the ranking")
     elif sum(k > 0 for k in settings["k"]) > 1:
         yield "The ranking is by its mean over the positive values of k."
     yield "Bayes factors are natural logarithms, against the uniform hypothesis."
@@ -150,9 +152,10 @@ def _compare(settings: Settings, cite: Cite) -> Iterator[str]:
     else:
         yield "The score is a function of our own."
     yield f"We also measured adherence, which trailwise defines as {_adherence_is(settings)}"
-    if settings["loops"] is not True:
-        measures = f"adherence, {_UNLESS}" if settings["loops"] else "both measures"
-        yield f"Self-steps were excluded from {measures}."
+    if settings["loops"] is False:
+        yield "Self-steps were excluded from both measures."
+    else:
+        yield from _self_steps(settings, " from adherence")
     yield _intervals(settings, cite)
     yield from _adjustment(settings, cite)
     yield (
@@ -184,10 +187,11 @@ def _adherence(settings: Settings, cite: Cite) -> Iterator[str]:
 
 
 def _adjustment(settings: Settings, cite: Cite) -> Iterator[str]:
-    if settings.get("adjust"):
+    if settings["adjust"]:
+        others = " and for the other hypotheses" if len(settings["hypotheses"]) > 1 else ""
         yield (
             "A finding had to be significant, with one sign, in two models that allow for the popularity of "
-            "each target and for the other hypotheses: as the coefficient in a conditional logit model "
+            f"each target{others}: as the coefficient in a conditional logit model "
             f"{cite('McFadden, 1974')}, and as the share in a mixture, one Newton step past its bounds."
         )
 
@@ -199,9 +203,9 @@ def _explain(settings: Settings, cite: Cite) -> Iterator[str]:
     )
     yield _targets(settings)
     yield "The shares, which are not negative and sum to 1, were fitted by maximum likelihood."
-    if settings.get("popularity"):
+    if settings.get("popularity") and (names := of_pairs(settings)):
         yield (
-            "For the shares of hypotheses about pairs of nodes, every part was multiplied by each target's "
+            f"For the share of {_quoted(names)}, every part was multiplied by each target's "
             "popularity, a gamma random effect."
         )
     yield f"The 95% intervals come from a jackknife over {_units(settings)}."
@@ -215,12 +219,14 @@ def _fit(settings: Settings, cite: Cite) -> Iterator[str]:
         f"maximum likelihood, with {_hypotheses(settings)} in its linear predictor."
     )
     yield from _model(settings, cite)
-    by_node = settings["popularity"] and settings["unit"] != NODE
-    nodes = ", and over nodes for terms of the target alone" if by_node else ""
+    targets = settings.get("target_only", [])
+    by_node = targets and settings["popularity"] and settings["unit"] != NODE
+    nodes = f", and over nodes for {_quoted(targets)}" if by_node else ""
     yield f"The 95% intervals are Student's t with a cluster-robust variance over {_units(settings)}{nodes}."
-    yield "For a term of pairs of nodes, the interval clustered by node was taken where it was the wider."
-    if settings["popularity"]:
-        yield "They were widened on one side by the estimated bias that comes from the fixed effects."
+    if pairs := of_pairs(settings):
+        yield f"For {_quoted(pairs)}, the interval clustered by node was taken where it was the wider."
+        if settings["popularity"]:
+            yield "It was widened on one side by the estimated bias that comes from the fixed effects."
     if networks > 1:
         yield (
             "Differences between the estimates were tested for each pair of networks, allowing for shared "
@@ -249,14 +255,13 @@ def _evaluate(settings: Settings, cite: Cite) -> Iterator[str]:
 
 
 def _model(settings: Settings, cite: Cite) -> Iterator[str]:
-    if any("radiation(" in text for text in settings["hypotheses"].values()):
+    if "radiation" in settings.get("recipes", ()):
         yield f"The weights of the radiation model {cite('Simini et al., 2012')} were among the terms."
     yield _targets(settings)
     if settings["popularity"]:
-        yield (
-            "Each target had its own popularity: a fixed effect for terms of pairs of nodes, and a gamma "
-            "random effect for terms of the target alone."
-        )
+        effects = {"a fixed effect": of_pairs(settings), "a gamma random effect": settings.get("target_only")}
+        used = [f"{effect} for {_quoted(names)}" for effect, names in effects.items() if names]
+        yield f"Each target had its own popularity: {', and '.join(used)}."
     else:
         yield "Targets had no popularity beyond what the terms gave them."
 
@@ -304,9 +309,10 @@ def _subgroups(settings: Settings, cite: Cite) -> Iterator[str]:
 
 def _differences(settings: Settings, cite: Cite) -> Iterator[str]:
     ends = ", with the end of a trail as one more target" if settings["ends"] else ""
+    between = "two" if len(settings["networks"]) == 2 else f"each two of {len(settings['networks'])}"
     halves = ", giving half of it to the exits" if settings["ends"] else ""
     yield (
-        f"We compared each source node's shares of targets between each two of {len(settings['networks'])} "
+        f"We compared each source node's shares of targets between {between} "
         f"networks{ends}. Each difference had to pass both a score test and a jackknife t test, with "
         f"a continuity correction and clustered by {_units(settings)}. We controlled the false discovery "
         f"rate {cite('Benjamini & Hochberg, 1995')}{halves}. The 95% intervals join two Wilson "
@@ -345,16 +351,30 @@ def _listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
+def _quoted(names: Collection[str]) -> str:
+    return f"{len(names):,} hypotheses" if len(names) > 6 else _listed([f"“{name}”" for name in names])
+
+
 def _hypotheses(settings: Settings) -> str:
-    names = [f"“{name}”" for name in settings["hypotheses"]]
-    if len(names) == 1:
-        return f"the hypothesis {names[0]}"
-    return f"{len(names):,} hypotheses" if len(names) > 6 else f"the hypotheses {_listed(names)}"
+    names = settings["hypotheses"]
+    if len(names) > 6:
+        return _quoted(names)
+    return f"the {'hypothesis' if len(names) == 1 else 'hypotheses'} {_quoted(names)}"
 
 
 def _targets(settings: Settings) -> str:
-    loops = {True: "", False: " Self-steps were excluded.", "auto": f" Self-steps were excluded, {_UNLESS}."}
-    return _TARGETS[settings["structure"]] + loops[settings["loops"]]
+    return " ".join([_TARGETS[settings["structure"]], *_self_steps(settings)])
+
+
+def _self_steps(settings: Settings, measure: str = "") -> Iterator[str]:
+    """`with_loops` has the hypotheses for which they counted, if that can differ between hypotheses."""
+    counted_for = settings.get("with_loops")
+    if settings["loops"] is False or counted_for == []:
+        yield f"Self-steps were excluded{measure}."
+    elif counted_for is None and settings["loops"] == "auto":
+        yield f"Self-steps were excluded{measure}, except where they were the subject or joined categories."
+    elif counted_for is not None and len(counted_for) < len(settings["hypotheses"]):
+        yield f"Self-steps were excluded{measure}, except for {_quoted(counted_for)}."
 
 
 def _baseline(settings: Settings) -> str:

@@ -15,7 +15,7 @@ from rich.text import Text
 
 from trailwise.core.errors import counted
 from trailwise.methods.result import Result
-from trailwise.output.cells import Column, columns_of, headline, printable, readable
+from trailwise.output.cells import Column, columns_of, displayed, printable, readable
 
 MAX_ROWS = 200
 WIDTH = 110  # of text that goes to no terminal
@@ -30,7 +30,7 @@ def table_view(frame: pd.DataFrame) -> RenderableType:
 
 def result_view(result: Result) -> RenderableType:
     """The verdict, the main table and the notes."""
-    table = headline(result)
+    table = displayed(result)
     parts: list[RenderableType] = [Text(printable(line), "bold") for line in result.verdict.splitlines()]
     if result.basis:
         parts.append(Text(printable(result.basis)))

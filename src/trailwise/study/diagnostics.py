@@ -64,10 +64,11 @@ class Inspection(Result):
 
 def inspect(network: Network, *, top: int = 10) -> Inspection:
     counts, steps = check_network(network).counts, network.stored_steps
-    busiest = pd.Series(counts.values).nlargest(check_whole("top", top, 1)).index.to_numpy()
-    chosen = np.zeros(counts.size, bool)
+    distinct = network.distinct_edges(counts)
+    busiest = pd.Series(distinct.values).nlargest(check_whole("top", top, 1)).index.to_numpy()
+    chosen = np.zeros(distinct.size, bool)
     chosen[busiest] = True
-    edges = Network.from_counts(network.labels, counts.select(chosen)).edges
+    edges = Network.from_counts(network.labels, distinct.select(chosen)).edges
     possible = network.size * (network.size - (not network.loops))
     sizes = {"node": network.size, "edge": counts.size, "step": network.total}
     if steps.unit is not None:

@@ -14,7 +14,13 @@ from trailwise.output.files import FIGURE_ENDINGS, PathLike, writing
 from trailwise.study.errors import SectionError
 from trailwise.study.outputs import STDOUT, Output
 
-ENDINGS = {"json": (".json",), "csv": (".csv",), "plot": FIGURE_ENDINGS, "report": (".html", ".htm")}
+ENDINGS = {
+    "json": (".json",),
+    "csv": (".csv",),
+    "latex": (".tex",),
+    "plot": FIGURE_ENDINGS,
+    "report": (".html", ".htm"),
+}
 _TRUST = "if you trust the study, run it with --trust (in Python, trust=True)"
 
 

@@ -155,13 +155,17 @@ OUTPUT: Options = {
     "json": Option(v.STREAM, "everything as JSON, to standard output or to FILE"),
     "csv": Option(v.STREAM, "the table as CSV, to standard output or to FILE"),
     "csv_table": Option(v.NAME, "another table for the CSV: summary, pairs, runs, residuals or decay"),
+    "latex": Option(v.STREAM, "the table for LaTeX's booktabs, to standard output or to FILE"),
+    "latex_table": Option(v.NAME, "another table for LaTeX, as for the CSV"),
     "plot": Option(v.FILE, "the figure, as .svg, .pdf or .png"),
-    "plot_kind": Option(v.NAME, "another figure, such as bayes_factor, score or matrix"),
+    "plot_kind": Option(v.NAME, "another figure, such as bayes_factor, score, matrix or map"),
     "plot_width": Option(v.WHOLE, "the figure's width in pixels"),
     "plot_title": Option(v.TEXT, "the figure's title; '' leaves out title and caption"),
     "report": Option(v.FILE, "one HTML page that works offline"),
     "title": Option(v.TEXT, "the report's title"),
-    "report_edges": Option(v.OFF, "leave the table that names nodes out of the report", "no-report-edges"),
+    "report_edges": Option(
+        v.OFF, "leave the edges explained worst, which name nodes, out of the report", "no-report-edges"
+    ),
 }
 
 HYPOTHESES = Option(

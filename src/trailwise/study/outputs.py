@@ -19,7 +19,8 @@ from trailwise.study.options import METHODS
 from trailwise.study.study import Entries
 
 STDOUT = "-"
-FILES = ("json", "csv", "plot", "report")
+TEXTS = ("json", "csv", "latex")  # which may go to standard output
+FILES = (*TEXTS, "plot", "report")
 UNSUPPORTED = {"preview": ("plot", "report"), "inspect": ("report",)}
 
 
@@ -76,10 +77,10 @@ class Output:
                 raise TrailwiseError(f"{self.tasks[0].method} has no {key}. Leave it out.")
             if entries[key] == STDOUT:
                 raise TrailwiseError(f"A {key} does not go to standard output. Give it a file name.")
-        if "csv_table" in entries:
+        for key in {"csv_table", "latex_table"} & entries.keys():
             for task in self.tasks:
-                check_choice(f"table of {task.method}", entries["csv_table"], METHODS[task.method].tables)
-        for key in {"json", "csv"} & entries.keys():
+                check_choice(f"table of {task.method}", entries[key], METHODS[task.method].tables)
+        for key in entries.keys() & TEXTS:
             check_text(entries[key])
         if entries.keys() & {"plot", "report"}:
             self._check_figures()
@@ -102,7 +103,14 @@ class Output:
         if "json" in entries:
             _emit(entries["json"], self._json(results), inputs)
         if "csv" in entries:
-            _emit(entries["csv"], csv_text(self._table(results)), inputs)
+            _emit(entries["csv"], csv_text(self._table(results)), inputs, for_excel=True)
+        if "latex" in entries:
+            from trailwise.output.latex import latex_text
+
+            tables = [
+                latex_text(results[task], entries.get("latex_table"), task.heading) for task in self.tasks
+            ]
+            _emit(entries["latex"], "\\bigskip\n".join(tables), inputs)
         if "plot" in entries:
             style = {key.removeprefix("plot_"): entries[key] for key in entries if key.startswith("plot_")}
             for path, task in self.figures().items():
@@ -149,8 +157,8 @@ def check_outputs(outputs: Sequence[Output], others: Sequence[str], inputs: Sequ
             taken.add(target)
 
 
-def _emit(path: str, text: str, inputs: Sequence[PathLike]) -> None:
+def _emit(path: str, text: str, inputs: Sequence[PathLike], for_excel: bool = False) -> None:
     if path == STDOUT:
         sys.stdout.write(text)
     else:
-        export(text, path, inputs)
+        export(text, path, inputs, for_excel)

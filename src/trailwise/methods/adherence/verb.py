@@ -110,7 +110,8 @@ def adherence(
     notes = [*blocks.summary.notes, *scale_notes, *specification.step_notes, *specification.baseline_notes]
     notes += specification.unit_notes
     notes += by_subject({name: [*m.all_notes, *notes_of(adjusted.get(name))] for name, m in found.items()})
-    with_loops = {name: specification.counts_loops(hypothesis) for name, hypothesis in named.items()}
+    counted = {name: specification.counts_loops(hypothesis) for name, hypothesis in named.items()}
+    with_loops = [name for name in named if counted[name]]
     sizes = [size_of(blocks.summary, units=(one.units for one in found.values()))]
     return Adherence(
         verdict=verdict(found, adjusted, about_history(named)),
@@ -118,7 +119,11 @@ def adherence(
         sizes=sizes,
         table=pd.DataFrame(rows, columns=[*columns, *COLUMNS] if adjust else columns),
         settings=inputs.settings_of(
-            "adherence", named, adjust=bool(adjust), **specification.settings(with_loops.values())
+            "adherence",
+            named,
+            adjust=bool(adjust),
+            **specification.settings(counted.values()),
+            with_loops=with_loops,
         ),
         notes=tuple(dict.fromkeys(notes)),
         files=inputs.files_of([blocks.summary, baseline], named.values()),

@@ -135,14 +135,16 @@ def compare(
         runs=runs,
         seed=inputs.resolve_seed(seed),
     )
-    with_loops = check_loops(loops) is not False
+    scored_loops = check_loops(loops) is not False
     specifications = specify(blocks, options.structure, baseline, loops, unit)
     with working(threads, progress):
         named, scale_notes = with_scales(named, counted, structure)
-        scores = Scores.of(counted, named, options, with_loops)
+        scores = Scores.of(counted, named, options, scored_loops)
         adherences = Adherences.of(specifications, named, scores, bool(adjust))
 
     settings = {"networks": list(networks)} | scores.options.settings() | adherences.settings()
+    with_loops = [n for n, h in named.items() if any(one.counts_loops(h) for one in specifications.values())]
+    settings["with_loops"] = with_loops
     if order := Order.of(counted):
         settings["ordered_by"] = order.by
     sizes = [size_of(network, name, adherences.units(name)) for name, network in counted.items()]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from trailwise.methods.result import Result
 
@@ -33,3 +34,4 @@ class Differences(Result):
     printed_rows = 20
 
     p: float
+    node_names: Mapping[str, str] = field(default_factory=dict)  # by label, of those in the table

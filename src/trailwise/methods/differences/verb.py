@@ -23,6 +23,7 @@ from trailwise.methods.differences.result import Differences
 from trailwise.methods.differences.verdict import verdict
 from trailwise.methods.differences.wholes import Wholes
 from trailwise.network.labels import unite
+from trailwise.network.names import names_of_labels
 from trailwise.network.network import Network, check_network
 from trailwise.stats import permutation
 from trailwise.stats.jackknife import LEAST_UNITS
@@ -136,6 +137,7 @@ def differences(
         sizes=sizes,
         table=table,
         p=p,
+        node_names=names_of_labels(given.values(), [*table["source"].unique(), *table["target"].unique()]),
         settings=inputs.settings_of("differences", {}, networks=[*map(str, given)], **options),
         notes=tuple(notes),
         files=inputs.files_of(given.values()),

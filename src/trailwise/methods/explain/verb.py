@@ -84,7 +84,11 @@ def explain(
     if (terms := [share * part for share, part in parts if share > 0]) and baseline.is_uniform:
         links = specification.structure == "links"
         residuals = partial(
-            worst_residuals, {"": network}, {"mixture": reduce(add, terms)}, links, with_loops
+            worst_residuals,
+            {"": network},
+            {"mixture": reduce(add, terms)},
+            links,
+            ["mixture"] if with_loops else [],
         )
     sizes = [size_of(network, units=units)]
     return Explanation(

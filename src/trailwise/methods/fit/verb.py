@@ -159,7 +159,11 @@ def _with_model(
         log_likelihood=fit.log_likelihood,
         model=fit.hypothesis,
         outline=Network.from_counts(
-            network.labels, no_steps, attributes=network.attributes, links=network.links
+            network.labels,
+            no_steps,
+            attributes=network.attributes,
+            links=network.links,
+            directed=network.directed,
         ),
         deferred={**result.deferred, "residuals": residuals},
     )

@@ -13,6 +13,7 @@ from trailwise.core.arrays import Floats
 from trailwise.core.errors import TrailwiseError, check_choice, check_positive, check_whole
 from trailwise.core.runtime import working
 from trailwise.hypotheses.observations import Structure, resolve_structure
+from trailwise.hypotheses.rivals import counts_loops
 from trailwise.methods import inputs
 from trailwise.methods.basis import allowed_for, basis, size_of
 from trailwise.methods.blocks import blocks_of
@@ -119,6 +120,8 @@ def rank(
     ranked = {name: curves.evidence[name] for name in names}
     options = {"k": curves.ks.tolist(), "scale": scale, "smoothing": prior.smoothing, "chips": prior.chips}
     options |= {"structure": targets, "loops": blocks.summary.loops, "model": model}
+    with_loops = [n for n, h in curves.hypotheses.items() if not mixtures or counts_loops(blocks.summary, h)]
+    options["with_loops"] = with_loops
     options["summary"] = "mixtures" if mixtures else "curves"
     sizes = [size_of(blocks.summary)]
     return Ranking(
@@ -131,7 +134,9 @@ def rank(
         settings=inputs.settings_of("rank", curves.hypotheses, **options, order=prior.order, seed=prior.seed),
         notes=(*blocks.summary.notes, *scale_notes, *curves.notes, *summary.notes, *hints),
         files=inputs.files_of([blocks.summary], named.values()),
-        worst_residuals=partial(worst_residuals, {"": network}, curves.hypotheses, targets == "links"),
+        worst_residuals=partial(
+            worst_residuals, {"": network}, curves.hypotheses, targets == "links", with_loops
+        ),
     )
 
 

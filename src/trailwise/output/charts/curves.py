@@ -24,48 +24,76 @@ _WORDS = {  # of each column: its name on the axis, and the figure's title
 _SHAPES = ("circle", "square", "diamond", "triangle-up", "cross", "triangle-right")
 
 
+_DASH = "M-1.6,-0.2H1.6V0.2H-1.6Z"
+_CHANCE = "\0chance"  # a name that no hypothesis has
+
+
 @dataclass(frozen=True)
 class _Series:
     label: str
     color: str
     shape: str
-    reference: bool
+    dashed: bool
+    first: bool = False  # in the ranking
 
 
-def against_k(result: Ranking, width: int, column: str) -> Figure:
+def against_k(result: Ranking, width: int, column: str, whole: bool = True) -> Figure:
+    """Unless `whole`, a close-up stands for the curves, and not above them."""
     name, title = _WORDS[column]
     if result.table["k"].nunique() == 1:
         return _at_one_k(result, width, column, name, title)
     drawn = result.summary[result.summary["hypothesis"].isin(result.table["hypothesis"])]
-    series = _series(drawn.head(MAX_CURVES))
-    table = result.table[result.table["hypothesis"].isin(list(series))].sort_values("k", kind="stable")
+    table = result.table[result.table["hypothesis"].isin(drawn["hypothesis"].head(MAX_CURVES))]
+    table = _with_chance(table).sort_values("k", kind="stable")
     table = table.assign(value=table[column])
+    series = _series(drawn.head(MAX_CURVES), _at_chance(table))
     caption = "Compare the curves at the same k. Numbers are ranks, by the evidence averaged over k."
     if "best_share" in drawn:
         caption = (
-            "A curve has every step follow its hypothesis. Numbers are the summary's ranks, which let any "
-            "share of the steps follow it, so a low curve can rank high."
+            "A curve has every step follow its hypothesis, and so falls at a high k if only some do. The "
+            "ranks let any share of the steps follow it."
         )
     if len(drawn) > MAX_CURVES:
         caption += f" These are the best {MAX_CURVES} of {len(drawn):,}."
     if not np.isfinite(table["value"]).all():
         caption += " A curve that ends on the lower edge falls to a likelihood of 0."
-    leaders = {hypothesis: one for hypothesis, one in series.items() if one.color in PALETTE}
+    leaders = {hypothesis: one for hypothesis, one in series.items() if one.color != GREY}
     peaks = _peaks(table[table["hypothesis"].isin(list(leaders))], np.ptp(style.span(table["value"])))
     if peaks is None:
         return Figure(title, caption, _curves(table, series, name, width, 330))
-    panels = [
-        _curves(table, series, name, width, 240) | _heading("All values of k"),
-        _curves(peaks, leaders, name, width, 200) | _heading("Close-up of the peaks"),
-    ]
+    panels = [_curves(peaks, leaders, name, width, 240) | _heading("Close-up of the peaks")]
+    if whole:
+        panels.append(_curves(table, series, name, width, 200) | _heading("All values of k"))
     return Figure(title, caption, {"vconcat": panels, "spacing": 24})
+
+
+def _at_chance(table: pd.DataFrame) -> list[str]:
+    """The hypotheses whose curve is that of chance, overall or within groups."""
+    leads = table["log_bayes_factor"].abs().groupby(table["hypothesis"], sort=False).max()
+    return leads.index[leads < 1e-6].tolist()
+
+
+def _with_chance(table: pd.DataFrame) -> pd.DataFrame:
+    """The curves, and what their Bayes factors are against if that is not among them."""
+    against = table.assign(chance=table["log_evidence"] - table["log_bayes_factor"])
+    chances = against.pivot_table("chance", "hypothesis", "k")
+    for name in _at_chance(table):
+        own = table[table["hypothesis"] == name].set_index("k")["log_evidence"][chances.columns]
+        alike = chances.isna() | np.isclose(chances, own, rtol=1e-12)
+        chances = chances.loc[~alike.all(axis=1)]
+    if chances.empty:
+        return table
+    chance = chances.median().dropna().rename("log_evidence").reset_index()
+    return pd.concat([table, chance.assign(hypothesis=_CHANCE, log_bayes_factor=0.0)], ignore_index=True)
 
 
 def _at_one_k(result: Ranking, width: int, column: str, name: str, title: str) -> Figure:
     """One point makes no curve, so each hypothesis gets a row."""
     table, omitted = first_rows(result.summary)
     marks = pd.DataFrame({"value": table[column], "color": BLUE, "hollow": table["reference"]})
-    view = rows_view(names_of(table), [Measure(name, "better →", marks)], width)
+    chance = (table["log_evidence"] - table["log_bayes_factor"]).median() if column == "log_evidence" else 0
+    guides = {chance: "chance"} if np.isfinite(chance) else {}
+    view = rows_view(names_of(table), [Measure(name, "better →", marks, guides=guides)], width)
     k = style.typeset(result.table["k"], "k")[0]
     return Figure(title, f"At a strength of belief of k = {k}.{omitted}", view)
 
@@ -93,15 +121,16 @@ def _curves(table: pd.DataFrame, series: dict[str, _Series], name: str, width: i
     labels = [style.wrap(one.label, 0.3 * width, max_lines) for one in series.values()]
     heights = [LINE * len(lines) + 3 for lines in labels]
     lead = 56 if len(series) > 12 and not narrow else 24  # room for the lines from curves to labels
-    across = max(100, width - (84 if narrow else 100) - lead - style.widest(labels))
+    across = max(100, width - (84 if narrow else 100) - lead - 1.06 * style.widest(labels))
     down = max(min(height, 240) if narrow else height, sum(heights))
     ks = np.unique(table["k"].to_numpy(float))
     places, ticks = _k_axis(ks, across)
     xs, ys = style.span(places, 0.03), style.span(table["value"], 0.06)
     position = np.searchsorted(ks, table["k"])
     points = table.assign(x=places[position], y=table["value"], on_scale=_on_scale(ks)[position])
-    names = table["hypothesis"].map(printable) + ", k = " + style.typeset(table["k"], "k")
-    points["tooltip"] = names + ": " + style.typeset(table["value"])
+    names = table["hypothesis"].replace(_CHANCE, "chance").map(printable)
+    at = pd.Series(style.typeset(table["k"], "k"), table.index)
+    points["tooltip"] = names + f". {name} at k = " + at + ": " + style.typeset(table["value"])
     x_axis: Spec = {"title": "Strength of belief k, stronger →", "ticks": True, "tickColor": GREY}
     x_axis |= style.labelled_ticks(ticks)
     layers = [evidence_axes(xs, ys, x_axis, name, narrow)]
@@ -113,24 +142,35 @@ def _curves(table: pd.DataFrame, series: dict[str, _Series], name: str, width: i
         ends.append(down * (ys[1] - end) / (ys[1] - ys[0]))
     left = across * (places[-1] - xs[0]) / (xs[1] - xs[0]) + 7
     right = across + lead - 6
-    leader_lines, keys, words = [], [], []
-    centres = style.spread(ends, heights, down)
-    for one, lines, end, y in zip(series.values(), labels, ends, centres, strict=True):
-        leader_lines.append({"x": left, "y": end, "x2": right, "y2": y, "color": one.color})
+    # The names stand in the order of the ranking. Lines lead to those that have no colour of their own.
+    leader_lines, keys, words = list[Spec](), list[Spec](), (list[Spec](), list[Spec]())
+    centres = np.cumsum(heights) - np.divide(heights, 2)
+    alike = sum(one.color == GREY for one in series.values()) > 1
+    for one, lines, end, y in zip(series.values(), labels, ends, centres.tolist(), strict=True):
+        if alike and one.color == GREY:
+            leader_lines.append({"x": left, "y": end, "x2": right, "y2": y, "color": one.color})
         keys.append({"x": right, "y": y, "color": one.color, "shape": one.shape})
-        words += style.text_rows(lines, across + lead + 4, y, color=INK if one.color in PALETTE else MUTED)
-    layers.append(layer("rule", leader_lines, strokeWidth=0.7, opacity=0.6))
-    return style.panel([*layers, layer("point", keys, size=50), layer("text", words)], across, down)
+        color = MUTED if one.color == GREY else INK
+        words[one.first].extend(style.text_rows(lines, across + lead + 4, y, color=color))
+    layers += [layer("rule", leader_lines, strokeWidth=0.7, opacity=0.6), layer("point", keys, size=50)]
+    layers += [layer("text", words[0]), layer("text", words[1], fontWeight="bold")]
+    return style.panel(layers, across, down)
 
 
-def _series(summary: pd.DataFrame) -> dict[str, _Series]:
-    """The leaders get a colour and a shape of their own, and the rest are grey."""
+def _series(summary: pd.DataFrame, at_chance: list[str]) -> dict[str, _Series]:
+    """The leaders get a colour and a shape of their own, chance is dark and dashed, and the rest are grey."""
     series = {}
     for place, (row, name) in enumerate(zip(summary.to_dict("records"), names_of(summary), strict=True)):
-        own = place < len(PALETTE) and not row["reference"]
         label = name if row["reference"] else f"{row['rank']}. {name}"
-        color, shape = (PALETTE[place], _SHAPES[place]) if own else (GREY, _SHAPES[0])
-        series[row["hypothesis"]] = _Series(label, color, shape, row["reference"])
+        if row["hypothesis"] in at_chance:
+            one = _Series(label if name == "chance" else f"{label} (chance)", INK, _DASH, True)
+        elif place < len(PALETTE) and not row["reference"]:
+            one = _Series(label, PALETTE[place], _SHAPES[place], False, first=row["rank"] == 1)
+        else:
+            one = _Series(label, GREY, _SHAPES[0], row["reference"])
+        series[row["hypothesis"]] = one
+    if _CHANCE in at_chance:
+        series[_CHANCE] = _Series("chance", INK, _DASH, True)
     return series
 
 
@@ -178,8 +218,16 @@ def _curve(own: pd.DataFrame, one: _Series, xs: Range, ys: Range, every_point: b
     path = points[["x", "y"]]
     on_scale = own["on_scale"].to_numpy()
     line: Spec = {"color": one.color, "strokeJoin": "round"}
-    dashes: Spec = {"strokeDash": [6, 3]} if one.reference else {}
-    yield layer("line", path[on_scale], xs, ys, strokeWidth=2 if leading else 1.2, **line, **dashes)
+    dashes: Spec = {"strokeDash": [6, 3]} if one.dashed else {}
+    yield layer(
+        "line",
+        path[on_scale],
+        xs,
+        ys,
+        strokeWidth=3.2 if one.first else 1.6 if leading else 1.2,
+        **line,
+        **dashes,
+    )
     for end, segment in ((0, path[:2]), (-1, path[-2:])):
         if not on_scale[end]:
             yield layer("line", segment, xs, ys, strokeWidth=1.2, strokeDash=[2, 3], **line)

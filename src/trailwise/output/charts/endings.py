@@ -2,47 +2,48 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
 from trailwise.core.errors import counted
 from trailwise.methods.differences.result import Differences
 from trailwise.methods.exits import Exits, exits
+from trailwise.network.names import node_names
 from trailwise.network.network import Network
-from trailwise.output.cells import with_end
-from trailwise.output.charts import flows, style
-from trailwise.output.charts.rows import Measure, rows_view
-from trailwise.output.charts.style import BLUE, GREY, MUTED, RED, Figure
+from trailwise.output.cells import displayed
+from trailwise.output.charts import style
+from trailwise.output.charts.rows import INTERVAL, Measure, rows_view
+from trailwise.output.charts.style import BLUE, GREY, MUTED, RED, Figure, Key
 from trailwise.stats.permutation import LEVEL
 
 _EXITS, _DIFFERENCES = 25, 15  # rows
 
 
 def of_exits(result: Exits, width: int) -> Figure:
-    return _exits(result.table, result.table["node"][:_EXITS].tolist(), width)
+    return _exits(result.table, displayed(result)["node"][:_EXITS].tolist(), width)
 
 
-def of_network(network: Network, width: int, top: int, label: str, loops: bool | None) -> Figure:
+def of_network(network: Network, width: int, top: int, label: str | None, loops: bool | None) -> Figure:
     table = exits(network.without_loops() if loops is False else network).table
     codes = np.array([network.code(node) for node in table["node"][:top]])
-    return _exits(table, list(flows.names_by(network, label, codes).values()), width)
+    return _exits(table, node_names(network, codes, label), width)
 
 
-def _exits(table: pd.DataFrame, names: list[object], width: int) -> Figure:
-    shown, overall = table.head(len(names)), table["exits"].sum() / table["visits"].sum()
-    counts = pd.DataFrame({"value": shown["exits"], "color": GREY})
-    colors = np.select([shown["low"] > overall, shown["high"] < overall], [RED, BLUE], MUTED)
-    rates = shown.assign(value=shown["rate"], color=colors)
+def _exits(table: pd.DataFrame, names: Sequence[object], width: int) -> Figure:
+    drawn, overall = table.head(len(names)), table["exits"].sum() / table["visits"].sum()
+    counts = pd.DataFrame({"value": drawn["exits"], "color": GREY})
+    colors = np.select([drawn["low"] > overall, drawn["high"] < overall], [RED, BLUE], MUTED)
+    rates = drawn.assign(value=drawn["rate"], color=colors)
+    key = [Key("above all nodes", RED), Key("below", BLUE), Key("may be either", MUTED), INTERVAL]
     measures = [
         Measure("Exits", "more trails end →", counts, bars=True),
-        Measure("Exit rate", "of the node's visits", rates, guides={overall: "all nodes"}, percent=True),
+        Measure("Exit rate", "of the node's visits", rates, "", {overall: "all nodes"}, key, percent=True),
     ]
-    caption = (
-        "An exit is a trail's last visit. Rates have 95% intervals: orange is above the rate over all nodes, "
-        "blue is below it, and grey may be either."
-    )
-    if len(shown) < len(table):
-        caption += f" These are the {len(shown)} of {len(table):,} nodes with the most exits."
+    caption = "An exit is a trail's last visit."
+    if len(drawn) < len(table):
+        caption += f" These are the {len(drawn)} of {len(table):,} nodes with the most exits."
     return Figure("Where trails end", caption, rows_view(names, measures, width))
 
 
@@ -50,7 +51,7 @@ def of_differences(result: Differences, width: int) -> Figure:
     title = "Where the networks differ most"
     if result.table.empty:
         return Figure(title, "", style.message("No transition has enough units to compare.", width))
-    table = with_end(result.table.head(_DIFFERENCES))
+    table = displayed(result).head(_DIFFERENCES).copy()
     table["pair"] = [f"{a} minus {b}" for a, b in zip(table["a"], table["b"], strict=True)]
     table = table.iloc[np.argsort(pd.factorize(table["pair"])[0], kind="stable")]
     clear = table["q"] < LEVEL
@@ -62,6 +63,12 @@ def of_differences(result: Differences, width: int) -> Figure:
         "first network minus second",
         marks,
         guides={0: "alike"},
+        key=[
+            Key("more in the first", BLUE),
+            Key("less", RED),
+            Key("may be chance", MUTED, hollow=True),
+            INTERVAL,
+        ],
         percent=True,
         asides=shares if width >= style.NARROW else [],
     )

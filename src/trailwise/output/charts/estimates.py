@@ -2,26 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
-from trailwise.core.errors import counted
-from trailwise.methods.adherence.result import Adherence
+from trailwise.core.errors import TrailwiseError, counted
 from trailwise.methods.compare.result import Comparison
 from trailwise.methods.explain.result import Explanation
 from trailwise.methods.find_subgroups.result import Subgroups
 from trailwise.methods.rank.result import Ranking
+from trailwise.methods.result import Result
 from trailwise.methods.trends.order import Order
-from trailwise.output.cells import names_of
-from trailwise.output.charts import grid, rows, style, trends
-from trailwise.output.charts.rows import Measure, first_rows, rows_view
-from trailwise.output.charts.style import BLUE, GREY, INK, RED, Figure
+from trailwise.output.cells import baseline_of, displayed, has_shares, names_of
+from trailwise.output.charts import curves, grid, rows, style, trends
+from trailwise.output.charts.rows import INTERVAL, Measure, first_rows, rows_view
+from trailwise.output.charts.style import BLUE, GREY, INK, MUTED, RED, Figure, Key
 from trailwise.stats.permutation import LEVEL
 
-_ADHERENCE = "Adherence has 95% intervals: blue is above chance, orange is below it, and grey may be either."
-_SCORES = "Scores are the mean and standard deviation over runs."
+_CAPTIONS = {
+    "share": "The share is that of the steps that follow the hypothesis, beside popularity and the other "
+    "hypotheses.",
+    "adherence": "Adherence takes each hypothesis by itself: 0 is {baseline}, and 1 what it predicts.",
+    "score": "The CompTrails score also moves with a network's density and volume.",
+}
+_AXIS_ROOM = 66  # pixels left of the curves
+_SD = "one sd over runs"
 _RANKING = (
     "The evidence for each hypothesis, averaged over k, against that for chance. A lead of 3 is strong."
 )
@@ -47,24 +53,37 @@ def ranking(result: Ranking, width: int) -> Figure:
     )
 
 
-def adherence(result: Adherence, width: int) -> Figure:
-    table, omitted = first_rows(result.table.sort_values("adherence", ascending=False, kind="stable"))
-    view = rows_view(names_of(table), [_adherence(table)], width)
-    return Figure("Adherence to each hypothesis", _ADHERENCE + omitted, view)
+def ranking_and_curves(result: Ranking, width: int) -> Figure:
+    """The summary, on which the verdict rests, above the curves."""
+    if result.table["k"].nunique() == 1:
+        return ranking(result, width)
+    # The plots line up, so the one with the narrower margin gives up the difference.
+    measures = 2 if "beyond_popularity" in result.summary else 1
+    margin = rows.wrapped_labels(names_of(result.summary), measures, width)[1]
+    above = ranking(result, width - max(0, round(_AXIS_ROOM - margin)))
+    below = curves.against_k(result, width - max(0, round(margin - _AXIS_ROOM)), "log_evidence", whole=False)
+    return Figure(
+        above.title, f"{above.caption} {below.caption}", {"vconcat": [above.view, below.view], "spacing": 28}
+    )
+
+
+def by_hypothesis(result: Result, width: int, columns: Sequence[str] | None = None) -> Figure:
+    """By default with the share first, if the verdict rests on it."""
+    columns = _checked(result, columns or (["share", "adherence"] if has_shares(result) else ["adherence"]))
+    table, omitted = first_rows(result.table.sort_values(columns, ascending=False, kind="stable"))
+    view = rows_view(names_of(table), [_measure(result, table, column) for column in columns], width)
+    return Figure("How far the steps follow each hypothesis", _caption(result, columns) + omitted, view)
 
 
 def shares(result: Explanation, width: int) -> Figure:
     given = result.table["hypothesis"].isin(list(result.settings["hypotheses"]))
-    table = result.table.assign(baseline=~given)
+    table = displayed(result).assign(baseline=~given)
     table, omitted = first_rows(
         table.sort_values(["baseline", "share"], ascending=[True, False], kind="stable")
     )
     marks = _interval(table, "share").assign(color=np.where(table["baseline"], "#c5ccd3", _PALE))
-    measure = Measure("Share of the steps", "explains more →", marks, bars=True, percent=True)
-    caption = (
-        "The mixture that fits best, with 95% intervals. Grey is the baseline: what no hypothesis "
-        f"explains.{omitted}"
-    )
+    measure = Measure("Share of the steps", "explains more →", marks, key=[INTERVAL], bars=True, percent=True)
+    caption = f"The mixture that fits best. The baseline takes what no hypothesis explains.{omitted}"
     return Figure("Shares of the steps, by hypothesis", caption, rows_view(names_of(table), [measure], width))
 
 
@@ -76,69 +95,69 @@ def subgroups(result: Subgroups, width: int) -> Figure:
     clear = table["p"] < LEVEL
     marks = table.assign(value=table["quality"], color=np.where(clear, BLUE, GREY), hollow=~clear)
     sizes = [counted(steps, "step") for steps in table["steps"]] if width >= style.NARROW else []
-    measure = Measure("Quality (z-score)", "more unusual →", marks, bars=True, asides=sizes)
-    caption = f"A filled bar has p < {LEVEL}, allowing for the search.{omitted}"
+    key = [Key(f"p < {LEVEL}", BLUE, "bar"), Key("may be chance", GREY, "bar", hollow=True)]
+    measure = Measure("Quality (z-score)", "more unusual →", marks, key=key, bars=True, asides=sizes)
+    caption = (
+        f"Quality is how far a group's steps stand out among random groups. p allows for the search.{omitted}"
+    )
     names = table["description" if "description" in table else "subgroup"]
     return Figure(title, caption, rows_view(names.tolist(), [measure], width))
 
 
 def comparison(result: Comparison, width: int) -> Figure:
-    both = "adherence" in result.table and result.table["adherence"].notna().any()
-    return by_network(result, width, ["score", "adherence"] if both else ["score"])
+    """What the verdict rests on, and then the score. Adherence decides where there is no share."""
+    known = result.table.reindex(columns=["share", "adherence"])[~result.table["reference"]].notna()
+    columns = ["share"] if known["share"].any() else []
+    if (known["adherence"] & ~known["share"]).any():
+        columns.append("adherence")
+    return by_network(result, width, [*columns, "score"])
 
 
 def by_network(result: Comparison, width: int, columns: Sequence[str]) -> Figure:
+    columns = _checked(result, columns)
     table = result.table.assign(name=names_of(result.table))
-    metric = result.settings["metric"]
     if order := trends.order_of(result):
-        return _course(table, order, metric, width, columns)
-    title = f"{' and '.join(columns).capitalize()} by network"
+        return _course(result, table, order, width, columns)
+    title = "How far each network follows each hypothesis"
     if len(table) > rows.MAX_ROWS and table["name"].nunique() > 1:
-        return _heat_map(table, columns[-1], metric, title, width)
+        return _heat_map(result, table, columns[0], title, width)
     # Networks that are numbered, such as years, keep their order.
-    by = [] if table["network"].dtype.kind in "iuf" and len(table) <= rows.MAX_ROWS else list(columns[::-1])
+    by = [] if table["network"].dtype.kind in "iuf" and len(table) <= rows.MAX_ROWS else columns
     table["group"] = pd.factorize(table["name"])[0]
-    rising = [True, *(column == "score" and metric == "js" for column in by)]
+    rising = [True, *(column == "score" and result.settings["metric"] == "js" for column in by)]
     table, omitted = first_rows(table.sort_values(["group", *by], ascending=rising, kind="stable"))
-    measures = [_score(table, metric) if column == "score" else _adherence(table) for column in columns]
-    caption = " ".join(_SCORES if column == "score" else _ADHERENCE for column in columns) + omitted
+    measures = [_measure(result, table, column) for column in columns]
     view = rows_view(table["network"].tolist(), measures, width, table["name"].tolist())
-    return Figure(title, caption, view)
+    return Figure(title, _caption(result, columns) + omitted, view)
 
 
-def _course(table: pd.DataFrame, order: Order, metric: str, width: int, columns: Sequence[str]) -> Figure:
-    """Beside the score stands what the verdict quotes: the share, where there is one."""
-    groups, caption = trends.first_lines(table, "name")
-    views = []
+def _course(result: Comparison, table: pd.DataFrame, order: Order, width: int, columns: list[str]) -> Figure:
+    groups, omitted = trends.first_lines(table, "name")
+    views, drawn = [], dict[str, Measure]()
     for name, own in groups:
-        measures = []
-        if len(columns) > 1 and "share" in own and own["share"].count() > 1:
-            marks = _interval(own, "share")
-            measures.append(Measure("Share, other things equal", "", marks, "share", {0: "chance"}))
-        elif "adherence" in columns:
-            measures.append(_adherence(own))
-        if "score" in columns:
-            measures.append(_score(own, metric))
-        views.append(trends.lines_view(order, name, measures, width))
-    if "score" in columns:
-        closer = {"js": " Lower is closer.", "hyptrails": " Higher is closer."}.get(metric, "")
-        caption = f" {_SCORES}{closer} They also move with a network's density and volume.{caption}"
-    if "adherence" in columns:
-        caption = f"{trends.BAND}{caption}"
+        wanted = columns
+        if {"share", "adherence"} <= {*columns}:  # a line is of one measure: that which the verdict quotes
+            wanted = ["share" if own["share"].count() > 1 else "adherence", "score"]
+        measures = {column: _measure(result, own, column) for column in wanted}
+        views.append(trends.lines_view(order, name, list(measures.values()), width))
+        drawn |= measures
+    bands = [f"score: {_SD}" if column == "score" else "95% interval" for column in drawn]
     title = f"How far the steps follow each hypothesis, by {order.by or 'network'}"
-    return Figure(title, caption.strip(), {"vconcat": views, "spacing": 20})
+    return Figure(title, _caption(result, drawn) + omitted, trends.stacked_lines(views, width, bands))
 
 
-def _heat_map(table: pd.DataFrame, column: str, metric: str, title: str, width: int) -> Figure:
+def _heat_map(result: Comparison, table: pd.DataFrame, column: str, title: str, width: int) -> Figure:
     (down, networks), (across, names) = pd.factorize(table["network"]), pd.factorize(table["name"])
     values = np.full((len(networks), len(names)), np.nan)
     values[down, across] = table[column].to_numpy(float, na_value=np.nan)
-    limit = 1 if column == "adherence" else None
-    legend = "Adherence: 0 is chance; colours stop at ±1" if limit else ", ".join(_score_words(metric))
+    measure, limit = _measure(result, table, column), None if column == "score" else 1
+    legend = f"{measure.name}, " + ("with colours that stop at ±1" if limit else measure.direction)
     caption = "A dot has no value. The table has each value with its uncertainty."
     if max(values.shape) > grid.MAX_SIDE:
         caption += f" At most the first {grid.MAX_SIDE} networks and hypotheses are drawn."
-    view = grid.grid_view(list(networks), list(names), values, legend, width, limit=limit)
+    view = grid.grid_view(
+        list(networks), list(names), values, measure.name, width, legend=legend, limit=limit
+    )
     return Figure(title, caption, view)
 
 
@@ -147,12 +166,29 @@ def _interval(table: pd.DataFrame, name: str) -> pd.DataFrame:
     return marks.set_axis(["value", "low", "high"], axis=1).assign(hollow=table.get("reference", False))
 
 
-def _adherence(table: pd.DataFrame) -> Measure:
-    marks = _interval(table, "adherence")
+def _checked(result: Result, columns: Sequence[str]) -> list[str]:
+    if "share" in columns and not has_shares(result):
+        raise TrailwiseError("This result is not adjusted, so it has no share to draw. Draw its adherence.")
+    return list(columns)
+
+
+def _caption(result: Result, columns: Iterable[str]) -> str:
+    return " ".join(_CAPTIONS[column].format(baseline=baseline_of(result)) for column in columns)
+
+
+def _measure(result: Result, table: pd.DataFrame, column: str) -> Measure:
+    if column == "score":
+        return _score(table, result.settings["metric"])
+    marks, key = _interval(table, column), rows.signed_key("followed", "avoided")
     marks["color"] = rows.signed_colors(marks)
-    return Measure(
-        "Adherence", "follows it more →", marks, "adherence", {0: "chance", 1: "hypothesis"}, reach=1
-    )
+    if column == "share":  # as in the verdict, the coefficient must agree
+        marks["color"] = marks["color"].where(table["p"] < LEVEL, MUTED)
+        name, guides = "Share, other things equal", {0.0: "none"}
+    elif baseline_of(result) == "chance":
+        name, guides = "Adherence", {0: "chance", 1: "hypothesis"}
+    else:
+        name, guides = f"Adherence beyond {baseline_of(result)}", {0: "baseline", 1: "hypothesis"}
+    return Measure(name, "follows it more →", marks, column, guides, key, reach=1)
 
 
 def _score(table: pd.DataFrame, metric: str) -> Measure:
@@ -160,7 +196,8 @@ def _score(table: pd.DataFrame, metric: str) -> Measure:
     marks = table.assign(value=value, low=value - sd, high=value + sd, color=INK, hollow=table["reference"])
     if metric == "js":
         marks[["low", "high"]] = marks[["low", "high"]].clip(0, 1)
-    return Measure(*_score_words(metric), marks, "score")
+    key = [Key(f"score, with {_SD}", INK)]
+    return Measure(*_score_words(metric), marks, "score", key=key, spread=_SD)
 
 
 def _score_words(metric: str) -> tuple[str, str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,8 +18,8 @@ from trailwise.methods.fit.result import Fit
 from trailwise.methods.trends.order import Order
 from trailwise.output.cells import effect_unit, printable
 from trailwise.output.charts import style, trends
-from trailwise.output.charts.rows import Measure, first_rows, rows_view, signed_colors
-from trailwise.output.charts.style import BLUE, INK, MUTED, Figure, Range, Spec, layer
+from trailwise.output.charts.rows import INTERVAL, Measure, first_rows, rows_view, signed_colors, signed_key
+from trailwise.output.charts.style import BLUE, INK, MUTED, Figure, Key, Range, Spec, layer
 
 MAX_PANELS = 24
 _DECAYS = ("exponential", "gaussian", "power")
@@ -38,9 +39,11 @@ def effects(result: Fit, width: int) -> Figure:
     table, omitted = first_rows(result.table)
     for name, own in table.groupby("hypothesis", sort=False):
         heading, measure = _effect(own, terms.loc[[name]].iloc[0])
+        if name == table["hypothesis"].iloc[-1]:
+            measure = replace(measure, key=signed_key("followed", "avoided"))
         labels = own["network"].tolist() if result.of_several else [""]
         panels.append(rows_view(labels, [measure], width, [heading] * len(own)))
-    caption = "With 95% intervals: blue is followed, orange is avoided, and grey may be either."
+    caption = "Each effect is in its own units, with a 95% interval."
     if terms["kind"].eq("exponential").any():
         caption += " Over one scale, a node's pull falls to 37%."
     if np.isinf(table["estimate"].astype(float)).any():
@@ -77,7 +80,7 @@ def _course(table: pd.DataFrame, terms: pd.DataFrame, order: Order, width: int) 
         flipped = term["kind"] in ("exponential", "gaussian")
         views.append(trends.lines_view(order, heading, [measure], width, flipped))
     title = f"The effect of each hypothesis by {order.by or 'network'}, other things equal"
-    return Figure(title, trends.BAND + omitted, {"vconcat": views, "spacing": 20})
+    return Figure(title, trends.BAND + omitted, trends.stacked_lines(views, width, ["95% interval"]))
 
 
 def _effect_ticks(kind: Effect, xs: Range, count: int) -> dict[float, str]:
@@ -119,7 +122,10 @@ def decay(result: Fit, width: int) -> Figure:
     )
     if (count := result.decay.groupby(["hypothesis", "network"], sort=False).ngroups) > MAX_PANELS:
         caption += f" These are the first {MAX_PANELS} of {count:,}."
-    return Figure("Observed and fitted decay", caption, {"vconcat": rows, "spacing": 20})
+    key = [Key("observed", BLUE), Key("fitted", INK, "line")]
+    return Figure(
+        "Observed and fitted decay", caption, style.with_key({"vconcat": rows, "spacing": 20}, key, width, 40)
+    )
 
 
 def _decay_panel(table: pd.DataFrame, heading: object, term: Any, ys: Range, room: float) -> Spec:
@@ -129,7 +135,7 @@ def _decay_panel(table: pd.DataFrame, heading: object, term: Any, ys: Range, roo
     observed, fitted = (np.log10(table[name].clip(10 ** ys[0])) for name in ("observed", "fitted"))
     distances, seen, due = (style.typeset(table[n], "effect") for n in ("distance", "observed", "fitted"))
     tips = [
-        printable(f"{heading}, at {d}: observed {o}, fitted {f}")
+        printable(f"{heading}. Pull at a distance of {d}: observed {o}, fitted {f}")
         for d, o, f in zip(distances, seen, due, strict=True)
     ]
     xs, ticks = style.span(x), int(np.clip(room // 55, 3, 7))
@@ -164,13 +170,13 @@ def held_out(result: Evaluation, width: int) -> Figure:
     own = table["model"].isin(list(result.settings["models"]))
     marks = pd.DataFrame({"color": np.where(own, BLUE, MUTED), "hollow": ~own})
     gaps = marks.assign(value=table["behind"], low=table["behind_low"], high=table["behind_high"])
+    key = [Key("your model", BLUE), Key("built-in rival", MUTED, hollow=True), INTERVAL]
     measures = [
         Measure("Bits a step", "← better", marks.assign(value=table["bits"]), "score"),
-        Measure("Behind the best", "← better", gaps, "score", {0: "best"}),
+        Measure("Bits behind the best", "← better", gaps, "score", {0: "best"}, key),
     ]
     caption = (
-        "Your models are blue, and the built-in rivals hollow. The gap to the best has a 95% interval, "
-        f"paired by unit.{omitted}"
+        f"Bits are the surprise of a step. The gap to the best has a 95% interval, paired by unit.{omitted}"
     )
     view = rows_view(table["model"].tolist(), measures, width)
     return Figure("How well each model predicts held-out steps", caption, view)

@@ -19,7 +19,9 @@ def evidence(result: OrderSelection, width: int) -> Figure:
     ys = style.span(table["log_evidence"].to_numpy(), 0.16)
     across = min(width - (84 if narrow else 100), 130 * max(3, len(table)))
     points = pd.DataFrame({"x": table["order"], "y": table["log_evidence"]})
-    points["tooltip"] = "Order " + table["order"].astype(str) + ": " + style.typeset(table["log_evidence"])
+    points["tooltip"] = (
+        "Order " + table["order"].astype(str) + ". Log evidence: " + style.typeset(table["log_evidence"])
+    )
     best = table["order"] == result.best
     tests = [
         {"x": order, "text": "p < 0.001" if p < 0.001 else f"p = {p:.3f}"}

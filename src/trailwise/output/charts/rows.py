@@ -11,9 +11,10 @@ import pandas as pd
 from trailwise.core.arrays import Floats
 from trailwise.output.cells import printable
 from trailwise.output.charts import style
-from trailwise.output.charts.style import BLUE, FAINT, GREY, INK, LINE, MUTED, RED, Range, Spec, layer
+from trailwise.output.charts.style import BLUE, FAINT, GREY, INK, LINE, MUTED, RED, Key, Range, Spec, layer
 
 MAX_ROWS = 90
+INTERVAL = Key("95% interval", INK, "line")
 _GAP = 26
 
 
@@ -26,6 +27,8 @@ class Measure:
     marks: pd.DataFrame
     column: str = ""  # of the result's table, which decides how the numbers are rounded
     guides: Mapping[float, str] = field(default_factory=dict)
+    key: Sequence[Key] = ()
+    spread: str = "95% interval"  # what low and high are
     bars: bool = False
     percent: bool = False
     asides: Sequence[str] = ()  # a word on each row, after its value
@@ -74,15 +77,26 @@ def signed_colors(marks: pd.DataFrame) -> list[str]:
     return list(np.select([marks["low"] > 0, marks["high"] < 0], [BLUE, RED], MUTED).tolist())
 
 
+def signed_key(above: str, below: str) -> list[Key]:
+    """The key to `signed_colors`."""
+    return [Key(above, BLUE), Key(below, RED), Key("may be either", MUTED), INTERVAL]
+
+
+def wrapped_labels(labels: Sequence[object], measures: int, width: int) -> tuple[list[list[str]], float]:
+    """The lines of each label, and the margin that they take."""
+    stacked = width < style.NARROW
+    room = (0.36 if stacked or measures == 1 else 0.27) * width
+    wrapped = [style.wrap(label, room, 3 if stacked else 2) for label in labels]
+    return wrapped, style.widest(wrapped) + 12
+
+
 def rows_view(
     labels: Sequence[object], measures: Sequence[Measure], width: int, groups: Sequence[str] | None = None
 ) -> Spec:
     """Panels stand side by side and share their labels, or above each other where the figure is narrow."""
     stacked = width < style.NARROW
     across = 1 if stacked else len(measures)
-    label_room = (0.36 if across == 1 else 0.27) * width
-    wrapped = [style.wrap(label, label_room, 3 if stacked else 2) for label in labels]
-    margin = style.widest(wrapped) + 12
+    wrapped, margin = wrapped_labels(labels, len(measures), width)
     room = (width - 16 - margin - _GAP * (across - 1)) / across
     names = [f"{label}, {groups[place]}" if groups else label for place, label in enumerate(labels)]
     layout = _Layout([printable(name).removeprefix(", ") for name in names], margin)
@@ -91,7 +105,8 @@ def rows_view(
             layout.add_heading(style.wrap(groups[place], 0.88 * (margin + room), 3))
         layout.add_row(lines, 28 if len(labels) <= 12 else 20)
     panels = [_panel(measure, layout, room, stacked or not place) for place, measure in enumerate(measures)]
-    return panels[0] if len(panels) == 1 else {"vconcat" if stacked else "hconcat": panels, "spacing": _GAP}
+    view = panels[0] if len(panels) == 1 else {"vconcat" if stacked else "hconcat": panels, "spacing": _GAP}
+    return style.with_key(view, [key for measure in measures for key in measure.key], width, margin - 4)
 
 
 def _panel(measure: Measure, layout: _Layout, room: float, labelled: bool) -> Spec:
@@ -130,7 +145,8 @@ def _axes(measure: Measure, xs: Range, width: float, tall: bool) -> Iterator[Spe
     ticks: Spec = {"tickCount": count, "format": form}
     if measure.ticks:
         ticks |= style.labelled_ticks(measure.ticks(xs, count))
-    title = [measure.name, measure.direction] if width < 400 else f"{measure.name}, {measure.direction}"
+    lines = [*style.wrap(measure.name, width + 50), measure.direction]
+    title = lines if width < 400 else f"{measure.name}, {measure.direction}"
     yield style.axes(xs, (0, 1), {**ticks, "title": title})
     if tall:
         yield style.axes(xs, (0, 1), {**ticks, "title": None, "orient": "top", "grid": False})
@@ -148,7 +164,9 @@ def described(measure: Measure, names: Sequence[str]) -> pd.DataFrame:
     numbers = marks[columns] if measure.written is None else measure.written
     value, low, high = map(written, numbers.to_numpy(float).T)
     marks["text"] = value.fillna("no value")
-    marks["tooltip"] = pd.Series(names) + ": " + marks["text"] + (" (" + low + " to " + high + ")").fillna("")
+    interval = (f" ({measure.spread}: " + low + " to " + high + ")").fillna("")
+    subjects = pd.Series([f"{name}. " if name else "" for name in names])
+    marks["tooltip"] = subjects + f"{printable(measure.name)}: " + marks["text"] + interval
     return marks
 
 

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 from unicodedata import east_asian_width
 
 import numpy as np
@@ -68,6 +68,17 @@ class Figure:
     view: Spec
 
 
+@dataclass(frozen=True)
+class Key:
+    """What one kind of mark stands for."""
+
+    text: str
+    color: str
+    mark: Literal["dot", "bar", "line", "dashed"] = "dot"
+    hollow: bool = False
+    size: float = 2  # a line's thickness
+
+
 def layer(
     mark: str,
     rows: Sequence[Spec] | pd.DataFrame,
@@ -116,6 +127,30 @@ def panel(layers: Iterable[Spec], width: float, height: float) -> Spec:
         "layer": [one for one in layers if one["data"]["values"]],
         "resolve": {"axis": {"x": "independent", "y": "independent"}},
     }
+
+
+def with_key(view: Spec, keys: Iterable[Key], width: int, margin: float) -> Spec:
+    """The view above its key, which thus stays with a figure that has no caption.
+
+    `margin` is how far the view's labels reach to the left of its first panel.
+    """
+    layers, x, y = list[Spec](), 0.0, 0.0
+    for key in dict.fromkeys(keys):
+        (text,) = wrap(key.text, width - 60, 1)
+        lead = 24 if key.mark in ("line", "dashed") else 14
+        if x and x + lead + text_width(text) > width - 24:
+            x, y = 0, y + LINE + 4
+        left = x - margin
+        if key.mark in ("dot", "bar"):
+            look: Spec = {"fill": "white" if key.hollow else key.color, "stroke": key.color, "size": 56}
+            shape = "circle" if key.mark == "dot" else "square"
+            layers.append(layer("point", [{"x": left + 5, "y": y}], shape=shape, strokeWidth=1.5, **look))
+        else:
+            look = {"strokeWidth": key.size, "strokeDash": [5, 3] if key.mark == "dashed" else []}
+            layers.append(layer("rule", [{"x": left, "x2": left + 19, "y": y}], color=key.color, **look))
+        layers.append(layer("text", [{"x": left + lead, "y": y, "text": text}], color=MUTED))
+        x += lead + text_width(text) + 14
+    return {"vconcat": [view, panel(layers, 1, y + 1)], "spacing": 14} if layers else view
 
 
 def message(text: str, width: int) -> Spec:
@@ -179,17 +214,3 @@ def text_rows(lines: list[str], x: float, y: float, **more: Any) -> list[Spec]:
     """The lines of one label, centred on y."""
     top = y - LINE * (len(lines) - 1) / 2
     return [{"x": x, "y": top + LINE * place, "text": line, **more} for place, line in enumerate(lines)]
-
-
-def spread(wanted: Sequence[float], heights: Sequence[float], room: float) -> list[float]:
-    """Centres for labels, in order and as near to where they are wanted as they can be without overlap."""
-    order = np.argsort(wanted, kind="stable")
-    sizes = np.asarray(heights, float)[order]
-    packed = np.cumsum(sizes) - sizes / 2
-    runs: list[list[float]] = []  # pool adjacent violators: labels that touch share one shift
-    for shift in np.asarray(wanted)[order] - packed:
-        runs.append([shift])
-        while len(runs) > 1 and np.mean(runs[-2]) > np.mean(runs[-1]):
-            runs[-2:] = [runs[-2] + runs[-1]]
-    shifts = np.clip([np.mean(run) for run in runs for _ in run], 0, max(0, room - sizes.sum()))
-    return [float(centre) for centre in (packed + shifts)[np.argsort(order)]]

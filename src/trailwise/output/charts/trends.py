@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,11 +14,12 @@ from trailwise.methods.trends.order import Order
 from trailwise.output.cells import printable
 from trailwise.output.charts import style
 from trailwise.output.charts.rows import Measure, described
-from trailwise.output.charts.style import BLUE, GREY, MUTED, Range, Spec, layer
+from trailwise.output.charts.style import BLUE, GREY, MUTED, Key, Range, Spec, layer
 from trailwise.stats.trend import Index
 
 MAX_LINES = 12  # hypotheses in one figure
 BAND = "The band joins the 95% intervals, from the first to the last. A hollow dot has none."
+_PALE = "#d1e6f1"  # the band, on white
 _MOST_DOTS = 60
 _AXIS_ROOM = 66
 
@@ -33,6 +34,12 @@ def first_lines(table: pd.DataFrame, by: str) -> tuple[list[tuple[str, pd.DataFr
     groups = [(str(name), own) for name, own in table.groupby(by, sort=False)]
     omitted = f" These are the first {MAX_LINES} of {len(groups):,}." if len(groups) > MAX_LINES else ""
     return groups[:MAX_LINES], omitted
+
+
+def stacked_lines(views: Sequence[Spec], width: int, bands: Iterable[str]) -> Spec:
+    """The results of `lines_view` above each other, and what their `bands` are."""
+    keys = [*(Key(band, _PALE, "bar") for band in bands), Key("no interval", BLUE, hollow=True)]
+    return style.with_key({"vconcat": views, "spacing": 20}, keys, width, 40)
 
 
 def lines_view(

@@ -18,16 +18,39 @@ function sortBy(heading) {
 
 for (const heading of document.querySelectorAll("th")) {
   const button = document.createElement("button");
-  button.append(...heading.childNodes);
-  heading.append(button);
+  button.append(heading.firstChild);
+  heading.prepend(button);
   heading.addEventListener("click", () => sortBy(heading));
+}
+
+// In the page, a figure's title and caption stand above its drawing. A file must hold them itself.
+function withCaption(figure) {
+  const drawing = figure.querySelector(".wide svg").cloneNode(true);
+  const lines = [figure.querySelector("strong").textContent, ...JSON.parse(figure.dataset.caption)];
+  const top = 16 * lines.length + 22;
+  const add = (parent, name, attributes) => {
+    const element = parent.appendChild(document.createElementNS(drawing.namespaceURI, name));
+    for (const [key, value] of Object.entries(attributes)) element.setAttribute(key, value);
+    return element;
+  };
+  const [width, height] = [Math.max(800, drawing.width.baseVal.value), drawing.height.baseVal.value + top];
+  const whole = add(document.createDocumentFragment(), "svg", { width, height, viewBox: `0 0 ${width} ${height}` });
+  add(whole, "rect", { width, height, fill: "white" });
+  const font = drawing.querySelector("text").getAttribute("font-family");
+  lines.forEach((line, place) => {
+    const look = place ? { y: 26 + 16 * place, "font-size": 12, fill: "#5b6773" } : { y: 22, "font-size": 15, "font-weight": "bold" };
+    add(whole, "text", { x: 8, "font-family": font, ...look }).textContent = line;
+  });
+  drawing.setAttribute("y", top);
+  whole.append(drawing);
+  return whole;
 }
 
 for (const button of document.querySelectorAll("[data-save]")) {
   button.hidden = false;
   button.addEventListener("click", () => {
     const figure = button.closest("figure");
-    const drawing = new XMLSerializer().serializeToString(figure.querySelector(".wide svg"));
+    const drawing = new XMLSerializer().serializeToString(withCaption(figure));
     const link = document.createElement("a");
     link.href = URL.createObjectURL(new Blob([drawing], { type: "image/svg+xml" }));
     link.download = `${figure.querySelector("strong").textContent}.svg`;
