@@ -69,6 +69,13 @@ def sort_order(values: pa.Array) -> Index:
     return order
 
 
+def text_hashes(text: pa.Array) -> Words:
+    """A number for each text, which is the same in every column and on every run."""
+    hashes = np.empty(len(text), np.uint64)
+    fill(_hash, text, hashes)
+    return hashes
+
+
 def _close_integers(values: Column, low: int, high: int) -> tuple[Codes, pa.Array]:
     """Numbers from a short range need no hashing."""
     seen, codes = np.zeros(high - low + 2, bool), np.empty(len(values), np.int32)

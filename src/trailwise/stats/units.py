@@ -18,6 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from trailwise.core.arrays import CHUNK, Codes, Floats, Mask, Offsets, as_codes, sums_by
+from trailwise.core.distinct import text_hashes
 from trailwise.core.errors import TrailwiseError, counted
 from trailwise.core.notes import Note
 from trailwise.core.runtime import kernel, parallel_if
@@ -123,9 +124,7 @@ def keys_of(labels: pa.Array) -> Offsets:
     """A number for each label, the same in every part and every network."""
     if pa.types.is_integer(labels.type):
         return np.asarray(labels.to_numpy().astype(np.int64, copy=False))
-    encoded = labels if pa.types.is_dictionary(labels.type) else labels.dictionary_encode()
-    texts = pc.cast(encoded.dictionary, pa.large_string()).to_numpy(zero_copy_only=False)
-    return np.asarray(pd.util.hash_array(texts, categorize=False).view(np.int64)[encoded.indices.to_numpy()])
+    return text_hashes(pc.cast(labels, pa.large_string())).view(np.int64)
 
 
 def in_sample(labels: pa.Array, share: float) -> Mask:
