@@ -107,8 +107,9 @@ def differences(
         counts = count_by_unit([*compared.values()], [*units.values()], codes, layout)
         shares = list(parallel(Shares.of, counts, "Summing by unit"))
         table, tested = _table(dict(zip(given, shares, strict=True)), layout, labels)
-        p = nan
-        if len(table):
+        if table.empty:
+            p, permutations = nan, None
+        else:
             wholes = Wholes.of(shares, seed)
             permutations = permutation.resolve_permutations(permutations, wholes.cost, "Lower permutations.")
             p = wholes.p_value(permutations, seed)
@@ -117,10 +118,7 @@ def differences(
 
     own_notes = {name: [*one.notes, *unit_notes(one, unit, units[name])] for name, one in compared.items()}
     notes = [*across_networks(own_notes), *notes]
-    # A move to a dropped node has no row either, but is no step.
-    every = sum(
-        one.counts.values[one.counts.columns <= given[name].size].sum() for name, one in compared.items()
-    )
+    every = sum(_steps_and_exits(one.counts, given[name].size) for name, one in compared.items())
     if len(table) and tested < (1 - 1e-9) * every:
         notes.append(Note("cells_untested", share=1 - tested / every, least=LEAST_UNITS))
     kinds = set(units.values())
@@ -199,12 +197,16 @@ def _table(shares: Mapping[Any, Shares], layout: Csr, labels: pa.Array) -> tuple
     cells, names = table["cell"].to_numpy(), pd.Series(list(shares))
     nodes = pa.concat_arrays([labels, pa.nulls(1, labels.type)])
     table["source"] = labels.take(layout.rows[cells]).to_pandas()
-    table["target"] = nodes.take(layout.columns[cells]).to_pandas(
-        types_mapper={pa.int64(): pd.Int64Dtype()}.get
-    )
+    with_gaps = {pa.int64(): pd.Int64Dtype()}  # or ids would turn into floats
+    table["target"] = nodes.take(layout.columns[cells]).to_pandas(types_mapper=with_gaps.get)
     for side in ("a", "b"):
         table[side] = names.take(table[side].to_numpy()).reset_index(drop=True)
     return table[_COLUMNS], sum(float(one.taken[tested].sum()) for one in shares.values())
+
+
+def _steps_and_exits(counts: Csr, end: int) -> float:
+    """Without the moves that are no steps, which have no row in any case."""
+    return float(counts.values[counts.columns <= end].sum())
 
 
 def _q_values(p: Floats, exits: Mask) -> Floats:

@@ -61,6 +61,6 @@ def _sentence(row: Any, networks: Mapping[Any, Network]) -> str:
     if pd.isna(row.target):
         what = "leave"
     else:
-        what = "stay" if row.target == row.source else f"go on to {node_in_words(row.target)}"
+        what = "stay put" if row.target == row.source else f"go on to {node_in_words(row.target)}"
     source = node_in_words(row.source)
     return f"At {source}, {more} {what} {higher} and {less} {lower} ({gap} points, {low} to {high})."
