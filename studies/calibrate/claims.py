@@ -200,7 +200,7 @@ def order_of_users_says(site, words):
 
 
 MEMORY = "depends on the last|There is memory"
-LONGER = "Order 2 is best|order 2 predicts held-out steps better"
+LONGER = r"\(order 2: |order 2 predicts better"
 # The truth, what the verdict says, the trial, and whether the nodes have links.
 FALSE = [
     ("users differ, devices do not; sessions", "a difference", devices_differ, False),

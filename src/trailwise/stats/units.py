@@ -80,6 +80,11 @@ def counted_units(count: float, unit: str | None) -> str:
     return counted(count, nouns[unit]) if unit in nouns else f"{counted(count, 'unit')} (by {unit})"
 
 
+def units_in_words(unit: str | None) -> str:
+    """As in "users"."""
+    return counted_units(2, unit).removeprefix("2 ")
+
+
 def _some_units(unit: str, network: Network) -> set[int] | None:
     """The keys of up to `ENOUGH_UNITS` units a part, or None if some step has no unit."""
     keys: set[int] = set()

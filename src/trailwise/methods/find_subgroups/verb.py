@@ -16,6 +16,7 @@ from trailwise.core.runtime import parallel, working
 from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.observations import Observations, Structure, resolve_structure
 from trailwise.methods import inputs
+from trailwise.methods.basis import basis, size_of
 from trailwise.methods.blocks import observations_of
 from trailwise.methods.find_subgroups import outcomes
 from trailwise.methods.find_subgroups.identifiers import check_searchable
@@ -24,7 +25,7 @@ from trailwise.methods.find_subgroups.result import Subgroups
 from trailwise.methods.find_subgroups.search import overlap
 from trailwise.methods.find_subgroups.selection import MaxT
 from trailwise.methods.find_subgroups.units import unit_of
-from trailwise.methods.find_subgroups.verdict import verdict
+from trailwise.methods.find_subgroups.verdict import searched_in_words, verdict
 from trailwise.methods.fit.scales import with_scales
 from trailwise.network import query
 from trailwise.network.network import Network, check_network
@@ -138,8 +139,8 @@ def find_subgroups(
                 f"There is nothing to search. {' '.join(notes)} Choose other columns, or lower min_steps."
             )
         built = [outcome for outcome in (targets, exits) if outcome]
-        sizes = list(parallel(lambda outcome: outcome.search.size, built, "Scoring"))
-        searched = list(compress(built, sizes))
+        counts = list(parallel(lambda outcome: outcome.search.size, built, "Scoring"))
+        searched = list(compress(built, counts))
         permutations = _resolve_permutations(permutations, sum(outcome.search.cost for outcome in searched))
         tests = MaxT.of([outcome.search for outcome in searched], permutations)
         table = _table(network, amounts, dict(zip(searched, tests, strict=True)), top)
@@ -147,7 +148,7 @@ def find_subgroups(
         notes.append(Note("no_subgroup", min_steps=min_steps))
     options = {"by": names, "follow": bool(follow), "ends": exits in searched, "depth": depth, "top": top}
     options |= {"bins": bins, "min_steps": min_steps, "structure": "links" if links else "none", "unit": unit}
-    options |= {"permutations": permutations, "subgroups": sum(sizes), "seed": seed}
+    options |= {"permutations": permutations, "subgroups": sum(counts), "seed": seed}
     notes = [
         *network.notes,
         *observations.notes,
@@ -157,8 +158,11 @@ def find_subgroups(
         *notes,
         *exit_notes,
     ]
+    sizes = [size_of(network)]
     return Subgroups(
-        verdict=verdict(table, sum(sizes), permutations, next(iter(named), None), follow, exits in searched),
+        verdict=verdict(table, sum(counts), next(iter(named), None), follow, exits in searched),
+        basis=basis(sizes, allowed=searched_in_words(sum(counts), permutations, unit)),
+        sizes=sizes,
         table=table,
         settings=inputs.settings_of("find_subgroups", named, **options),
         notes=tuple(notes),

@@ -5,23 +5,23 @@ from __future__ import annotations
 import pandas as pd
 
 from trailwise.core.errors import counted
+from trailwise.methods.phrases import quoted
 from trailwise.stats.permutation import LEVEL
+from trailwise.stats.units import STEP, units_in_words
 
 _NAMED = 3  # subgroups
 
 
-def verdict(
-    table: pd.DataFrame, size: int, permutations: int, hypothesis: str | None, follow: bool, ends: bool
-) -> str:
+def verdict(table: pd.DataFrame, size: int, hypothesis: str | None, follow: bool, ends: bool) -> str:
     """`size` subgroups were searched, and `hypothesis` is a name."""
     if not size:
         return "There is no subgroup to compare with the other steps."
     if hypothesis is None:
         differs = "goes elsewhere than the rest" + (", or leaves more or less often" if ends else "")
     elif follow:
-        differs = f"follows {hypothesis} more closely than the rest"
+        differs = f"follows {quoted(hypothesis)} more closely than the rest"
     else:
-        differs = f"departs from {hypothesis} more than the rest"
+        differs = f"departs from {quoted(hypothesis)} more than the rest"
     clear = table[table["p"] < LEVEL]
     if table.empty:
         return f"No subgroup clearly {differs}, of the {size:,} searched."
@@ -37,9 +37,15 @@ def verdict(
             lines.append(f"Where {row['description']}: {row['difference']} {basis}.")
         else:
             lines.append(f"The subgroup where {row['description']} {differs} {basis}: {row['difference']}.")
-    more = f"The table has {len(clear) - _NAMED:,} more with p below {LEVEL}. " if len(clear) > _NAMED else ""
-    least = f"{1 / (permutations + 1):.2g}"
-    lines.append(
-        f"{more}p allows for the {counted(size, 'subgroup')} searched, and cannot fall below {least}."
-    )
+    if len(clear) > _NAMED:
+        lines.append(f"The table has {len(clear) - _NAMED:,} more with p below {LEVEL}.")
     return "\n".join(lines)
+
+
+def searched_in_words(size: int, permutations: int, unit: str | None) -> str:
+    """For the line under the verdict."""
+    units = units_in_words(unit or STEP)
+    return (
+        f"each p treats {units} as independent, allows for the {counted(size, 'subgroup')} searched, "
+        f"and cannot fall below {1 / (permutations + 1):.2g}"
+    )

@@ -6,7 +6,7 @@ from trailwise.core.errors import counted
 from trailwise.methods.memory import Memory
 from trailwise.methods.rank.verb import MAX_ORDER
 from trailwise.stats.permutation import LEVEL
-from trailwise.stats.units import BLOCKS
+from trailwise.stats.units import units_in_words
 
 _NO_GAIN = 0.001  # bits a step
 
@@ -21,37 +21,43 @@ def verdict(
 ) -> str:
     """`table` is indexed by order, and its evidence leaves out what comes from trails' starts."""
     evidence, p, shown = table["log_evidence"], table["p"], table["p_within"] < LEVEL
-    units = {"trail": "trails", BLOCKS: "blocks of time"}.get(unit, f"units ({unit})")
-    unsure = f"That is not clear within single {units}, so a mix of different ones could be the cause."
-    if best == 1:
-        lines = [_first_order(table)]
-    else:
+    units = units_in_words(unit)
+    longer = min((order for order in significant if order > best), default=None)
+    lines = []
+    if best > 1:
         claim = (
-            f"a step depends on the last {best} nodes"
+            f"A step depends on the last {best} nodes, not on the last one alone"
             if shown[best]
-            else f"the last {best} nodes predict a step"
+            else f"The last {best} nodes predict a step better than the last one alone"
         )
-        lines = [
-            f"Order {best} is best: {claim} (p = {p[best]:.2g}), with a log Bayes factor of "
-            f"{evidence[best] - evidence[1]:,.1f} over order 1."
-        ]
-        if not shown[best]:
-            lines.append(unsure)
+        factor = evidence[best] - evidence[1]
+        lines.append(f"{claim} (order {best}: p = {p[best]:.2g}, log Bayes factor {factor:,.1f}).")
+    if longer:
+        claim = (
+            f"There is memory of the last {longer} nodes"
+            if shown[longer]
+            else f"A step goes with the last {longer} nodes more than chance would have it"
+        )
+        lines.append(
+            f"{claim} (p = {p[longer]:.2g}), but the steps are too few to learn the "
+            f"{counted(table['parameters'][longer], 'parameter')} of such a chain, so order {best} is chosen."
+        )
+    if any(not shown[order] for order in (best, longer) if order and order > 1):
+        lines.append(
+            f"That is not clear within single {units}, so a mix of different ones could be the cause."
+        )
     if mix:
         lines.append(
-            f"The steps are a mix of {units} that differ: order {mix} gains over all of them together "
-            f"(p = {p[mix]:.2g}), but not within them. find_subgroups may tell the kinds apart."
+            f"The steps are a mix of {units} that differ. The last {mix} nodes tell them apart (p = "
+            f"{p[mix]:.2g}), but add little within any one of them. find_subgroups may show the kinds."
         )
-    elif not significant:
-        lines.append(f"Orders up to {len(table)} show no clear sign of memory.")
-    if longer := min((order for order in significant if order > best), default=None):
-        claim = "There is memory" if shown[longer] else "The likelihood rises"
+    if best == 1:
+        lines += _better_than_first(table)
+    if not lines:
         lines.append(
-            f"{claim} at order {longer} (p = {p[longer]:.2g}), but too little to pay for "
-            f"{counted(table['parameters'][longer], 'parameter')} on these steps."
+            f"No clear sign of memory: up to the last {len(table)} nodes, none before the last one clearly "
+            "helps to predict a step, so order 1 is chosen."
         )
-        if not shown[longer] and unsure not in lines:
-            lines.append(unsure)
     if history and history.bits > (gain := table["gain"].max()) / 2:
         lines.append(
             f"{history.recipe} may account for that: it saves about {history.bits:.2f} bits a step over "
@@ -59,17 +65,16 @@ def verdict(
             "from stable favourites."
         )
     elif best == len(table) < MAX_ORDER:
-        lines.append("It is the highest order tried: raise max_order to look further.")
+        lines.append("That is the highest order tried: raise max_order to look further.")
     return "\n".join(lines)
 
 
-def _first_order(table: pd.DataFrame) -> str:
+def _better_than_first(table: pd.DataFrame) -> list[str]:
     gains = table["gain"][table["gain"] > (2 * table["gain_error"]).clip(lower=_NO_GAIN)]
-    if not len(gains):
-        return "Order 1 is best: no higher order clearly predicts held-out steps better."
     clear = gains[table["p"] < LEVEL]  # the others may gain merely by smoothing order 1 a second time
     if not len(clear):
-        return "Order 1 is best."
+        return []
     order = clear.index[clear > clear.max() - _NO_GAIN][0]
-    gain = f"{clear[order]:.3f} bits a step"
-    return f"Order 1 is chosen, but order {order} predicts held-out steps better, by {gain}."
+    return [
+        f"On held-out steps, order {order} predicts better than order 1, by {clear[order]:.3f} bits a step."
+    ]
