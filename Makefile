@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := .venv-lowest
 
-.PHONY: demo test test-quick test-lowest lint calibrate search gallery bench reference
+.PHONY: demo test test-quick test-lowest lint calibrate search gallery bench reference manual
 
 demo: .venv/.installed
 	$(BIN)/trailwise demo
@@ -23,7 +23,7 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy --strict src
 	$(BIN)/lint-imports
 
-calibrate search gallery bench reference: .venv/.installed-dev
+calibrate search gallery bench reference manual: .venv/.installed-dev
 	$(BIN)/python -m studies.$@
 
 .venv/.installed: pyproject.toml

@@ -1,15 +1,15 @@
 import runpy
 from pathlib import Path
 
-from test_docs import ROOT, blocks_of
-
 import trailwise as tw
+from studies.manual import BLOCK, ROOT
 from trailwise.cli.demo_data import demo_files
 
 
 def test_the_job_of_the_manual_runs(spark, tmp_path, monkeypatch, capsys):
     """On the shared session, which it may not stop, and whose JVM has another working folder."""
-    files = {file: code for _, _, code, file in blocks_of((ROOT / "docs" / "spark.md").read_text()) if file}
+    blocks = BLOCK.finditer((ROOT / "docs" / "spark.md").read_text())
+    files = {block["file"]: block["code"] for block in blocks if block["file"]}
     files["job.py"] = files["job.py"].replace('"clicks.csv"', repr(str(tmp_path / "clicks.csv")))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(spark, "stop", lambda: None)
