@@ -43,7 +43,7 @@ def run_shell(code):
 
 
 def wrapped(printed):
-    return [textwrap.fill(line, WIDTH, break_on_hyphens=False) + "\n" for line in printed.splitlines()]
+    return "".join(textwrap.fill(line, WIDTH, break_on_hyphens=False) + "\n" for line in printed.splitlines())
 
 
 def run_markdown(page):
@@ -63,7 +63,7 @@ def run_markdown(page):
         elif block["language"] == "sh":
             printed = run_shell(block["code"])
         elif block["language"] == "output":
-            return f"```output\n{''.join(wrapped(printed))}```"
+            return f"```output\n{wrapped(printed)}```"
         return block[0]
 
     return BLOCK.sub(run, text)
@@ -74,7 +74,7 @@ def run_notebook(page):
     namespace = {"__name__": "__main__"}
     for cell in notebook["cells"]:
         if cell["cell_type"] == "code":
-            lines = wrapped(run_python("".join(cell["source"]), page, namespace))
+            lines = wrapped(run_python("".join(cell["source"]), page, namespace)).splitlines(keepends=True)
             cell["outputs"] = [{"name": "stdout", "output_type": "stream", "text": lines}] if lines else []
     return json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
 

@@ -55,6 +55,18 @@ class Hypothesis(Public):
     Hypotheses combine: `a * b` is both at once, `a ** p` is sharper or softer, and `0.7 * a + 0.3 * b` is one
     or the other.
 
+    Notes
+    -----
+    The shares of a mixture are scaled to sum to 1. A silent part counts as uniform, and the mixture is silent
+    only where all parts are. A row whose weights sum to less than 1e-300 is silent too, as a place is that
+    lies more than 37 times `km` from all others under a Gaussian. A hypothesis that is silent on every step
+    is an error. A missing value gives weight 0 in the curves of `rank` and in CompTrails' score; elsewhere
+    such nodes are left out.
+
+    Of the derived attributes, `degree` counts links in and out, `pagerank` has damping 0.85, and `core` takes
+    links as undirected. If `where` or `split` chose steps by their source, `visits` are those of the whole
+    network.
+
     Examples
     --------
     >>> 0.7 * tw.same("topic") * tw.toward("degree") + 0.3 * tw.uniform()

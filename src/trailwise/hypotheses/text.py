@@ -54,6 +54,17 @@ def parse(text: str) -> Hypothesis:
     -------
     Hypothesis
 
+    Notes
+    -----
+    - Names may have spaces, colons or accents: `same(home town)`. Other signs need quotes: `same('price
+      (EUR)')`.
+    - Lists: `similar([title, topic])`, `toward(topic, [art, music])`, `central(lat, lon, at=[47.01, 9.0])`.
+    - Tables: `between(topic, {art: {art: 2, music: 1}})`, `cost('routes.csv', column=minutes)`.
+    - Groups: `mixed(device, {mobile: toward(degree), desktop: same(topic)})`.
+
+    Functions, and tables in memory, have no text form. A text may have 20,000 characters, and brackets 32
+    deep.
+
     Examples
     --------
     >>> tw.parse("same(topic) * toward(degree)") == tw.same("topic") * tw.toward("degree")

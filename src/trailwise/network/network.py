@@ -275,6 +275,11 @@ class Network(Public):
         -------
         Network
 
+        Notes
+        -----
+        Failing those, the ids are the column whose text names the nodes. A cell may hold a list, which is a
+        set, or a vector of floats. Where one number is needed of a set, its median serves.
+
         Examples
         --------
         >>> pages = {"id": ["a", "b", "c"], "topic": ["art", "art", "law"]}
@@ -299,6 +304,11 @@ class Network(Public):
         -------
         Network
 
+        Notes
+        -----
+        For a labelled matrix, give `read_matrix(file)`. Repeated links count once, and a row with a `weight`
+        or `count` of 0 is no link.
+
         Examples
         --------
         >>> tw.read_paths([["a", "b", "c"], ["a", "b"]]).with_links([("a", "b"), ("b", "c"), ("c", "a")])
@@ -312,6 +322,10 @@ class Network(Public):
         Returns
         -------
         Network
+
+        Notes
+        -----
+        Self-steps also leave the past of each step, but `position` and `length` stay as they were read.
 
         Examples
         --------
@@ -335,6 +349,14 @@ class Network(Public):
         Returns
         -------
         Network
+
+        Notes
+        -----
+        An expression cannot read or write files. It may have 100,000 characters, and `range`, `repeat` and
+        the like need fixed sizes, 1,000 at most when multiplied. Times count in the zone of their column: the
+        first one's if several differ, and on Spark the session's. An attribute that is a set is a list here,
+        or its median if it holds floats or is used as a number. An input column called `distance` takes the
+        place of the computed one.
 
         Examples
         --------
@@ -390,6 +412,10 @@ class Network(Public):
         -------
         dict of Network
             One for each value or name, or for each tuple of values.
+
+        Notes
+        -----
+        There may be 10,000 parts, and 500,000,000 parts times nodes.
 
         Examples
         --------

@@ -100,6 +100,17 @@ def walk(
     Network
         The nodes, attributes and links of `graph`, with the walks as its trails.
 
+    Notes
+    -----
+    Each step is drawn from the belief that the methods score. Where a hypothesis is silent, the walker takes
+    any possible target. A mixture chooses a part at each step. As such a part, `back()` takes any target on a
+    first step, or where no link leads back. Walkers cannot follow `mixed`, `scent(goal=)`, or `back()` inside
+    a product or a power.
+
+    A call makes at most 500 million visits, on a graph of at most 200 million links. Without links, each part
+    of a hypothesis may give weight to at most 50 million pairs of nodes. Nodes that look alike to it count
+    once, so `same` and `toward` work on large networks, while a wide `near` stops at about 7,000 nodes.
+
     Examples
     --------
     >>> tw.simulate.walk(tw.simulate.nodes(10), walks=100, visits=3).total

@@ -60,6 +60,18 @@ class mixed(Recipe):
     hypotheses : dict
         The hypothesis of each group.
 
+    Notes
+    -----
+    Splitting alone earns evidence, so `rank` takes the Bayes factor against `uniform()` in the same groups.
+    Groups that read the step's own target give it away, and make the hypothesis a reference.
+
+    Probabilities work in `rank` only, with whole counts, up to 20 million steps. With memberships g_tc, the
+    prior of group c has the belief sum_d W_cd b^d, where W_cd = sum_t g_tc g_td / sum_t g_tc. The evidence is
+    the expectation over assignments. It is exact for a source with up to about 10,000 steps in two groups (33
+    in three, 8 in four). Larger ones are estimated by sequential Monte Carlo, with a standard error in `se`,
+    of which `order` and the verdict allow two. The summary samples nothing: it gives each step the belief
+    sum_c g_tc b^c, on one chain.
+
     Examples
     --------
     >>> walk = tw.read_paths([["a", "b", "c"]])

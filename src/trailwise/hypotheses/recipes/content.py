@@ -37,6 +37,11 @@ class similar(Recipe):
     top : int, optional
         Keep only that many of the most similar other nodes, and those tied with the last.
 
+    Notes
+    -----
+    A text's words are its runs of two or more letters or digits, in lower case, with `%C3%A9` decoded as in a
+    URL. Each is weighted by its count times (ln((1 + texts) / (1 + texts with the word)) + 1).
+
     Examples
     --------
     >>> walk = tw.read_paths([["a", "b", "c"]])
@@ -90,6 +95,13 @@ class scent(Recipe):
         What is sought, as words or as a vector.
     goal : str, optional
         Instead of `need`, the step column that names the node sought, such as "last".
+
+    Notes
+    -----
+    "last" is where the trail ended, so that goal is silent on a trail's final step. Use it where the end was
+    set beforehand, as in a game; otherwise name a column that holds the real goal. The curves of `rank` give
+    a row the mean belief of its steps. Its summary is far more sensitive, since it scores each step by its
+    own.
 
     Examples
     --------

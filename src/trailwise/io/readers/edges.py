@@ -101,6 +101,60 @@ def read_edges(
     -------
     Network
 
+    Notes
+    -----
+    A row with an empty end or without a time is dropped. Counts may be fractional, but not negative, missing
+    or infinite. A nameless third column is the count, unless it may hold times: then the reader asks. A file
+    declares itself undirected by Gephi's column `Type`, or by a comment such as `% sym` or `# Undirected
+    graph`. One marked `% bip` numbers two kinds of node alike, and is for `read_memberships`.
+
+    The rest holds for every reader of tables.
+
+    **Files.** The extension tells the format, or else the first bytes do; the rest is delimited text, parted
+    by commas, tabs, `;`, `|`, `::` or spaces. Several files are matched by column name, with `log-2` before
+    `log-10`. Folders named like `device=mobile` give a column. Other subfolders are read if no files lie
+    beside them, and are otherwise named in a note, as empty files are. Files that start with `_` or `.` are
+    passed over. A note names any encoding but UTF-8. Others, such as Windows-1250, cannot be told from
+    Windows-1252 and need `encoding`. A line may have 256 MB, and a sheet of an `.xlsx` may span 10,000,000
+    cells and 50 more for each that is filled.
+
+    **Databases.** `table` is a name or `schema.name`. SQLite and DuckDB need none if just one table has the
+    named columns. `query` runs in the database, in its own SQL, and `where` runs on the rows that arrive.
+
+    **Layout.** Titles, `#` and `%` blocks above the table, blank rows, repeats of the header and a last row
+    of totals are left out. Below the header, a line that starts with `#` is data if it has as many fields as
+    the table, unless spaces part them. The header is the row that has the names you gave. Otherwise the first
+    row is a header if it has usual column names, words above numbers, or evenly rising numbers such as years.
+    It is data if its values come again below. In doubt a note says which was taken. A short row is filled
+    with empty cells. A row with too many fields, a quote that never closes and a cut-off archive are errors.
+    In a tab-separated file, quotes belong to the values if some are stray, or if only a few plain words have
+    them.
+
+    **Column names** forgive letter case, padding, `_` and `-`. A number that is the name of one column and
+    the position of another is refused: write the name as text. The keys of a map, or of a list of up to 1,000
+    keys and values, are columns like nested fields.
+
+    **Ids** match by their text: `007`, `7`, `1e5`, `1.10`, `NA` and `null` are each a node, but `7`, `"7"`
+    and `7.0` in a column of floats are one. They come back as integers when all are plain integers. In a
+    file, `NA`, `NULL`, `NaN` and the like are gaps where all other ids are numbers, or where they stand bare
+    while all text is in quotes, as R writes it; `missing=[]` makes them nodes. A database dump's backslash-N
+    and a spreadsheet's errors, such as `#N/A`, are always gaps. Padding is removed, and accents and no-break
+    spaces have one spelling. Ids past 2^53 in a column of floats are refused, since they have lost digits.
+    UUIDs, periods and intervals become their text, and so do lists and structs that serve as nodes or to
+    split by.
+
+    **Other columns** of text become integers, numbers, truth values or times if all their cells are such.
+    Numbers may have a decimal comma, marks between thousands, or one currency sign. Among numbers and times,
+    `NA`, `null`, `-` and spreadsheet errors are missing values. Codes such as `01067` stay text, and so do
+    months such as `2024-01` in a column that is kept on the steps. So does a column in which two texts would
+    become one number, as `3.1` and `3.10` would, unless it is a node's latitude or longitude. Such numerals
+    differ as categories and are text in `steps`, but are numbers in arithmetic, under `<` and `>`, and in
+    recipes that need numbers. In `nodes` they are floats that equal each other only if spelled alike.
+
+    **Decimals.** Where nothing shows whether `1.500` is 1.5 or 1500, a count or a node attribute asks for
+    `decimal`. In a column that is only kept on the steps, such a point is the decimal mark. Such a comma is
+    one if `;` parts the fields, and otherwise marks thousands.
+
     Examples
     --------
     >>> tw.read_edges({"from": ["a", "b", "a"], "to": ["b", "c", "b"], "count": [3, 1, 2]})

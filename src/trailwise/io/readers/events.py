@@ -94,6 +94,32 @@ def read_events(
     -------
     Network
 
+    Notes
+    -----
+    **Trails.** A pause of more than `gap` starts a new trail: `ann#1`, `ann#2`. An empty node cell breaks the
+    trail, and no step crosses it. A row without a trail id or a time is dropped. The node `["artist",
+    "track"]` is labelled `Queen | Innuendo`, and has both parts as attributes.
+
+    **Equal times** keep the file's order. In a log that runs newest first they are reversed with it, with a
+    note. That is a log whose times fall from row to row within trails at least twice, and over nine times as
+    often as they rise.
+
+    **Times** may be a spreadsheet's dates, or written like `2020-02-14T10:00+01:00`, `2020-02`, `14.02.2020
+    10:00`, `2/14/20 3:09 PM`, `14 Feb 2020`, `14/Feb/2020:10:00:00 +0100`, `10:00` or a timetable's
+    `25:10:00`. Anything else, such as `20-01-02`, needs `time_format`. In `where`, the `time` column is a
+    time. Other dates that stay text can be compared by `<` or `>` only if they are written like `2024-02-14`;
+    convert the rest with `strptime`.
+
+    **Zones.** Times with offsets are ordered by the true instant, and appear in UTC. Times without one are
+    taken as they stand, so a change to summer time is not seen. A column that mixes the two is refused, and
+    so is one that mixes epoch seconds with milliseconds. UTC, GMT, CET, CEST, EET, EEST and JST are
+    understood, and so are North America's EST, CST, MST and PST with their summer forms. CST and CDT get a
+    note, since other countries use them too. Others, such as BST and IST, are refused: replace them with
+    their offset.
+
+    **XES.** Of an activity's rows, the visit is the one that ends it (`complete`, `ate_abort`, `withdraw` and
+    the like), or its `start` if the log never ends it, unless `where` or `node` names `lifecycle:transition`.
+
     Examples
     --------
     >>> log = {"user": [1, 1, 1], "page": ["b", "a", "c"], "time": ["09:05", "09:00", "14:00"]}

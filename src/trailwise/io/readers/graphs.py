@@ -36,6 +36,13 @@ def read_graph(data: Any, *, count: str | bool | None = None, graph: str | int |
     -------
     Network
 
+    Notes
+    -----
+    Nested attributes get names such as `graphics.x` and `viz.position.x`. A GEXF edge with weights by period
+    has a row of steps for each, with its `start` and `end`. Beside directed edges, an undirected one is an
+    edge each way. Pajek's relations are the step column `relation`. A Pajek file may have 100,000 vertices,
+    and 10 more for each number in it.
+
     Examples
     --------
     >>> import networkx as nx

@@ -64,6 +64,14 @@ def read_matrix(
     Network
         Every label is a node, with or without steps.
 
+    Notes
+    -----
+    A table may have a corner cell or titles for its axes, and the empty cells of a file are 0. SparkTrails'
+    rows are written `row<TAB>column;value,column;value`.
+
+    A matrix may have 100,000,000 rows; in a sparse file, 5,000,000 and 100 for each cell. A packed `.npy` or
+    `.npz` may unpack to 256 MB and 100 times its size.
+
     Examples
     --------
     >>> tw.read_matrix([[0, 3], [1, 0]], labels=["a", "b"]).edges.to_numpy().tolist()

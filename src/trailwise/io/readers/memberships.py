@@ -67,6 +67,10 @@ def read_memberships(
     Network
         Undirected, and without loops.
 
+    Notes
+    -----
+    Repeated rows count once. At most 100,000,000 steps are made, which is one group of 10,000.
+
     Examples
     --------
     >>> papers = {"paper": [1, 2], "authors": ["Ann; Bo; Cy", "Ann; Bo"]}

@@ -75,6 +75,12 @@ def read_paths(
     -------
     Network
 
+    Notes
+    -----
+    A column called `path`, `sequence` or the like is found by itself, and so are columns numbered like
+    `step1`, `step2` or `1800`, `1801`. `sep` is found among tabs, `->`, `→`, `;`, `|`, `>`, commas and
+    spaces. An empty cell inside a path breaks it, and empty cells at its end are padding.
+
     Examples
     --------
     >>> tw.read_paths([["a", "b", "c"], ["b", "c"]], count=[2, 1])

@@ -105,6 +105,45 @@ def compare(
     Comparison
         Each network's score and adherence, and the differences between each two.
 
+    Notes
+    -----
+    **Differences.** Each bound of a difference in adherence joins the two margins that face it (Newcombe's
+    method). Units with the same label in both networks are paired. `p` is adjusted by Holm's method over a
+    hypothesis's pairs. A note says where the score orders two networks otherwise than adherence.
+
+    **Abstraction** sums the steps by category, and collapses each belief to b_AB ∝ Σ n_i b_ij over i in A and
+    j in B. A node with several values counts in each. Adherence is still of the nodes' own steps: for that
+    between categories, or for a hypothesis about them, pass networks made by `Network.abstract`.
+
+    **Filtering.** Under "observed", silent rows are counted but not scored, or missing metadata would improve
+    the score. Any other row that this cut or the sampling leaves without belief gets the worst score.
+
+    **Nodes.** The belief is renormalised among those sampled. A snowball takes a random seed, its
+    out-neighbours, theirs, and then a new seed; of a layer that does not fit, it takes a uniform part.
+    Following the hypothesis helps where few nodes have metadata. Otherwise all hypotheses share each run's
+    samples.
+
+    **Edges.** Each sample's rows are sorted by their steps, ties at random, and matched by rank. Fractional
+    counts are not synchronised, unless `replace=True`, which rounds each row's total down.
+
+    **The score** "js" is in bits, from 0 to 1. A run with no row to score is left out and counted. `cohens_d`
+    is left out where every run takes the whole of one of the two networks.
+
+    **Trends** are tested by a random-effects meta-regression on the parts' order, whatever their spacing. It
+    allows for units that are in several parts, and both the share and the coefficient must show the course. A
+    rise or fall needs a clear slope and a clear difference between the ends; "not steadily" means that some
+    pair clearly differs the other way. A turn needs a clear slope on each side, allowing for every place
+    where it could have been. A wave needs parts round the clock or the week, with no gap over a quarter of
+    it. Where one part is too noisy to quote, the verdict averages its neighbours. Parts without an interval
+    are left out. `settings["ordered_by"]` has the column or expression that made the parts. `hour`,
+    `hour(time)`, `time // 3600 % 24`, `weekday` and `dayofweek(time)` wrap round. A name that ends in a word
+    such as id, code, group, cluster or variant has no order, nor has a hash or any other remainder; `cluster
+    + 0` has.
+
+    **Limits.** `mixed`, `back` and `scent(goal=)` vary by step, while samples are of edges: use `adherence`
+    on each network. At most 1,000 networks, a million runs, and 10,000 categories for `abstract` without
+    links.
+
     References
     ----------
     Koopmann, Becker, Lemmerich and Hotho (2024). CompTrails: comparing hypotheses across behavioral networks.

@@ -63,6 +63,18 @@ def explain(
     Explanation
         The share of each hypothesis and of the baseline, with 95% intervals.
 
+    Notes
+    -----
+    The intervals are a one-step jackknife over units, cut at 0 and 1. A reference, or a hypothesis equal to
+    the baseline, gets no share. The steps are those that all hypotheses can judge; on a large network, a
+    sample 20 times that of the verdict of `adherence`. It takes at most 100 hypotheses, and holds one number
+    for each hypothesis and edge.
+
+    Popularity has a gamma distribution of estimated shape, and is fitted by EM. It leaves open the share of a
+    hypothesis about the target alone, which therefore comes from the mixture without popularity, out of what
+    the others leave. The verdict names any hypothesis that has a share but no clear coefficient in `fit`.
+    Where two or more have one, their product is set against the mixture by Vuong's test over units.
+
     Examples
     --------
     >>> graph = tw.simulate.barabasi_albert(200, 5)

@@ -79,6 +79,18 @@ def fit(
     Fit
         The estimates with their 95% intervals; for one network, also the model and its residuals.
 
+    Notes
+    -----
+    `toward(a)` has the term ln(1 + a) if some a is 0. A decay with `kernel="within"` is a yes or no. With
+    `kernel="gaussian"` and no scale, the term is -distance² / 2 and the effect is the scale. A Gaussian with
+    its scale, like `radiation`, has the term ln(1 + belief / chance). A decay whose estimate is not above 0
+    has no scale. Under the power kernel a distance of 0 counts as half the least positive one.
+
+    There is no estimate for a term that is the same for all possible targets, repeats other terms or is
+    infinite together with them, or where the fit did not converge. A part that was chosen by its targets,
+    such as `where("distance < 1")`, gets no verdict: the far nodes stay possible, so the choice itself would
+    read as an effect. In `pairs`, `p` is Holm-adjusted within each hypothesis.
+
     References
     ----------
     McFadden (1974). Conditional logit analysis of qualitative choice behavior. Frontiers in Econometrics.

@@ -86,6 +86,33 @@ def rank(
     Ranking
         The evidence at each k, and a summary with the best first.
 
+    Notes
+    -----
+    **The curves.** Each row has k pseudo-counts with `scale="row"`, and k times its possible targets with
+    "cell". With "matrix", k times all possible cells are shared out by raw weight, so a silent row gets none.
+    Steps to an impossible target are set aside, with a note. `self_loop()` is added where self-steps are over
+    a tenth of all. In `order`, one curve is above another if it leads by 3 at some k, and trails by 3 at
+    none.
+
+    **Chips** are floored pseudo-counts, with the rest going to the largest remainders. That visits every pair
+    with weight; with `scale="matrix"`, at most 50 million.
+
+    **The global model** shares its strength out by raw weight. That is k for `scale="row"`, and otherwise k
+    times the cells. In an undirected network each pair is one cell, with the mean weight of its directions.
+
+    **The summary** is of the steps that all the hypotheses can judge, and the verdict says so if those are
+    under 95%. Self-steps count only for a hypothesis with `self_loop()`, and in an abstraction. A low
+    `best_concentration` means that each node also has ways of its own. At 10 million edges the summary takes
+    about one CPU second a hypothesis, where a curve takes 0.2. Without links, it sums a hypothesis such as
+    `near` over all pairs twice more. With `k`, `chips`, `scale="matrix"` or `model="global"`, it is instead
+    the log of each curve's mean evidence over the positive k. A mean of logs would change its winner with the
+    end of the grid.
+
+    **`beyond_popularity`** multiplies belief and chance by each node's fitted popularity. That would absorb a
+    hypothesis of the target alone, such as `toward(size)`, which must instead tell which nodes are busy:
+    their arrivals are negative binomial about the mixture, with the likelihood tempered for heavier tails.
+    Under 10 nodes it equals `log_bayes_factor`.
+
     References
     ----------
     Singer, Helic, Hotho and Strohmaier (2015). HypTrails: a Bayesian approach for comparing hypotheses about
