@@ -49,6 +49,22 @@ def test_the_verdict_of_exits_names_a_node_only_if_it_stands_out():
     assert alike.verdict.endswith("no node stands out above that.")
 
 
+def test_verdicts_call_nodes_by_name():
+    names = pd.DataFrame({"id": [1, 2], "title": ["Checkout", "Paid"]})
+    a, b = (tw.read_paths([[1, 2], [1]], count=count).with_nodes(names) for count in ([81, 19], [24, 76]))
+    assert exits(b).verdict.startswith("The most trails end at Checkout:")
+    assert tw.differences({"A": a, "B": b}).verdict.startswith("At Checkout, 76% leave in B")
+
+
+def test_compare_points_to_differences_when_it_finds_none():
+    paths = [list("abcab"), list("acb"), list("bac"), list("cba")]
+    arms = {arm: tw.read_paths(paths * 10) for arm in "AB"}
+    edges = {arm: tw.read_edges(network.edges) for arm, network in arms.items()}
+    for networks, pointed in [(arms, True), (edges, False)]:
+        notes = tw.compare(networks, "toward(visits)", runs=2).notes
+        assert any(note.code == "endings_not_compared" for note in notes) == pointed
+
+
 def test_exits_say_why_they_are_unknown_or_have_no_interval():
     few = tw.read_paths(FUNNEL).exits
     assert few["low"].isna().all()

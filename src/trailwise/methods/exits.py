@@ -57,19 +57,20 @@ def exits(network: Network, *, unit: str | None = None) -> Exits:
     if few := int(table["low"].isna().sum()):
         notes.append(Note("exits_without_interval", nodes=few, least=LEAST_UNITS))
     sizes = [size_of(network, units=[counts.unit_count])]
+    names = names_of_labels([network], table["node"])
     return Exits(
-        verdict=_verdict(table),
+        verdict=_verdict(table, names),
         basis=basis(sizes, [resolved], exact=True),
         sizes=sizes,
         table=table,
-        node_names=names_of_labels([network], table["node"]),
+        node_names=names,
         settings=inputs.settings_of("exits", {}, unit=resolved),
         notes=tuple(notes),
         files=network.files,
     )
 
 
-def _verdict(table: pd.DataFrame) -> str:
+def _verdict(table: pd.DataFrame, names: Mapping[str, str]) -> str:
     from scipy.special import ndtri
 
     visits, total = table["visits"].sum(), table["exits"].sum()
@@ -78,9 +79,8 @@ def _verdict(table: pd.DataFrame) -> str:
     most = table["exits"][0]
     share, overall = percents(most / total, total / visits)
     tied = " (as many as at the next)" if (table["exits"] == most).sum() > 1 else ""
-    first = (
-        f"The most trails end at {node_in_words(table['node'][0])}{tied}: {most:,} of {total:,} ({share})."
-    )
+    busiest = node_in_words(table["node"][0], names)
+    first = f"The most trails end at {busiest}{tied}: {most:,} of {total:,} ({share})."
     # The margin is stretched as by Bonferroni, since some of many nodes are high by chance.
     stretch = -ndtri(LEVEL / 2 / max(table["low"].count(), 1)) / NORMAL_QUANTILE
     at_least = table["rate"] - stretch * (table["rate"] - table["low"])
@@ -89,6 +89,6 @@ def _verdict(table: pd.DataFrame) -> str:
     place = int(at_least.argmax())
     rate, low, high = percents(*(table[name][place] for name in ("rate", "low", "high")))
     return (
-        f"{first}\nAt {node_in_words(table['node'][place])}, {rate} of the visits (95% interval {low} to "
-        f"{high}) are a trail's last, against {overall} over all nodes."
+        f"{first}\nAt {node_in_words(table['node'][place], names)}, {rate} of the visits (95% interval {low} "
+        f"to {high}) are a trail's last, against {overall} over all nodes."
     )

@@ -34,9 +34,9 @@ def listed(items: Sequence[str], last: str = "and") -> str:
     return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else items[0]
 
 
-def node_in_words(label: object) -> str:
-    """A bare number would read as one of the figures."""
-    return label if isinstance(label, str) else f"node {label}"
+def node_in_words(label: object, names: Mapping[str, str]) -> str:
+    """Its name, if it has one. A bare number would read as one of the figures."""
+    return names.get(str(label)) or (label if isinstance(label, str) else f"node {label}")
 
 
 def percents(*shares: float) -> list[str]:

@@ -77,6 +77,8 @@ WORDING: dict[str, str] = {
     "score_disagrees": "CompTrails' score is better {first} than {second} ({scores}), which the verdict does "
     "not find. The score also moves with density ({density} edges a node) and volume ({volume} steps a "
     "node).",
+    "endings_not_compared": "This is about where steps go. The networks may still differ in where trails "
+    "end, which differences tests.",
     "rows_not_scored": "Not scored, as it is silent there: {rows:count row}.",
     "fractional_counts_unsynchronised": "Fractional counts are no steps to draw from, so the score is that "
     "of {option:sync_edges=False}.",

@@ -8,6 +8,7 @@ from typing import Literal
 
 from trailwise.core.arrays import Floats
 from trailwise.core.errors import check_whole
+from trailwise.core.notes import Note
 from trailwise.core.runtime import working
 from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.observations import resolve_structure
@@ -24,6 +25,7 @@ from trailwise.methods.fit.scales import with_scales
 from trailwise.methods.residuals import worst_residuals
 from trailwise.methods.specification import Loops, check_baseline, check_loops
 from trailwise.methods.trends.order import Order
+from trailwise.stats.permutation import LEVEL
 
 MAX_NETWORKS = 1000
 
@@ -189,13 +191,16 @@ def compare(
     sizes = [size_of(network, name, adherences.units(name)) for name, network in counted.items()]
     units = [one.unit for one in specifications.values()]
     said, on_score = verdict(adherences, scores, order, about_history(named))
+    pairs = adherences.pairs_table(scores)
+    if not (pairs["p"] < LEVEL).any() and all(one.visits.origin is not None for one in counted.values()):
+        on_score.append(Note("endings_not_compared"))
     return Comparison(
         verdict=qualified(said, counted.values()),
         basis=basis(sizes, units, allowed_for(bool(adherences.adjusted_pairs), named, baseline)),
         sizes=sizes,
         table=adherences.table(scores),
         runs=scores.runs,
-        pairs=adherences.pairs_table(scores),
+        pairs=pairs,
         settings=inputs.settings_of("compare", named, **settings),
         notes=(*adherences.notes(scores), *on_score, *scale_notes),
         files=inputs.files_of(counted.values(), named.values(), [baseline]),

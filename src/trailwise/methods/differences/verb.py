@@ -129,13 +129,14 @@ def differences(
         notes.append(Note("periods_not_independent"))
     sizes = [size_of(given[name], name, [own.unit_count]) for name, own in zip(given, counts, strict=True)]
     options = {"ends": ends, "unit": common, "permutations": permutations, "seed": seed}
+    names = names_of_labels(given.values(), [*table["source"].unique(), *table["target"].unique()])
     return Differences(
-        verdict=qualified(verdict(table, None if doubtful else p, given), given.values()),
+        verdict=qualified(verdict(table, None if doubtful else p, given, names), given.values()),
         basis=basis(sizes, kinds, "the end of a trail counts as a target" if ends else "", exact=True),
         sizes=sizes,
         table=table,
         p=p,
-        node_names=names_of_labels(given.values(), [*table["source"].unique(), *table["target"].unique()]),
+        node_names=names,
         settings=inputs.settings_of("differences", {}, networks=[*map(str, given)], **options),
         notes=tuple(notes),
         files=inputs.files_of(given.values()),

@@ -17,7 +17,9 @@ from trailwise.stats.permutation import LEVEL
 _NAMED = 2  # sources
 
 
-def verdict(table: pd.DataFrame, p: float | None, networks: Mapping[Any, Network]) -> str:
+def verdict(
+    table: pd.DataFrame, p: float | None, networks: Mapping[Any, Network], names: Mapping[str, str]
+) -> str:
     """`p` is None if it is not to be trusted."""
     if table.empty:
         return (
@@ -33,7 +35,7 @@ def verdict(table: pd.DataFrame, p: float | None, networks: Mapping[Any, Network
         return f"The networks differ as wholes (p = {p:.2g}), but none of {tested} is clear by itself."
     if clear.empty:
         return f"No clear difference in {tested}, or in the networks as wholes (p = {p:.2g})."
-    lines = [_sentence(row, networks) for row in _headlines(clear)]
+    lines = [_sentence(row, networks, names) for row in _headlines(clear)]
     lines.append(
         f"{len(clear):,} of {tested} {'is' if len(clear) == 1 else 'are'} clear, at a false discovery rate "
         f"of {LEVEL:.0%}. Brackets hold the gap in percentage points and its 95% interval."
@@ -52,7 +54,7 @@ def _headlines(clear: pd.DataFrame) -> list[Any]:
     return rows
 
 
-def _sentence(row: Any, networks: Mapping[Any, Network]) -> str:
+def _sentence(row: Any, networks: Mapping[Any, Network], names: Mapping[str, str]) -> str:
     sides = [(row.share_a, place_of(row.a, networks[row.a])), (row.share_b, place_of(row.b, networks[row.b]))]
     (more, higher), (less, lower) = sides if row.difference > 0 else sides[::-1]
     low, high = (row.low, row.high) if row.difference > 0 else (-row.high, -row.low)
@@ -61,6 +63,6 @@ def _sentence(row: Any, networks: Mapping[Any, Network]) -> str:
     if pd.isna(row.target):
         what = "leave"
     else:
-        what = "stay put" if row.target == row.source else f"go on to {node_in_words(row.target)}"
-    source = node_in_words(row.source)
+        what = "stay put" if row.target == row.source else f"go on to {node_in_words(row.target, names)}"
+    source = node_in_words(row.source, names)
     return f"At {source}, {more} {what} {higher} and {less} {lower} ({gap} points, {low} to {high})."

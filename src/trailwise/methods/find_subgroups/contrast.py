@@ -12,6 +12,7 @@ from trailwise.core.runtime import kernel
 from trailwise.hypotheses.observations import Observations
 from trailwise.methods.find_subgroups.search import Search
 from trailwise.methods.phrases import node_in_words, percents
+from trailwise.network.names import names_of_labels
 from trailwise.stats.permutation import LEVEL
 from trailwise.stats.shuffles import StepsByUnit
 
@@ -77,10 +78,13 @@ def difference(search: Search, observations: Observations, index: int, given: li
     if not z[edge]:
         return "no single transition stands out"
     source, target = observations.network.labels.take([counts.rows[edge], counts.columns[edge]]).to_pylist()
-    what = "leave" if exits else "stay" if source == target else f"go on to {node_in_words(target)}"
+    names = names_of_labels([observations.network], [source, target])
+    what = (
+        "leave" if exits else "stay put" if source == target else f"go on to {node_in_words(target, names)}"
+    )
     own, rest = percents(whole.taken[edge] / whole.own[edge], whole.rest[edge])
     doubt = "" if abs(z[edge]) > _bar(named.sum()) else ", though that alone could be chance"
-    return f"at {node_in_words(source)}, {own} {what}, against {rest} of the rest{doubt}"
+    return f"at {node_in_words(source, names)}, {own} {what}, against {rest} of the rest{doubt}"
 
 
 def _bar(tests: int) -> float:
