@@ -15,6 +15,7 @@ from trailwise.stats.units import POOLS, Sums, UnitSums
 
 LEAST_UNITS = 5
 LEAST_DF = 3  # below this the jackknife overshoots, which guards enough
+_ROUNDING = 1e-24  # what is left of a variance of 0, depending on the order of the sums
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,7 @@ def degrees_of_freedom(weights: Floats, variance: float, independent: float) -> 
     effective, heaviest = 1 / float(squares.sum()), float(squares.sum()) ** 2 / _squares(squares)
     df = effective - 1
     if df > LEAST_DF:
-        between = 1 - independent / variance if variance > independent else 0
+        between = 1 - independent / variance if variance > independent + _ROUNDING else 0
         df = max(1 / ((1 - between) / df + between / min(heaviest, df)), LEAST_DF)
     return effective, df
 
