@@ -115,6 +115,7 @@ def test_chance_is_drawn_once_where_the_uniform_hypothesis_has_it(clicks):
     assert values == truth and len(truth) == 3
 
 
+@pytest.mark.slow
 def test_a_winner_whose_curve_ends_lowest_is_named_first_and_in_bold():
     walks = tw.simulate.walk(tw.simulate.barabasi_albert(60, 5), "0.4 * same(type) + 0.6 * uniform()")
     ranking = tw.rank(walks, {"type": "same(type)", "weak": "toward(degree) ** 0.1"})
@@ -159,7 +160,7 @@ def test_a_baseline_is_called_what_it_is(clicks):
     ("name", "key"),
     [
         ("compare", "avoided"),
-        ("fit", "may be either"),
+        ("fit", "not clear"),
         ("evaluate", "built-in rival"),
         ("find_subgroups", "p < 0.05"),
         ("differences", "may be chance"),

@@ -149,6 +149,7 @@ def test_groups_subgroups_and_orders_cite_their_own_papers(clicks, results):
     assert "Detecting memory" in methods(results["select_order"])[1][1]
 
 
+@pytest.mark.slow
 def test_a_hypothesis_is_not_known_by_its_text(clicks):
     network = clicks.with_nodes(pd.DataFrame({"id": clicks.nodes.index, "mixed(radiation(": [1, 2] * 4}))
     alike = tw.same("mixed(radiation(")
@@ -194,11 +195,12 @@ def test_tables_of_edges_have_names_and_an_undirected_pair_once():
 
 
 def test_stored_exits_and_differences_keep_their_names(tmp_path):
-    names = {"id": ["a", "b"], "title": ["Home", "Cart"]}
-    old, new = (tw.read_paths(["a;b", "a"], count=[n, 100 - n]).with_nodes(names) for n in (80, 50))
+    names = {"id": [1, 2], "title": ["Home", "Cart"]}
+    old, new = (tw.read_paths(["1;2", "1"], count=[n, 100 - n]).with_nodes(names) for n in (80, 50))
     for result in (exits(old), tw.differences({"old": old, "new": new})):
         result.to_json(tmp_path / "r.json")
         loaded = tw.load(tmp_path / "r.json")
+        assert set(displayed(loaded).get("target", ["(end)"])) <= {"Cart", "(end)"}
         assert {"Home", "Cart"} == set(displayed(loaded).iloc[:, 0]) and "Home" in str(
             loaded.plot().to_dict()
         )

@@ -83,7 +83,7 @@ def escaped(text: str) -> str:
         either = rf"\ifdefined\Umathcode {letter}\else[U+{ord(letter):04X}]\allowbreak\fi{{}}"
         parts.append(_spelled(letter) or either)
         if letter == following and letter in "-',":  # they would become a ligature
-            parts.append("{}")
+            parts.append(r"\kern0pt{}")
     return "".join(parts)
 
 

@@ -117,7 +117,9 @@ def write_report(
 
 
 def notebook_html(result: Result) -> str:
-    table = _Table.of(displayed(result), terms=meanings(result.settings["method"], "table"), most=100)
+    method = result.settings["method"]
+    terms = meanings(method, "table") if method in QUESTIONS else {}
+    table = _Table.of(displayed(result), terms=terms, most=100)
     page = _template("notebook.html")
     return page.render(lines=result.verdict.splitlines(), basis=result.basis, table=table, **_notes(result))
 

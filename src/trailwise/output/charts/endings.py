@@ -36,7 +36,7 @@ def _exits(table: pd.DataFrame, names: Sequence[object], width: int) -> Figure:
     counts = pd.DataFrame({"value": drawn["exits"], "color": GREY})
     colors = np.select([drawn["low"] > overall, drawn["high"] < overall], [RED, BLUE], MUTED)
     rates = drawn.assign(value=drawn["rate"], color=colors)
-    key = [Key("above all nodes", RED), Key("below", BLUE), Key("may be either", MUTED), INTERVAL]
+    key = [Key("above all nodes", RED), Key("below", BLUE), Key("not clear", MUTED), INTERVAL]
     measures = [
         Measure("Exits", "more trails end →", counts, bars=True),
         Measure("Exit rate", "of the node's visits", rates, "", {overall: "all nodes"}, key, percent=True),
@@ -77,4 +77,6 @@ def of_differences(result: Differences, width: int) -> Figure:
         f"With 95% intervals. A filled dot is clear at a false discovery rate of {LEVEL:.0%}. These are the "
         f"first {len(table)} of {counted(len(result.table), 'comparison')}."
     )
+    if measure.asides:
+        caption += " The two shares stand on the right."
     return Figure(title, caption, rows_view(labels, [measure], width, table["pair"].tolist()))

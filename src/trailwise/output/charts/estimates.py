@@ -21,11 +21,12 @@ from trailwise.output.charts.style import BLUE, GREY, INK, MUTED, RED, Figure, K
 from trailwise.stats.permutation import LEVEL
 
 _CAPTIONS = {
-    "share": "The share is that of the steps that follow the hypothesis, beside popularity and the other "
-    "hypotheses.",
+    "share": "The share is that of the steps that follow the hypothesis, beside popularity and any other "
+    "hypotheses.{agrees}",
     "adherence": "Adherence takes each hypothesis by itself: 0 is {baseline}, and 1 what it predicts.",
     "score": "The CompTrails score also moves with a network's density and volume.",
 }
+_CLOSER = {"js": " Lower is closer.", "hyptrails": " Higher is closer."}
 _AXIS_ROOM = 66  # pixels left of the curves
 _SD = "one sd over runs"
 _RANKING = (
@@ -143,7 +144,12 @@ def _course(result: Comparison, table: pd.DataFrame, order: Order, width: int, c
         drawn |= measures
     bands = [f"score: {_SD}" if column == "score" else "95% interval" for column in drawn]
     title = f"How far the steps follow each hypothesis, by {order.by or 'network'}"
-    return Figure(title, _caption(result, drawn) + omitted, trends.stacked_lines(views, width, bands))
+    closer = _CLOSER.get(result.settings["metric"], "") if "score" in drawn else ""
+    return Figure(
+        title,
+        _caption(result, drawn, colored=False) + closer + omitted,
+        trends.stacked_lines(views, width, bands),
+    )
 
 
 def _heat_map(result: Comparison, table: pd.DataFrame, column: str, title: str, width: int) -> Figure:
@@ -172,8 +178,11 @@ def _checked(result: Result, columns: Sequence[str]) -> list[str]:
     return list(columns)
 
 
-def _caption(result: Result, columns: Iterable[str]) -> str:
-    return " ".join(_CAPTIONS[column].format(baseline=baseline_of(result)) for column in columns)
+def _caption(result: Result, columns: Iterable[str], colored: bool = True) -> str:
+    agrees = " It is clear only if the coefficient in fit agrees." if colored else ""
+    return " ".join(
+        _CAPTIONS[column].format(baseline=baseline_of(result), agrees=agrees) for column in columns
+    )
 
 
 def _measure(result: Result, table: pd.DataFrame, column: str) -> Measure:

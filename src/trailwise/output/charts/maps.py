@@ -74,8 +74,8 @@ def of_residuals(result: Fit, width: int) -> Figure:
     ]
     view, remark = _view(network, places, edges, key, None, width)
     caption = (
-        f"The {counted(len(edges), 'edge')} furthest from the fitted model. A wider line has a larger "
-        f"residual z, and a solid one is clear at a false discovery rate of {LEVEL:.0%}. {remark}"
+        f"The {counted(len(edges), 'edge')} furthest from the fitted model. A solid line is clear at a false "
+        f"discovery rate of {LEVEL:.0%}, and as wide as its residual z. {remark}"
     )
     return Figure("Where the model misses", caption, view)
 
@@ -247,14 +247,14 @@ def _arcs(edges: pd.DataFrame, nodes: pd.DataFrame, directed: bool) -> Iterator[
         path = start + (end - start) * (_ALONG + bend)
         ends = (nodes["name"][edge[side]] for side in ("source", "target"))
         tip = f"{flows.joiner(directed).join(ends)}: {edge['text']}"
-        thickness = _thickness(edge["weight"] / edges["weight"].max())
+        thickness = 1.2 if edge.get("dashed") else _thickness(edge["weight"] / edges["weight"].max())
         line = {"detail": number, "color": edge["color"], "size": thickness, "tooltip": tip}
         points = [{**line, "order": n, "x": at.real, "y": at.imag} for n, at in enumerate(path.round(1))]
         (dashed if edge.get("dashed") else solid).extend(points)
         if directed and abs(end - start) > 16:
             head = {"x": path[7].real, "y": path[7].imag, "angle": np.angle(path[8] - path[6], deg=True) + 90}
             heads.append({**head, "color": edge["color"], "size": (5 + 1.5 * thickness) ** 2})
-    yield layer("line", dashed, opacity=0.45, strokeDash=[6, 4])
+    yield layer("line", dashed, opacity=0.7, strokeDash=[5, 3])
     yield layer("line", solid, opacity=0.6, strokeCap="round")
     yield layer("point", heads, shape="triangle", opacity=0.85)
 

@@ -79,7 +79,7 @@ def signed_colors(marks: pd.DataFrame) -> list[str]:
 
 def signed_key(above: str, below: str) -> list[Key]:
     """The key to `signed_colors`."""
-    return [Key(above, BLUE), Key(below, RED), Key("may be either", MUTED), INTERVAL]
+    return [Key(above, BLUE), Key(below, RED), Key("not clear", MUTED), INTERVAL]
 
 
 def wrapped_labels(labels: Sequence[object], measures: int, width: int) -> tuple[list[list[str]], float]:
@@ -158,7 +158,9 @@ def described(measure: Measure, names: Sequence[str]) -> pd.DataFrame:
     marks[columns] = marks.reindex(columns=columns).astype(float)
 
     def written(values: Floats) -> pd.Series[str]:
-        texts = [f"{v:.1%}" for v in values] if measure.percent else style.typeset(values, measure.column)
+        texts = style.typeset(values, measure.column)
+        if measure.percent:
+            texts = [f"{value:z.1%}".replace("-", "\N{MINUS SIGN}") for value in values]
         return pd.Series(texts).mask(np.isnan(values))
 
     numbers = marks[columns] if measure.written is None else measure.written

@@ -18,7 +18,8 @@ function sortBy(heading) {
 
 for (const heading of document.querySelectorAll("th")) {
   const button = document.createElement("button");
-  button.append(heading.firstChild);
+  button.append(heading.firstChild.textContent.trim());
+  heading.firstChild.remove();
   heading.prepend(button);
   heading.addEventListener("click", () => sortBy(heading));
 }
