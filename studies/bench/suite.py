@@ -4,7 +4,7 @@ from importlib import import_module
 
 from studies.bench import reading, starting, timing, tour
 
-for module in ("comparing", "fitting", "ranking", "searching"):  # they register their races
+for module in ("comparing", "fitting", "ranking", "remembering", "searching"):  # they register their races
     import_module(f"studies.bench.{module}")
 
 

@@ -11,6 +11,7 @@ from studies.calibrate.claims import SIZES
 from studies.calibrate.coefficients import TERMS
 from studies.calibrate.endings import RATES
 from studies.calibrate.figure import figure
+from studies.calibrate.history import VERBS
 from trailwise.output import figures
 
 PAGE = Path(__file__).parents[2] / "docs" / "calibration.md"
@@ -18,6 +19,7 @@ NEARLY = 0.1  # within this of none or all of the steps favoured, intervals may 
 
 _RATES = ["favoured", "coverage", "of the share", "given", "tested", "declared", "withheld", *SIZES, *TERMS]
 _FORMATS = dict.fromkeys([*_RATES, *RATES], "{:.1%}") | dict.fromkeys(["bias", "unguarded"], "{:+z.3f}")
+_FORMATS |= dict.fromkeys([*VERBS, "of the half-life"], "{:.1%}")
 _FORMATS |= {"hidden": "{:.0%}", "share": "{:g}", "steps a node": "{:.1f}", "nodes": "{:,}"}
 
 
@@ -42,6 +44,7 @@ def summary(tables):
     thin = tables["thin"].query("`steps a node` < 1")
     mixtures = tables["mixtures"].query("data == '2,500 trails'")
     covered, declared = (tables[name][TERMS].stack() for name in ("coefficients", "equal coefficients"))
+    remembered = tables["history"][["coverage", "of the half-life"]].stack().dropna()
     middle, rises = misfits[:, LEANS.index(0)], np.diff(misfits) * np.sign(np.add(LEANS[1:], LEANS[:-1]))
 
     def at_most(measure, values, bound, form="{:.3f}"):
@@ -74,6 +77,11 @@ def summary(tables):
         at_least("Coverage of `fit`'s intervals", covered, 0.93),
         at_most("The same", covered, 0.98, "{:.1%}"),
         at_most("Differences declared between equal coefficients", declared, 0.06, "{:.1%}"),
+        at_least("Coverage of history and its half-life", remembered, 0.93),
+        at_most("The same", remembered, 0.98, "{:.1%}"),
+        at_most(
+            "False claims that the past counts", tables["false returning"][VERBS].stack(), 0.06, "{:.1%}"
+        ),
         at_most(
             "False discoveries of `differences`",
             tables["false discoveries"]["false discoveries"],

@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 import pandas as pd
 
-from studies.calibrate import adjusted, checks, claims, coefficients, endings, trends
+from studies.calibrate import adjusted, checks, claims, coefficients, endings, history, trends
 from trailwise.core.runtime import thread_count, working
 
 PLAN = {
@@ -29,6 +29,9 @@ PLAN = {
     "true courses": (claims.rates, trends.TRUE),
     "coefficients": (coefficients.coverage, coefficients.SETTINGS),
     "equal coefficients": (coefficients.false_differences, coefficients.ALIKE),
+    "history": (history.recovery, history.RECOVERED),
+    "false returning": (history.claims, history.IDLE),
+    "true returning": (history.claims, history.REAL),
     "false discoveries": (endings.false_discoveries, endings.ALIKE),
     "rises in exits": (endings.rise_found, endings.RISES),
 }

@@ -1,6 +1,7 @@
 """The gallery: published experiments, run again through the public interface."""
 
 from studies.gallery import (
+    calls,
     coauthors,
     contacts,
     effects,
@@ -27,7 +28,7 @@ SECTIONS = {
     ],
     "CompTrails on real data": [wikispeedia.HALVES, flickr.PAGE, coauthors.FIELDS, coauthors.HIDDEN],
     "The HypTrails tutorial": [tutorial.PRIOR, wikispeedia.EVIDENCE, tutorial.LISTENING],
-    "Estimating and predicting": [effects.PAGE],
+    "Estimating and predicting": [effects.PAGE, calls.PAGE],
     "Other kinds of data": [contacts.PAGE, permits.PAGE, msnbc.PAGE],
 }
 PAGES = {page.name: page for pages in SECTIONS.values() for page in pages}

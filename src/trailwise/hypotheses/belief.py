@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -74,6 +74,17 @@ class Belief:
     def edges(self) -> Floats:
         """b at each observed edge: the cells of `observations.counts`."""
         return self.probabilities.on(self.observations.counts)
+
+    def edges_over(self, baseline: Belief) -> Floats:
+        """`edges` if this baseline took the place of the uniform one, without weighing the edges again."""
+        if isinstance(baseline, UniformBelief):
+            return self.edges
+        other, counts = replace(self, baseline=baseline), self.observations.counts
+        factors = ratio(self.totals * baseline.unnormalised[1], other.totals)
+        edges = baseline.edges * np.where(
+            other.zero_weight[counts.rows], 1.0, self.edges * factors[counts.rows]
+        )
+        return np.asarray(edges)
 
     @property
     def compact_edges(self) -> tuple[Floats, bool]:

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from trailwise.core.arrays import CHUNK, Codes, Csr, Floats, Mask, as_floats, bands
-from trailwise.core.runtime import parallel
+from trailwise.core.runtime import parallel, spans
 from trailwise.hypotheses.weights.algebra import Sum
 from trailwise.hypotheses.weights.base import Samples, Weights, equivalents
 from trailwise.hypotheses.weights.forms import Grouped, Listed
@@ -111,7 +111,12 @@ class Links(ChoiceSets):
         return as_floats(self.links.lengths[self.sources])
 
     def samples(self, rows: Codes) -> Samples:
-        links, offsets = self.links, np.searchsorted(self.sources[rows], np.arange(self.size + 1))
+        sources = self.sources[rows]
+        nodes = slice(sources[0], sources[-1] + 1) if len(rows) else slice(0, 0)
+        links, offsets = (
+            self.links.band(nodes),
+            np.searchsorted(sources, np.arange(nodes.start, nodes.stop + 1)),
+        )
         none = np.full(len(rows), -1, np.int32)
         return Samples(rows, none, offsets, links.columns, np.ones(links.size), links.offsets)
 
@@ -148,7 +153,10 @@ class LinksInContext(Links):
             linked = self.links.at(self.sources[rows][cells.rows], cells.columns)
             totals[rows] = cells.row_sums(cells.values * linked)
         elif weights.direct_totals:
-            totals[rows] = weights.totals(self.samples(rows))
+            pieces = [rows[span] for span in spans(len(rows), 8 * CHUNK)]
+            totals[rows] = np.concatenate(
+                list(parallel(lambda some: weights.totals(self.samples(some)), pieces))
+            )
         elif len(rows):
             totals = self.sums(lambda values: [values], [weights], rows)[0]
         return totals

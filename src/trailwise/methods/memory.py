@@ -14,7 +14,7 @@ from trailwise.hypotheses.recipes.by_step import back
 from trailwise.hypotheses.recipes.history import revisit
 from trailwise.hypotheses.weights.forms import Grouped
 from trailwise.network.network import Network
-from trailwise.network.steps import Taken
+from trailwise.network.steps import EDGE_COLUMNS, Columns, Steps, before
 from trailwise.stats.dirichlet import likeliest_concentration
 
 _MOST_STEPS = 10_000  # the first ones, which is enough for a hint
@@ -35,8 +35,7 @@ class Memory:
         steps = network.stored_steps
         if not steps.trails:
             return None
-        part = max(steps.parts, key=lambda part: part.size)
-        steps = replace(steps, parts=(Taken(part, pa.array(np.arange(min(part.size, _MOST_STEPS)))),))
+        steps = _first_steps(steps)
         sample = replace(network, stored_steps=steps, counts=steps.count(network.size))
         by_node = Observations.of(sample, links=links, loops=False)
         if not by_node.counts.size:
@@ -52,6 +51,20 @@ class Memory:
         if gains[best] < max(_LEAST_BITS * sample.total, _LEAST_EVIDENCE * np.square(own).sum() / own.sum()):
             return None
         return cls(best, float(gains[best] / sample.total))
+
+
+def _first_steps(steps: Steps) -> Steps:
+    """With no more columns than history needs, since each takes a pass over all steps."""
+    part, names = (
+        max(steps.parts, key=lambda part: part.size),
+        (*EDGE_COLUMNS, "position", *steps.persons[:1]),
+    )
+    columns = {name: part.column(name)[:_MOST_STEPS] for name in names}
+    sources, positions = columns["source"].to_numpy(), columns["position"].to_numpy()
+    gaps = np.diff(positions, prepend=-1)
+    columns["trail"] = pa.array(np.cumsum(gaps <= 0))
+    columns[before(1)] = pa.array(np.roll(sources, 1), mask=gaps != 1)
+    return replace(steps, parts=(Columns(columns),), time=None)
 
 
 def _chain_of_others(by_node: Observations, scored: Observations) -> Floats:

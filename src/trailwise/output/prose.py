@@ -227,6 +227,11 @@ def _fit(settings: Settings, cite: Cite) -> Iterator[str]:
         yield f"For {_quoted(pairs)}, the interval clustered by node was taken where it was the wider."
         if settings["popularity"]:
             yield "It was widened on one side by the estimated bias that comes from the fixed effects."
+    if settings.get("history"):
+        yield (
+            "Terms of history were tested against refits to shuffles of each person's steps. Where they "
+            "stood beside fixed effects, their bias was corrected by a jackknife over two halves of the persons."
+        )
     if networks > 1:
         yield (
             "Differences between the estimates were tested for each pair of networks, allowing for shared "

@@ -22,6 +22,7 @@ from trailwise.methods import inputs
 from trailwise.methods.basis import allowed_for, basis, size_of
 from trailwise.methods.blocks import blocks_of
 from trailwise.methods.fit import diagnostics, verdict
+from trailwise.methods.fit.history import about_history
 from trailwise.methods.fit.network_fit import NetworkFit
 from trailwise.methods.fit.result import Fit
 from trailwise.methods.fit.uncertainty import differences
@@ -131,6 +132,8 @@ def fit(
     options = {"networks": list(given), "popularity": popularity, "structure": targets}
     options |= {"loops": with_loops.pop() if len(with_loops) == 1 else "auto"}
     options |= {"unit": units[0] if len(set(units)) == 1 else None, "seed": seed}
+    if about_history(named):
+        options["history"] = True
     if order := Order.of(counted):
         options["ordered_by"] = order.by
     sizes = [size_of(counted[name], name, [one.units]) for name, one in fits.items()]

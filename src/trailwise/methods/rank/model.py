@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
@@ -21,6 +21,7 @@ from trailwise.methods.blocks import Mapped
 from trailwise.methods.rank import evidence
 from trailwise.methods.rank.evidence import Evidence
 from trailwise.methods.rank.roulette import Roulette
+from trailwise.methods.rank.sequence import belief_of, in_contexts
 from trailwise.methods.rank.soft import SoftGroups
 
 Scale = Literal["row", "cell", "matrix"]
@@ -109,13 +110,9 @@ class _Fit:
 class _BlockModel:
     prior: Prior
     by_node: Observations
-    _given: dict[frozenset[Context], Observations] = field(default_factory=dict)
 
     def given(self, *more: Context) -> Observations:
-        contexts = self.prior.contexts(*more)
-        if frozenset(contexts) not in self._given:
-            self._given[frozenset(contexts)] = self.by_node.given(contexts)
-        return self._given[frozenset(contexts)]
+        return in_contexts(self.by_node, self.prior.contexts(*more))
 
     def fit(self, candidate: Candidate) -> _Fit:
         prior, first = self.prior, candidate.parts[0]
@@ -140,7 +137,7 @@ class _BlockModel:
 
     def _fit_each_row(self, candidate: Candidate) -> _Fit:
         prior, contexts = self.prior, [c for part in candidate.parts for c in part.hypothesis.contexts]
-        beliefs = [part.belief(self.given(*contexts)) for part in candidate.parts]
+        beliefs = [belief_of(part, self.given(*contexts)) for part in candidate.parts]
         chain = self.given(*(context for context in contexts if isinstance(context, Groups)))
         concentrations = evidence.row_concentrations(chain, prior.scale)
         if prior.chips:

@@ -27,7 +27,7 @@ from trailwise.methods.rank.curves import Curves
 from trailwise.methods.rank.mixture import CONCENTRATIONS, SHARES, Runs
 from trailwise.methods.rank.model import Candidate, Prior
 from trailwise.methods.rank.popularity import Popularity
-from trailwise.methods.rank.sequence import Sequence
+from trailwise.methods.rank.sequence import Sequence, belief_of, in_contexts
 from trailwise.methods.rank.standings import Standing, best_first
 from trailwise.network.steps import counts_in
 from trailwise.stats.units import ENOUGH_UNITS
@@ -119,7 +119,7 @@ class _Entry:
         """One, or one for each group where they are to be mixed."""
         parts, grouping = self.candidate.parts, self.grouping
         if grouping is None or grouping.soft:
-            return [part.belief(scored) for part in parts]
+            return [belief_of(part, scored) for part in parts]
         everyone = (np.full(scored.choices.height, group, np.int32) for group in range(len(grouping.names)))
         return [parts[0].belief(replace(scored, context={**scored.context, grouping: g})) for g in everyone]
 
@@ -158,9 +158,10 @@ class _Steps:
     def given(self, loops: bool, contexts: tuple[Context, ...] = ()) -> Observations:
         if (key := (loops, frozenset(contexts))) not in self._given:
             found = self.by_node
-            if found.choices.loops and not loops:
+            links = found.choices.links
+            if found.choices.loops and not loops and (links is None or links.without_loops() is not links):
                 found = Observations.of(found.network, links=found.choices.links is not None, loops=False)
-            self._given[key] = self.cases.of_observations(found.given(contexts))
+            self._given[key] = self.cases.of_observations(in_contexts(found, contexts))
         return self._given[key]
 
     def in_rows(self, loops: bool, contexts: tuple[Context, ...]) -> Observations:
@@ -228,7 +229,7 @@ class _Plan:
         elif soft:
             weights = soft.probabilities(layout.scored.network)[layout.steps].T
         for place, (baseline, u, chance) in enumerate(layout.chances[: 1 + entry.of_pairs]):
-            parts = [replace(belief, baseline=baseline).edges[layout.edges] for belief in beliefs]
+            parts = [belief.edges_over(baseline)[layout.edges] for belief in beliefs]
             b = parts[0] if len(parts) == 1 else sum(w * part for w, part in zip(weights, parts, strict=True))
             grids[place] = layout.runs.grid(np.asarray(b), u, chance, whole=self.whole)
         return grids
