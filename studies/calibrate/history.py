@@ -147,7 +147,7 @@ IDLE = [
     (Listeners(200, 50, 40, favourites=1.5), "revisit(5)"),
     (Listeners(40, 80, 40, favourites=1, edges=1.5), "revisit(5)"),
     (Listeners(40, 80, 40, favourites=1, edges=1.5), "repeat()"),
-    (Listeners(400, 10, 60, links=6), "revisit(3)"),
+    (Listeners(300, 10, 500, links=6), "revisit(3)"),
     (Listeners(150, 10, 200, links=6), "revisit(3)"),
     (Listeners(1, 1600, 200), "revisit()"),
     (Listeners(1, 1600, 200, favourites=1.5), FADING),
@@ -160,6 +160,8 @@ REAL = [
     (Listeners(40, 40, 100, 2.0, HALF_LIFE), FADING),
     (Listeners(40, 40, 100, 2.0, HALF_LIFE, favourites=1.5), FADING),
     (Listeners(1, 1600, 200, 2.0, HALF_LIFE), FADING),
+    (Listeners(1, 3000, 200, 2.0, HALF_LIFE, edges=2), "revisit(5)"),
+    (Listeners(40, 80, 40, 2.0, HALF_LIFE, edges=1.5), "revisit(5)"),
     (Listeners(40, 40, 100, 1.0), "revisit()"),
 ]
 VERBS = ["fit", "adherence", "explain", "rank"]

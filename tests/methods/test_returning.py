@@ -1,6 +1,7 @@
 """Verdicts on history: returning is found, and favourites are not taken for it."""
 
 import pickle
+from itertools import pairwise, permutations
 
 import numpy as np
 import pandas as pd
@@ -61,6 +62,7 @@ def test_a_comparison_says_where_it_is_favourites(favourites):
     assert "does not allow for them" in tw.adherence(favourites, IDEAS, adjust=False).verdict
 
 
+@pytest.mark.slow
 def test_learned_popularity_leaves_no_bias():
     """Uncorrected, the mean is about -0.3."""
     rng = np.random.default_rng(0)
@@ -85,6 +87,14 @@ def test_a_shuffle_keeps_each_persons_visits_and_the_links():
     assert (
         twin.links[before["source"], before["target"]] == twin.links[after["source"], after["target"]]
     ).all()
+
+
+def test_all_routes_along_the_same_steps_are_equally_likely():
+    log, rng = shuffled.Log.of(tw.read_paths([list("abacbcad")]), False, 1000), np.random.default_rng(0)
+    drawn = pd.Series(["a" + "".join(log.with_steps_permuted(rng)[0].steps["target"]) for _ in range(300)])
+    routes = {"a" + "".join(rest) for rest in permutations("bacbcad")}
+    routes = {route for route in routes if sorted(pairwise(route)) == sorted(pairwise("abacbcad"))}
+    assert set(drawn) == routes and (drawn.value_counts(normalize=True) - 1 / len(routes)).abs().max() < 0.08
 
 
 @pytest.mark.parametrize("shape", ["calls", "contacts"])

@@ -80,7 +80,9 @@ class Belief:
         if isinstance(baseline, UniformBelief):
             return self.edges
         other, counts = replace(self, baseline=baseline), self.observations.counts
-        factors = ratio(self.totals * baseline.unnormalised[1], other.totals)
+        if baseline._falls_back:
+            return other.edges
+        factors = ratio(self.totals * baseline.totals, other.totals)
         edges = baseline.edges * np.where(
             other.zero_weight[counts.rows], 1.0, self.edges * factors[counts.rows]
         )

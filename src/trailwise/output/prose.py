@@ -230,7 +230,7 @@ def _fit(settings: Settings, cite: Cite) -> Iterator[str]:
     if settings.get("history"):
         yield (
             "Terms of history were tested against refits to shuffles of each person's steps. Where they "
-            "stood beside fixed effects, their bias was corrected by a jackknife over two halves of the persons."
+            "stood beside fixed effects, their bias was corrected by two halves of the persons."
         )
     if networks > 1:
         yield (

@@ -16,10 +16,13 @@ def likeliest_concentration(counts: Csr, prior: Floats) -> float:
     return float(_CONCENTRATIONS[np.argmax(cells - rows)])
 
 
-def predictive_concentration(counts: Floats, totals: Floats, prior: Floats) -> float:
+def predictive_concentration(counts: Floats, totals: Floats, prior: Floats) -> tuple[float, float]:
     """The c under which some steps are likeliest, as (count + c prior) / (total + c), given the counts of
-    other steps along their edges and from their sources."""
+    other steps along their edges and from their sources; and the bits a step that this saves over the prior."""
     ones = np.ones(len(prior))
     above = log_rising(counts + 1e-30, prior, ones, _CONCENTRATIONS)
     below = log_rising(totals + 1e-30, ones, ones, _CONCENTRATIONS)
-    return float(_CONCENTRATIONS[np.argmax(above - below)])
+    logs = above - below
+    return float(_CONCENTRATIONS[logs.argmax()]), float(
+        (logs.max() - logs[-1]) / np.log(2) / max(len(prior), 1)
+    )

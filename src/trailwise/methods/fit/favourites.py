@@ -4,7 +4,7 @@ steps, so an effect of history is tested against refits to shuffles."""
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import nan, sqrt
 from typing import Any
 
@@ -14,7 +14,7 @@ from trailwise.core.arrays import Codes, Floats
 from trailwise.core.notes import Note
 from trailwise.hypotheses.fitted import Fitted
 from trailwise.hypotheses.hypothesis import Hypothesis
-from trailwise.hypotheses.recipes.history import Remembering
+from trailwise.hypotheses.recipes.history import Remembering, revisit
 from trailwise.hypotheses.weights.spells import TooManySpells
 from trailwise.methods.fit.effects import is_clear
 from trailwise.methods.fit.estimation import Estimates
@@ -32,6 +32,7 @@ _DECISIVE = 6  # standard errors from the shuffles, which more of them would not
 _FUTILE = 3  # shuffles that go as far as the steps do (Besag and Clifford 1991)
 _HALF_LIVES = 3  # an estimated half-life is the best of about so many independent tries
 _FEW_MOVED = 0.25
+_EDGES_DIFFER = 0.1  # the bits a step that a chain saves over popularity and the hypotheses
 
 
 @dataclass(frozen=True)
@@ -111,8 +112,23 @@ class _Test:
     seed: int
 
     def run(self, log: Log) -> tuple[dict[str, Shuffles], list[Note]]:
+        """Visits may be swapped only for a hypothesis about nodes: favourite steps would explain any other."""
+        of_nodes = {
+            name: sign for name, sign in self.signs.items() if _is_about_nodes(self.refit.hypotheses[name])
+        }
+        prior = _prior(log, self.refit) if of_nodes and log.steps.trails and not self.refit.links else None
+        swapped = of_nodes if prior else {}
+        others = {name: sign for name, sign in self.signs.items() if name not in swapped}
+        found, notes = dict[str, Shuffles](), list[Note]()
+        for signs, own_prior in ((swapped, prior), (others, None)):
+            if signs:
+                own, own_notes = replace(self, signs=signs)._run(log, own_prior)
+                found |= own
+                notes += own_notes
+        return {name: found[name] for name in self.signs}, notes
+
+    def _run(self, log: Log, prior: Prior | None) -> tuple[dict[str, Shuffles], list[Note]]:
         observed, errors = self._estimates(log.as_it_was)
-        prior = _prior(log, self.refit) if log.steps.trails else None
         rng, signs = np.random.default_rng([self.seed, 4]), np.array(list(self.signs.values()))
         leads, moved = np.empty((0, len(signs))), 1.0
         while len(leads) < MOST_SHUFFLES and not (len(leads) > 1 and _settled(leads, errors).all()):
@@ -160,18 +176,23 @@ def _tries(hypothesis: Hypothesis) -> int:
     return _HALF_LIVES if estimated else 1
 
 
-def _prior(log: Log, refit: Refit) -> Prior:
-    """From popularity, and the fitted hypotheses that look at nothing but a step's ends."""
+def _is_about_nodes(hypothesis: Hypothesis) -> bool:
+    return all(isinstance(part, revisit) for part in hypothesis.walk() if isinstance(part, Remembering))
+
+
+def _prior(log: Log, refit: Refit) -> Prior | None:
+    """From popularity, and the fitted hypotheses that look at nothing but a step's ends. None if the edges
+    differ too much beyond that."""
     assert refit.start is not None
     network, terms = log.whole, zip(refit.start.tolist(), refit.hypotheses.values(), strict=True)
     static = tuple((b, one) for b, one in terms if not one.contexts and not one.target_only)
     by_node, popularity = refit.observations(network), np.log(network.counts.column_sums() + 0.5)
     belief = Fitted(static, network.labels, popularity, refit.loops, None).belief(by_node)
-    links = by_node.choices.links
 
     def chances(sources: Codes, targets: Codes) -> Floats:
-        possible = (sources != targets) | refit.loops if links is None else links.find(sources, targets) >= 0
-        return np.asarray(belief.probabilities.at(sources, targets) * possible)
+        return np.asarray(belief.probabilities.at(sources, targets) * ((sources != targets) | refit.loops))
 
-    concentration = log.concentration(chances)
+    concentration, bits = log.concentration(chances)
+    if bits > _EDGES_DIFFER:
+        return None
     return lambda sources, targets: concentration * chances(sources, targets)

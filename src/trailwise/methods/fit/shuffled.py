@@ -4,7 +4,10 @@ Let p(j | i) be in proportion to f_j m(i, j), with any favourites f for each per
 all share. Given the nodes that a person visits, an order of them has a probability in proportion to the
 product of m along it, whatever f is. m has a Dirichlet prior about the hypotheses that are not about history,
 and is integrated out. Metropolis swaps draw from that, so a shuffle makes no impossible step, and keeps what
-the other hypotheses and the edges' own attractions explain. In timed edges the same steps change places.
+the other hypotheses and the edges' own attractions explain.
+
+Where edges differ much, no prior is right enough. The shuffle then keeps each person's very steps, as it
+always does in timed edges: it is exact for any stable chain, but has fewer orders to take.
 """
 
 from __future__ import annotations
@@ -17,8 +20,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from trailwise.core.arrays import Codes, Csr, Floats, Index, Mask, as_codes
-from trailwise.core.ordering import combinations_of, sorted_by
+from trailwise.core.arrays import Codes, Csr, Floats, Index, Mask, Offsets, as_codes, ranges
+from trailwise.core.ordering import combinations_of, group_rows, sorted_by
+from trailwise.core.runtime import kernel
 from trailwise.hypotheses.history import History
 from trailwise.network.network import Network
 from trailwise.network.steps import EDGE_COLUMNS, Columns, Part, Steps, lag_of
@@ -29,6 +33,7 @@ from trailwise.stats.dirichlet import predictive_concentration
 Prior = Callable[[Codes, Codes], Floats]  # the pseudo-counts of pairs of nodes; 0 for an impossible step
 
 _ROUNDS = 20  # of swaps; each offers one to a third of the visits
+_LONGEST_ROUTE = 20_000  # visits that are rerouted together, which bounds the time
 _LEAST_PERSONS = 10  # that a sample is spread over
 
 
@@ -79,9 +84,12 @@ class Log:
             return self._of_trails(*self._visits()[:2])
         return self._of_edges(np.arange(len(self.scored)))
 
-    def concentration(self, chances: Prior) -> float:
+    def concentration(self, chances: Prior) -> tuple[float, float]:
         """Of the chain about these chances: by how well the first halves of the persons' steps predict the
-        second halves. An edge that recurs only within a short while is no stable attraction."""
+        second halves. An edge that recurs only within a short while is no stable attraction.
+
+        Also gives the bits a step that the chain saves.
+        """
         sources, targets = self._ends()
         sizes = np.bincount(self.persons)
         middles = np.bincount(self.persons, self.ranks) / np.maximum(sizes, 1)
@@ -91,12 +99,17 @@ class Log:
         return predictive_concentration(early.at(sources, targets), early.row_sums()[sources], prior)
 
     def with_steps_permuted(self, rng: np.random.Generator) -> tuple[Network, float]:
-        """A shuffle of timed edges, and the share of them that have moved."""
+        """A shuffle that keeps each person's steps, and the share of them that have moved."""
+        if self.steps.trails:
+            nodes, opens, steps = self._visits()
+            order = _rerouted(nodes, opens, self.scored[steps], rng)
+            order = order[_other_sessions(opens, self.persons[steps], self.scored[steps], rng)]
+            return self._of_trails(nodes[order], opens), float(np.mean(nodes[order] != nodes))
         order = self._other_places(rng)
         return self._of_edges(order), float(np.mean(order != np.arange(len(order))))
 
     def with_visits_swapped(self, prior: Prior, rng: np.random.Generator) -> tuple[Network, float]:
-        """The same of trails."""
+        """A shuffle of trails that keeps each person's visits, and the share of those that have moved."""
         nodes, opens, steps = self._visits()
         closes = np.append(opens[1:], True)
         # A first visit is no choice, and a last one leads to none. Each kind is swapped among itself.
@@ -181,6 +194,53 @@ def _permuted(strata: list[Index], rng: np.random.Generator) -> Index:
     """A random permutation within each stratum."""
     shuffled, order = rng.permutation(len(strata[0])), np.empty(len(strata[0]), np.int64)
     order[sorted_by(strata)] = shuffled[sorted_by([stratum[shuffled] for stratum in strata])]
+    return order
+
+
+def _other_sessions(opens: Mask, persons: Codes, scored: Mask, rng: np.random.Generator) -> Index:
+    """The visit that comes to each place, if a person's trails of equal length change places."""
+    firsts = np.flatnonzero(opens)
+    lengths = np.diff(firsts, append=len(opens))
+    return ranges(
+        firsts[_permuted([persons[firsts], lengths, np.add.reduceat(scored * 1, firsts)], rng)], lengths
+    )
+
+
+def _rerouted(nodes: Codes, opens: Mask, scored: Mask, rng: np.random.Generator) -> Index:
+    """The same, if each trail takes its steps in a random one of the orders that they can be walked in."""
+    opens = opens | np.diff(scored, prepend=False) | (np.arange(len(nodes)) % _LONGEST_ROUTE == 0)
+    vertices, closes = combinations_of([np.cumsum(opens), nodes])[0], np.append(opens[1:], True)
+    shuffled = rng.permutation(len(nodes))
+    exits, offsets = group_rows(np.where(closes, np.int32(-1), vertices)[shuffled], int(vertices.max()) + 1)
+    return _euler(vertices, opens, closes, offsets, shuffled[exits], rng)
+
+
+@kernel
+def _euler(
+    vertices: Codes, opens: Mask, closes: Mask, offsets: Offsets, exits: Offsets, rng: np.random.Generator
+) -> Offsets:
+    """Kandel et al. (1996). Each vertex has the visits that leave it in a random order. The last
+    must lead toward the trail's end, by a random spanning tree (Wilson 1996)."""
+    size = len(offsets) - 1
+    in_tree, last = np.zeros(size, np.bool_), np.empty(size, np.int64)
+    for visit in range(len(vertices)):
+        in_tree[vertices[visit]] |= closes[visit]
+    for start in range(size):
+        vertex = start
+        while not in_tree[vertex]:
+            last[vertex] = offsets[vertex] + int(rng.random() * (offsets[vertex + 1] - offsets[vertex]))
+            vertex = vertices[exits[last[vertex]] + 1]
+        vertex = start
+        while not in_tree[vertex]:
+            in_tree[vertex], end, leaving = True, offsets[vertex + 1] - 1, exits[last[vertex]]
+            exits[last[vertex]], exits[end] = exits[end], leaving
+            vertex = vertices[leaving + 1]
+    order, used = np.arange(len(vertices)), offsets.copy()
+    for place in range(len(vertices)):
+        if not opens[place]:
+            vertex = vertices[order[place - 1]]
+            order[place] = exits[used[vertex]] + 1
+            used[vertex] += 1
     return order
 
 
