@@ -179,8 +179,7 @@ def claims(rng, repeats, setting):
         rows.append(
             [
                 bool(re.search("(recent|past) counts", fit.verdict)),
-                bool(re.search("(follow|go against) past", adherence.verdict))
-                and not re.search(f"{_CAUTION}|Whether the steps follow past", adherence.verdict),
+                adherence.table["p"][0] < 0.05,
                 explain.table["share_low"][0] > 0 and not re.search(_CAUTION, explain.verdict),
                 factor >= 3 and not re.search(_CAUTION, rank.verdict),
             ]

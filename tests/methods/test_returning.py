@@ -55,10 +55,10 @@ def test_every_verb_tells_favourites_from_returning(verb, caution, returning, fa
 def test_a_comparison_says_where_it_is_favourites(favourites):
     networks = {"picky": favourites, "plain": Listeners(40, 40, 60)(np.random.default_rng(1))}
     found = tw.compare(networks, IDEAS, runs=20)
-    assert "picky follows past more than plain" in found.verdict
+    assert "more in picky than in plain" in found.verdict
     assert found.table["score"].isna().tolist() == [True, True, False, False]
     for verdict in (found.verdict, tw.fit(networks, IDEAS).verdict):
-        assert "For past in picky, this is no sign" in verdict
+        assert 'For "past" in picky, this is no sign' in verdict
     assert "does not allow for them" in tw.adherence(favourites, IDEAS, adjust=False).verdict
 
 

@@ -104,8 +104,8 @@ def walk(
     -----
     Each step is drawn from the belief that the methods score. Where a hypothesis is silent, the walker takes
     any possible target. A mixture chooses a part at each step. As such a part, `back()` takes any target on a
-    first step, or where no link leads back. Walkers cannot follow `mixed`, `scent(goal=)`, or `back()` inside
-    a product or a power.
+    first step, or where no link leads back. Walkers cannot follow `mixed` or `scent(goal=)`. With history, a
+    walk has at most 20,000 visits, and its time grows with their square.
 
     A call makes at most 500 million visits, on a graph of at most 200 million links. Without links, each part
     of a hypothesis may give weight to at most 50 million pairs of nodes. Nodes that look alike to it count

@@ -18,7 +18,8 @@ def likeliest_concentration(counts: Csr, prior: Floats) -> float:
 
 def predictive_concentration(counts: Floats, totals: Floats, prior: Floats) -> tuple[float, float]:
     """The c under which some steps are likeliest, as (count + c prior) / (total + c), given the counts of
-    other steps along their edges and from their sources; and the bits a step that this saves over the prior."""
+    other steps along their edges and from their sources. Also the bits a step that it saves over the prior.
+    """
     ones = np.ones(len(prior))
     above = log_rising(counts + 1e-30, prior, ones, _CONCENTRATIONS)
     below = log_rising(totals + 1e-30, ones, ones, _CONCENTRATIONS)

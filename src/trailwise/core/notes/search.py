@@ -39,6 +39,6 @@ WORDING: dict[str, str] = {
     ),
     "backtracking": (
         "After a move, {observed:.1%} of the steps go straight back, where order 1 expects {expected:.1%}. "
-        "To weigh that habit against others, rank back() with {option:order=2}."
+        "To weigh that habit against others, rank back()."
     ),
 }

@@ -99,9 +99,7 @@ class scent(Recipe):
     Notes
     -----
     "last" is where the trail ended, so that goal is silent on a trail's final step. Use it where the end was
-    set beforehand, as in a game; otherwise name a column that holds the real goal. The curves of `rank` give
-    a row the mean belief of its steps. Its summary is far more sensitive, since it scores each step by its
-    own.
+    set beforehand, as in a game; otherwise name a column that holds the real goal.
 
     Examples
     --------

@@ -142,9 +142,9 @@ def compare(
     such as id, code, group, cluster or variant has no order, nor has a hash or any other remainder; `cluster
     + 0` has.
 
-    **Limits.** `mixed`, `back` and `scent(goal=)` vary by step, while samples are of edges: use `adherence`
-    on each network. At most 1,000 networks, a million runs, and 10,000 categories for `abstract` without
-    links.
+    **Limits.** `mixed`, `back`, `scent(goal=)` and history vary by step, while samples are of edges: they get
+    a verdict, but no score. At most 1,000 networks, a million runs, and 10,000 categories for `abstract`
+    without links.
 
     References
     ----------

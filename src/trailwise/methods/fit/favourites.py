@@ -112,7 +112,7 @@ class _Test:
     seed: int
 
     def run(self, log: Log) -> tuple[dict[str, Shuffles], list[Note]]:
-        """Visits may be swapped only for a hypothesis about nodes: favourite steps would explain any other."""
+        """Visits may be swapped only for a hypothesis about nodes: favourite steps explain any other."""
         of_nodes = {
             name: sign for name, sign in self.signs.items() if _is_about_nodes(self.refit.hypotheses[name])
         }

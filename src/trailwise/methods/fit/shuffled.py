@@ -95,8 +95,9 @@ class Log:
         middles = np.bincount(self.persons, self.ranks) / np.maximum(sizes, 1)
         prior, late = chances(sources, targets), self.ranks > middles[self.persons]
         early = Csr.from_pairs(sources[~late], targets[~late], None, (self.network.size,) * 2)
-        sources, targets, prior = (values[late & (prior > 0)] for values in (sources, targets, prior))
-        return predictive_concentration(early.at(sources, targets), early.row_sums()[sources], prior)
+        late &= prior > 0
+        counts, totals = early.at(sources[late], targets[late]), early.row_sums()[sources[late]]
+        return predictive_concentration(counts, totals, prior[late])
 
     def with_steps_permuted(self, rng: np.random.Generator) -> tuple[Network, float]:
         """A shuffle that keeps each person's steps, and the share of them that have moved."""
@@ -180,7 +181,7 @@ def _last_ranks(persons: Codes, ranks: Codes, size: int, most: int) -> Codes:
     """Up to which each person's steps are scored, or -1."""
     steps, last = np.bincount(persons, minlength=size), np.full(size, -1, np.int32)
     if len(persons) > most:
-        steps = np.minimum(steps, most // min(np.count_nonzero(steps), _LEAST_PERSONS))
+        steps = np.minimum(steps, most // min(int(np.count_nonzero(steps)), _LEAST_PERSONS))
         turns = np.random.default_rng(0).permutation(size)
         steps[turns[np.cumsum(steps[turns]) > most]] = 0
         chosen = (steps > 0)[persons]

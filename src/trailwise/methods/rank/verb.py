@@ -138,10 +138,8 @@ def rank(
                 standings.standings(curves.evidence, curves.chance, curves.references, curves.ks), []
             )
         found = summary.standings
-        cautions, hints = (
-            beside_shuffles(blocks, curves, found, targets),
-            missing_history(blocks, curves, targets),
-        )
+        cautions = beside_shuffles(blocks, curves, found, targets)
+        hints = missing_history(blocks, curves, targets)
 
     names = [one.hypothesis for one in found if not one.reference and not one.pools]
     ranked = {name: curves.evidence[name] for name in names}
