@@ -190,7 +190,7 @@ def test_notes_that_differ_only_in_their_numbers_are_said_once():
         for name, stays in {"a": 2, "b": 1200, "c": 3}.items()
     }
     result = tw.compare(networks, "uniform")
-    place = result.notes.index("a: Dropped 2 self-steps. The table has the others.")
+    place = result.notes.index("a: Dropped 2 self-steps. The table has the figures for each.")
     assert [row["steps"] for row in result.note_tables[str(place)]] == ["2", "1,200", "3"]
     assert "b        1,200" in str(result)
 

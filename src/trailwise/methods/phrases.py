@@ -5,6 +5,7 @@ from math import ceil, isinf, isnan, log10
 
 ONLY_REFERENCES = "No verdict: every hypothesis is made from the steps being scored."
 INTERVAL = "95% interval "  # before the first bounds that a sentence gives
+SECOND_MODEL = "a second model, in which the drivers multiply,"  # that of fit
 NEARLY_ALL = 0.95  # of the steps; a verdict that rests on fewer says so
 
 

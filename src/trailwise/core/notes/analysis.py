@@ -2,7 +2,7 @@
 
 WORDING: dict[str, str] = {
     "about": "{subjects:list}: {note}",
-    "varies": "{subject}: {note} The table has the others.",
+    "varies": "{subject}: {note} The table has the figures for each.",
     # Steps that are not scored
     "self_steps_set_aside": "Loops are off: set aside {steps:count self-step} ({share:percent}).",
     "unlinked_steps_set_aside": "Set aside {steps:count step} ({share:percent}) that follow no link.",

@@ -12,6 +12,7 @@ from trailwise.methods.fit.favourites import cautions
 from trailwise.methods.phrases import (
     INTERVAL,
     ONLY_REFERENCES,
+    SECOND_MODEL,
     coefficient,
     listed,
     quoted,
@@ -94,7 +95,8 @@ def _adjusted(idea: str, found: Estimate | None, finding: Finding) -> str | None
         else f"No clear finding on {idea}"
     )
     return (
-        f"{opening}: its share of the steps is {amount}, but its coefficient in fit is {_coefficient(fit)}."
+        f"{opening}: its share of the steps is {amount}, but {SECOND_MODEL} puts its coefficient "
+        f"at {_coefficient(fit)}."
     )
 
 

@@ -21,6 +21,7 @@ from trailwise.methods.fit.series import series_of
 from trailwise.methods.phrases import (
     INTERVAL,
     ONLY_REFERENCES,
+    SECOND_MODEL,
     coefficient,
     digits_for,
     quoted,
@@ -164,7 +165,8 @@ class _OfHypothesis:
         contrast, (high, low) = self.contrast, self.contrast.ends(pair)
         gap, *bounds = (np.sign(low - high) * fit[column][pair] for column in ("difference", "low", "high"))
         figures = (
-            f"{self._figures(high, low)}, but in fit the difference is {coefficient(gap, *sorted(bounds))}"
+            f"{self._figures(high, low)}, but {SECOND_MODEL} puts the difference in its coefficient at "
+            f"{coefficient(gap, *sorted(bounds))}"
         )
         one, other = contrast.places[high], contrast.places[low]
         if opposed:
