@@ -29,6 +29,8 @@ from trailwise.io.readers.paths import read_paths as _read_paths
 from trailwise.io.readers.places import grid, nearest
 from trailwise.methods.adherence.result import Adherence
 from trailwise.methods.adherence.verb import adherence as _adherence
+from trailwise.methods.analyze.result import Overview
+from trailwise.methods.analyze.verb import analyze as _analyze
 from trailwise.methods.compare.result import Comparison
 from trailwise.methods.compare.verb import compare as _compare
 from trailwise.methods.differences.result import Differences
@@ -60,12 +62,14 @@ __all__ = [
     "Hypothesis",
     "Network",
     "OrderSelection",
+    "Overview",
     "Ranking",
     "Recipe",
     "Result",
     "Subgroups",
     "TrailwiseError",
     "adherence",
+    "analyze",
     "away_from",
     "back",
     "between",
@@ -137,7 +141,7 @@ def _or_on_spark(local: _Verb) -> _Verb:
     def verb(*positional: _typing.Any, **keywords: _typing.Any) -> _typing.Any:
         if "pyspark" in _sys.modules:
             first = positional[0] if positional else keywords.get(local.__code__.co_varnames[0])
-            if _on_spark(first, among=local in (_compare, _differences, _fit)):
+            if _on_spark(first, among=local in (_analyze, _compare, _differences, _fit)):
                 from trailwise.spark.verbs import run
 
                 return run(local, positional, keywords)
@@ -148,6 +152,7 @@ def _or_on_spark(local: _Verb) -> _Verb:
 
 
 adherence = _or_on_spark(_adherence)
+analyze = _or_on_spark(_analyze)
 compare = _or_on_spark(_compare)
 differences = _or_on_spark(_differences)
 evaluate = _or_on_spark(_evaluate)

@@ -4,7 +4,8 @@ from importlib import import_module
 
 from studies.bench import reading, starting, timing, tour
 
-for module in ("comparing", "fitting", "ranking", "remembering", "searching"):  # they register their races
+# These register their races.
+for module in ("comparing", "first_look", "fitting", "ranking", "remembering", "searching"):
     import_module(f"studies.bench.{module}")
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from studies.calibrate import first_look
 from studies.calibrate.checks import LEANS
 from studies.calibrate.claims import SIZES
 from studies.calibrate.coefficients import TERMS
@@ -19,7 +20,7 @@ NEARLY = 0.1  # within this of none or all of the steps favoured, intervals may 
 
 _RATES = ["favoured", "coverage", "of the share", "given", "tested", "declared", "withheld", *SIZES, *TERMS]
 _FORMATS = dict.fromkeys([*_RATES, *RATES], "{:.1%}") | dict.fromkeys(["bias", "unguarded"], "{:+z.3f}")
-_FORMATS |= dict.fromkeys([*VERBS, "of the half-life"], "{:.1%}")
+_FORMATS |= dict.fromkeys([*VERBS, *first_look.RATES, "of the half-life"], "{:.1%}")
 _FORMATS |= {"hidden": "{:.0%}", "share": "{:g}", "steps a node": "{:.1f}", "nodes": "{:,}"}
 
 
@@ -89,6 +90,7 @@ def summary(tables):
             "{:.1%}",
         ),
         at_least("A rise in exits from 20% to 30% found", tables["rises in exits"]["found"], 0.9),
+        at_most("Claims of `analyze` on noise", tables["first looks at noise"]["any claim"], 0.06, "{:.1%}"),
     ]
     return pd.DataFrame(
         [(*row, f"{met.sum()} of {len(met)}" + ", **missed**" * (not met.all())) for *row, met in rows],

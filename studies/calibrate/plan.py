@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 import pandas as pd
 
-from studies.calibrate import adjusted, checks, claims, coefficients, endings, history, trends
+from studies.calibrate import adjusted, checks, claims, coefficients, endings, first_look, history, trends
 from trailwise.core.runtime import thread_count, working
 
 PLAN = {
@@ -34,6 +34,8 @@ PLAN = {
     "true returning": (history.claims, history.REAL),
     "false discoveries": (endings.false_discoveries, endings.ALIKE),
     "rises in exits": (endings.rise_found, endings.RISES),
+    "first looks at noise": (first_look.claims, first_look.NOISE),
+    "first looks at drivers": (first_look.claims, first_look.PLANTED),
 }
 
 

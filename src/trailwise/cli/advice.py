@@ -35,6 +35,10 @@ from trailwise.study.reading import NoNetwork, reading_of, table_options
 from trailwise.study.study import Study
 from trailwise.study.suggestions import coordinates
 
+NAME_THE_COLUMNS = (
+    "If it holds steps, name their columns: --trail and --node, --source and --target, "
+    "--column for whole paths, or --columns FIRST:LAST for one node each."
+)
 _MAX_PARTS = 8
 _POPULAR = "popular=toward(visits)"
 
@@ -87,10 +91,7 @@ def about_table(study: Study) -> Iterator[RenderableType]:
     yield _described(table)
     yield "".join(f"\n- {printable(note)}" for note in table.notes)
     yield _as_node_table(study)
-    yield (
-        "If it holds steps, name their columns: --trail and --node, --source and --target, "
-        "--column for whole paths, or --columns FIRST:LAST for one node each."
-    )
+    yield NAME_THE_COLUMNS
 
 
 def next_steps(study: Study, results: Sequence[Result]) -> str:
@@ -172,6 +173,11 @@ def _split_column(found: Inspection, attributes: Any) -> str | None:
     ids = (*TRAIL_COLUMNS, steps.unit, steps.uncut_trail, *found.network.attributes, *of_ends)
     names = (name for name in columns["column"] if name not in ids and not re.search(r"(?i)[,(']|id$", name))
     return next((name for name in names if not best_named([name], TRAILS)), None)
+
+
+def reading_flags(study: Study) -> str:
+    (group,) = (group for group in groups_of("analyze") if group.section == "data")
+    return " ".join(words_of(group, study.data[0], quoted))
 
 
 def _words(study: Study, command: str) -> Iterator[str]:

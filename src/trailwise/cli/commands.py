@@ -11,7 +11,7 @@ from pathlib import Path
 
 from rich.text import Text
 
-from trailwise.cli import advice, terminal, usage
+from trailwise.cli import advice, first_look, terminal, usage
 from trailwise.cli.flags import Parser
 from trailwise.cli.wording import error_text, note_text
 from trailwise.core.errors import TrailwiseError, examples, unknown
@@ -50,6 +50,8 @@ def execute(arguments: list[str]) -> None:
             _demo(parser, operands, flags)
         elif command == "run":
             _run(parser, operands, flags)
+        elif command == "analyze":
+            _first_look(_study(method, parser, operands), flags)
         else:
             _analyse(command, _study(method, parser, operands), flags)
 
@@ -131,6 +133,22 @@ def _analyse(command: str, study: Study, flags: Entries) -> None:
         if command == "inspect" and STDOUT not in study.output.values():
             terminal.show(*advice.columns_of(study))
         raise TrailwiseError(error_text(error, command)) from None
+
+
+def _first_look(study: Study, flags: Entries) -> None:
+    try:
+        guessed = advice.completed(study)
+        if guessed is None:
+            raise TrailwiseError(f"No columns of this table look like steps. {advice.NAME_THE_COLUMNS}")
+        _progress(flags, f"Reading it with: {advice.reading_flags(guessed)}")
+        own = first_look.OwnFiles.of(study)
+        flags = {"save_study": own.study} | flags
+        study = replace(guessed, output={"report": own.report} | study.output)
+        (overview,) = _perform(study, "analyze", flags).values()
+        _save(first_look.to_edit(study, overview, own), flags)
+        own.sign({study.output["report"], flags["save_study"]})
+    except TrailwiseError as error:
+        raise TrailwiseError(error_text(error, "analyze")) from None
 
 
 def _save(study: Study, flags: Entries) -> None:

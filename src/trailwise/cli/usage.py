@@ -15,6 +15,7 @@ QUESTIONS = {name.replace("_", "-"): method.question for name, method in METHODS
     "demo": "Answer both main questions on made-up data, or write that data.",
 }
 EXAMPLES = {
+    "analyze": [f"clicks.csv {_SITE}"],
     "rank": [_CLICKS, _SITE, _IDEAS],
     "compare": [f"{_CLICKS} --by device", _SITE, "-H 'hubs=toward(degree)' --report out.html"],
     "adherence": [_CLICKS, _SITE, _IDEAS],
@@ -49,6 +50,6 @@ def overview() -> str:
     commands = "\n".join(f"  {command:<16}{question}" for command, question in QUESTIONS.items())
     return (
         f"usage: trailwise COMMAND FILE... [flags]\n\ncommands:\n{commands}\n\n"
-        f"example:\n{example('demo')}\n{example('inspect')}\n{example('compare')}\n\n"
+        f"example:\n{example('demo')}\n{example('analyze')}\n{example('compare')}\n\n"
         "trailwise COMMAND --help lists a command's flags, and trailwise --version gives the version."
     )

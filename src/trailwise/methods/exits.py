@@ -59,7 +59,7 @@ def exits(network: Network, *, unit: str | None = None) -> Exits:
     sizes = [size_of(network, units=[counts.unit_count])]
     names = names_of_labels([network], table["node"])
     return Exits(
-        verdict=_verdict(table, names),
+        verdict=verdict(table, names),
         basis=basis(sizes, [resolved], exact=True),
         sizes=sizes,
         table=table,
@@ -70,9 +70,7 @@ def exits(network: Network, *, unit: str | None = None) -> Exits:
     )
 
 
-def _verdict(table: pd.DataFrame, names: Mapping[str, str]) -> str:
-    from scipy.special import ndtri
-
+def verdict(table: pd.DataFrame, names: Mapping[str, str], tries: int = 1) -> str:
     visits, total = table["visits"].sum(), table["exits"].sum()
     if not total:
         return f"No trail is known to end at any of these {counted(visits, 'visit')}."
@@ -81,14 +79,23 @@ def _verdict(table: pd.DataFrame, names: Mapping[str, str]) -> str:
     tied = " (as many as at the next)" if (table["exits"] == most).sum() > 1 else ""
     busiest = node_in_words(table["node"][0], names)
     first = f"The most trails end at {busiest}{tied}: {most:,} of {total:,} ({share})."
+    level = f"{overall} of all visits are a trail's last, and no node stands out above that."
+    return f"{first}\n{highest_rate(table, names, tries) or level}"
+
+
+def highest_rate(table: pd.DataFrame, names: Mapping[str, str], tries: int) -> str:
+    """A sentence on the node whose rate stands out most, if one does. It may be one of several `tries`."""
+    from scipy.special import ndtri
+
+    mean = table["exits"].sum() / table["visits"].sum()
     # The margin is stretched as by Bonferroni, since some of many nodes are high by chance.
-    stretch = -ndtri(LEVEL / 2 / max(table["low"].count(), 1)) / NORMAL_QUANTILE
+    stretch = -ndtri(LEVEL / 2 / tries / max(table["low"].count(), 1)) / NORMAL_QUANTILE
     at_least = table["rate"] - stretch * (table["rate"] - table["low"])
-    if not (at_least > total / visits).any():
-        return f"{first}\n{overall} of all visits are a trail's last, and no node stands out above that."
+    if not (at_least > mean).any():
+        return ""
     place = int(at_least.argmax())
     rate, low, high = percents(*(table[name][place] for name in ("rate", "low", "high")))
     return (
-        f"{first}\nAt {node_in_words(table['node'][place], names)}, {rate} of the visits (95% interval {low} "
-        f"to {high}) are a trail's last, against {overall} over all nodes."
+        f"At {node_in_words(table['node'][place], names)}, {rate} of the visits (95% interval {low} to "
+        f"{high}) are a trail's last, against {percents(mean)[0]} over all nodes."
     )

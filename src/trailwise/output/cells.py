@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from trailwise.core.errors import check_choice
+from trailwise.methods.analyze.result import Overview
 from trailwise.methods.differences.result import Differences
 from trailwise.methods.exits import Exits
 from trailwise.methods.explain.result import Explanation
@@ -172,6 +173,8 @@ def displayed(result: Result, name: str | None = None) -> pd.DataFrame:
         table = table.rename(columns={end: f"{measure}_{end}" for end in ("difference", "low", "high")})
     if isinstance(result, Fit):
         return _of_fit(result, name, table)
+    if isinstance(result, Overview) and len(result.sizes) == 1:
+        return table.drop(columns="network")
     if isinstance(result, Differences | Exits):
         table = _by_name(table, result.node_names)
     if "description" in table:

@@ -45,6 +45,8 @@ def plain(value: Any) -> Any:
         return None if math.isnan(value) else float(value)
     if isinstance(value, pd.DataFrame):
         return plain(value.to_dict("records"))
+    if isinstance(value, Result):
+        return result_data(value)
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -33,6 +33,7 @@ pickle.dump(getattr(vl_convert, function)(source, **options), sys.stdout.buffer)
 """
 # By method. The first of each is the default.
 KINDS: dict[str, dict[str, Callable[[Any, int], Figure]]] = {
+    "analyze": {"effects": models.of_overview},
     "rank": {
         "both": estimates.ranking_and_curves,
         "evidence": partial(curves.against_k, column="log_evidence"),

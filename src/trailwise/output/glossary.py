@@ -1,6 +1,7 @@
 """What each method asks, and what the columns of its tables mean."""
 
 QUESTIONS = {
+    "analyze": "What drives the steps, at a first look?",
     "rank": "Which hypothesis explains the network best?",
     "compare": "Which network follows each hypothesis most?",
     "adherence": "How far do the steps follow each hypothesis?",
@@ -54,6 +55,11 @@ _ADJUSTED = {
     "p": "is small if the share and the estimate are both clear of 0, on the same side.",
 }
 _BY_METHOD = {
+    "analyze": {
+        "finding": "is the effect, other things equal. The 95% intervals in brackets hold all at once.",
+        "p": "allows for the number of hypotheses tried; below 0.05 the hypothesis holds.",
+        "gain": "is the bits a step that the model loses without the hypothesis.",
+    },
     "adherence": _ADJUSTED,
     "compare": _ADJUSTED,
     "fit": {

@@ -19,6 +19,7 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined, Template
 from trailwise.core.arguments import checked
 from trailwise.core.errors import TrailwiseError, examples
 from trailwise.core.version import __version__
+from trailwise.methods.analyze.result import Overview
 from trailwise.methods.fit.result import Fit
 from trailwise.methods.rank.result import Ranking
 from trailwise.methods.result import Result
@@ -102,10 +103,11 @@ def write_report(
         raise TrailwiseError("A report takes a dict of results by name, such as {'ranking': rank(...)}.")
     inputs = [file for result in results.values() for file in result.files]
     check_output(path, inputs)
-    sections = [_section(name, without_paths(result), edges) for name, result in results.items()]
+    each = [pair for name, result in results.items() for pair in _with_parts(name, result)]
+    sections = [_section(name, without_paths(result), edges) for name, result in each]
     script = _asset("report.js")
     page = _template("report.html").render(
-        title=title or (sections[0]["question"] if len(sections) == 1 else "Results"),
+        title=title or (sections[0]["question"] if len(results) == 1 else "Results"),
         sections=sections,
         inputs=checksums(results.values()),
         version=__version__,
@@ -114,6 +116,10 @@ def write_report(
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
     write_whole(path, _numbered_gradients(page), inputs)
+
+
+def _with_parts(name: str, result: Result) -> list[tuple[str, Result]]:
+    return [(name, result), *(result.parts.items() if isinstance(result, Overview) else ())]
 
 
 def notebook_html(result: Result) -> str:
@@ -196,6 +202,8 @@ def _sizes(result: Result) -> _Table | None:
 
 
 def _kinds(result: Result, edges: bool) -> list[str | None]:
+    if isinstance(result, Overview):  # its parts have the figures
+        return []
     if not isinstance(result, Fit):
         return ["ranking", "evidence"] if isinstance(result, Ranking) else [None]
     drawn = {"effects": True, "decay": len(result.decay), "map": edges and maps.has_map(result)}

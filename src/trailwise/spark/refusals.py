@@ -16,6 +16,7 @@ INSTEAD = {
         ["read_paths", "read_matrix", "read_graph", "read_memberships"],
         "Use read_events or read_edges, or give it frame.toArrow()",
     ),
+    "analyze": _SAMPLE,
     "where_nodes": "Use collect().where_nodes(...), or where(...) on the attributes of both ends",
     "abstract": "Use collect().abstract(...), or read the attribute's column as the node",
     "explain": "Give it network.collect(), the counts alone; its unit is then the source node",

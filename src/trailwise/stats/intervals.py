@@ -16,10 +16,11 @@ NORMAL_QUANTILE = 1.959963984540054
 NEGLIGIBLE_BIAS = 0.02  # of a share; up to this it only stretches the interval
 
 
-def t_quantile(df: Floats | float) -> Floats:
+def t_quantile(df: Floats | float, tries: int = 1) -> Floats:
+    """For 95% intervals, of which so many `tries` hold at once (Bonferroni)."""
     from scipy.special import stdtrit
 
-    return np.asarray(stdtrit(df, 0.975))
+    return np.asarray(stdtrit(df, 1 - 0.025 / tries))
 
 
 @dataclass(frozen=True, eq=False)

@@ -77,6 +77,8 @@ def _result(data: dict[str, Any]) -> Result:
     }
     if "decay" in data:
         values["deferred"] = {"decay": _table(data["decay"]).copy}
+    if "parts" in values:
+        values["parts"] = {name: _result(part) for name, part in values["parts"].items()}
     if "order" in values:
         values["order"] = list(map(tuple, values["order"]))
     return method.result(**values)

@@ -84,16 +84,16 @@ def _sources(entries: Entries, several: bool) -> Iterator[Source]:
     files = listed(entries["files"])
     name = entries.get("name", ONLY)
     if not any(map(patterns.is_pattern, files)) and not entries.get("separate"):
-        yield Source(name or (_stem(files[0]) if several else ONLY), files, entries)
+        yield Source(name or (stem_of(files[0]) if several else ONLY), files, entries)
         return
     found = [pair for file in files for pair in _matches(file)]
     if entries.get("separate") is False:
         yield Source(name, [file for _, group in found for file in group], entries)
         return
     plain = [group[0] for blanks, group in found if not blanks]
-    short = len(set(map(_stem, plain))) == len(plain)
+    short = len(set(map(stem_of, plain))) == len(plain)
     for blanks, group in found:
-        own = _joined(*blanks.values()) or (_stem(group[0]) if short else _relative(group[0], plain))
+        own = _joined(*blanks.values()) or (stem_of(group[0]) if short else _relative(group[0], plain))
         yield Source(_joined(name, own), group, entries, blanks)
 
 
@@ -111,7 +111,7 @@ def _relative(file: str, files: list[str]) -> str:
     return os.path.relpath(file, os.path.commonpath([os.path.dirname(one) for one in files]))
 
 
-def _stem(file: str) -> str:
+def stem_of(file: str) -> str:
     path = Path(os.path.abspath(file))
     end = path.name.lower().rfind(suffix_of(path))
     return path.name[:end] or path.name

@@ -10,6 +10,7 @@ from typing import Any, Literal, cast, get_args, get_origin, get_type_hints
 from trailwise.io.readers import edges, events, graphs, matrices, memberships, paths
 from trailwise.io.table import TableOptions
 from trailwise.methods.adherence.verb import adherence
+from trailwise.methods.analyze.verb import analyze
 from trailwise.methods.compare.verb import compare
 from trailwise.methods.differences.verb import differences
 from trailwise.methods.evaluate.verb import evaluate
@@ -233,6 +234,9 @@ class Method:
 
 
 METHODS: Mapping[str, Method] = {
+    "analyze": Method(
+        analyze, "What drives the steps, at a first look? It needs no flags.", {"unit": _UNIT, "seed": _SEED}
+    ),
     "rank": Method(
         rank,
         "Which hypothesis explains this network best? (HypTrails)",

@@ -7,6 +7,16 @@ WORDING: dict[str, str] = {
     ),
     "final_steps_unscored": "A trail's final step goes to its 'last' by construction, so it has no goal.",
     "groups_by_target": "Its groups are defined by the step's own target, which they give away.",
+    # analyze
+    "skipped_constant": "Skipped, as it is the same for all nodes.",
+    "skipped_identifier": "Skipped, as it is an id, or few nodes share a value or a word of it.",
+    "skipped_duplicate": "Skipped, as it says much the same as {of!r}.",
+    "skipped_step_count": "Skipped, as it counts the node's own steps, and so would confirm itself.",
+    "skipped_incomplete": "Skipped, as too many nodes lack it: all hypotheses would lose their steps.",
+    "skipped_too_many": "Not tried, as a first look stops at {most} hypotheses.",
+    "skipped_no_estimate": "Left out, as these steps give it no estimate beside the other hypotheses.",
+    "skipped_error": "Left out, as it cannot be fitted. {reason}",
+    "part_left_out": "The part of {verb} is left out. {reason}",
     # rank's summary
     "summary_of_moves": (
         "{share:percent} of the steps are self-steps. The curves count them, and in the summary they count "

@@ -62,7 +62,7 @@ class similar(Recipe):
             check_whole("top", self.top, 1)
 
     def favoured(self) -> str:
-        return "a node that is more similar by 0.1"
+        return f"a node that is 0.1 more similar in {' and '.join(self.attributes)}"
 
     def weigh(self, to: Binding) -> Weights | ByRow:
         cosines, top = _content(to, self.a).cosines(), self.top
@@ -188,7 +188,7 @@ def _is_number(kind: pa.DataType) -> bool:
     return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
 
 
-def _words(texts: pa.Array) -> tuple[Index, pa.Array]:
+def words_in(texts: pa.Array) -> tuple[Index, pa.Array]:
     """Every run of two or more letters or digits, in lower case, with the text that it is in."""
     texts = texts.cast(pa.large_string())
     if pc.any(pc.match_substring_regex(texts, "%[0-9A-F]{2}")).as_py():  # page titles, as in URLs
@@ -211,7 +211,7 @@ class _Texts:
         from scipy.sparse import hstack
 
         members = hstack([members.to_scipy() for members, _ in sources], format="csr")
-        owners, found = _words(pa.concat_arrays([levels.cast(pa.large_string()) for _, levels in sources]))
+        owners, found = words_in(pa.concat_arrays([levels.cast(pa.large_string()) for _, levels in sources]))
         words = found.dictionary_encode()
         shape = members.shape[1], len(words.dictionary)
         counts = Csr.from_matrix(
@@ -229,7 +229,7 @@ class _Texts:
     def similarity_to(self, need: str | Sequence[float]) -> Floats:
         if not isinstance(need, str):
             raise TrailwiseError("The attribute holds texts, so need must be words, not a vector.")
-        codes = pc.index_in(_words(pa.array([need]))[1], value_set=self.words).drop_null().to_numpy()
+        codes = pc.index_in(words_in(pa.array([need]))[1], value_set=self.words).drop_null().to_numpy()
         vector = np.bincount(codes, minlength=len(self.words)) * self.idf
         if not vector.any():
             raise TrailwiseError(f"No word of the need {need!r} occurs in the nodes' texts. Use their words.")

@@ -60,11 +60,14 @@ class Coefficient:
             parts.append((self.by_node.variance, self.by_node.df))
         return self.variance**2 / sum(variance**2 / max(df, 1) for variance, df in parts)
 
-    def columns(self) -> dict[str, float]:
+    def columns(self, tries: int = 1) -> dict[str, float]:
+        """With Bonferroni's correction, if it is one of several `tries`."""
         if np.isinf(self.value):
             low, high = (self.bound, inf) if self.value > 0 else (-inf, self.bound)
-            return {"estimate": self.value, "se": nan, "low": low, "high": high, "p": self.bound_p}
-        below, above, p = _t_test(*map(np.array, (self.value, self.variance, self.df, self.bias)))
+            p = np.minimum(tries * self.bound_p, 1)
+            return {"estimate": self.value, "se": nan, "low": low, "high": high, "p": float(p)}
+        value, variance, df, bias = map(np.array, (self.value, self.variance, self.df, self.bias))
+        below, above, p = _t_test(value, variance, df, bias, tries)
         return {
             "estimate": self.value,
             "se": sqrt(self.variance),
@@ -194,12 +197,14 @@ def differences(estimates: Sequence[Coefficient | None], units: Sequence[str]) -
     return {"difference": value[a] - value[b], "low": low, "high": high, "p": holm(p)}
 
 
-def _t_test(value: Floats, variance: Floats, df: Floats, bias: Floats) -> tuple[Floats, Floats, Floats]:
+def _t_test(
+    value: Floats, variance: Floats, df: Floats, bias: Floats, tries: int = 1
+) -> tuple[Floats, Floats, Floats]:
     """The 95% bounds, and p against 0. They hold with and without the bias, which is a rough figure."""
     from scipy.special import stdtr
 
     values = np.array([value, value - bias])
     errors = np.sqrt([variance, variance + np.square(BIAS_ERROR * bias)])
-    margins, p = t_quantile(df) * errors, 2 * stdtr(df, -np.abs(values) / errors)
-    p = np.where(values[0] * values[1] < 0, 1.0, p.max(axis=0))
+    margins, p = t_quantile(df, tries) * errors, 2 * tries * stdtr(df, -np.abs(values) / errors)
+    p = np.where(values[0] * values[1] < 0, 1.0, np.minimum(p.max(axis=0), 1))
     return (values - margins).min(axis=0), (values + margins).max(axis=0), p

@@ -121,7 +121,18 @@ def fit(
             with inputs.about(_subject(name, given) if len(given) > 1 else None):
                 specifications[name] = Specification.of(blocks[name], targets, CHANCE, loops, unit)
                 fits[name] = NetworkFit.of(specifications[name], named, popularity, seed)
+    return result_of(specifications, fits, named, popularity, seed)
 
+
+def result_of(
+    specifications: Mapping[Any, Specification],
+    fits: Mapping[Any, NetworkFit],
+    named: Mapping[str, Hypothesis],
+    popularity: bool,
+    seed: int,
+) -> Fit:
+    counted = {name: one.blocks.summary for name, one in specifications.items()}
+    targets = next(iter(specifications.values())).structure
     units = [one.unit for one in fits.values()]
     pairs = {
         h: differences([one.coefficients.get(h) for one in fits.values()], units)
@@ -129,7 +140,7 @@ def fit(
         if len(fits) > 1
     }
     first, with_loops = next(iter(fits.values())), {one.hypothesis.loops for one in fits.values()}
-    options = {"networks": list(given), "popularity": popularity, "structure": targets}
+    options = {"networks": list(fits), "popularity": popularity, "structure": targets}
     options |= {"loops": with_loops.pop() if len(with_loops) == 1 else "auto"}
     options |= {"unit": units[0] if len(set(units)) == 1 else None, "seed": seed}
     if about_history(named):

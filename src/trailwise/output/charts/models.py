@@ -12,6 +12,7 @@ import pandas as pd
 
 from trailwise.core.errors import TrailwiseError
 from trailwise.hypotheses.terms import Effect
+from trailwise.methods.analyze.result import Overview
 from trailwise.methods.evaluate.result import Evaluation
 from trailwise.methods.fit.effects import effect_columns
 from trailwise.methods.fit.result import Fit
@@ -50,6 +51,12 @@ def effects(result: Fit, width: int) -> Figure:
         caption += " An arrow without a dot is an infinite estimate, which has only one bound."
     view = {"vconcat": panels, "spacing": 18}
     return Figure("The effect of each hypothesis, other things equal", caption + omitted, view)
+
+
+def of_overview(result: Overview, width: int) -> Figure:
+    if not isinstance(fit := result.parts.get("fit"), Fit):
+        raise TrailwiseError("This first look has no single fit to draw. Write its report, or draw a part.")
+    return effects(fit, width)
 
 
 def _effect(table: pd.DataFrame, term: Any) -> tuple[str, Measure]:

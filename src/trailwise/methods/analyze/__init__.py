@@ -1,0 +1,1 @@
+"""`analyze`: a first look, with hypotheses that are proposed from the data."""

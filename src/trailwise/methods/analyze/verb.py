@@ -1,0 +1,167 @@
+"""What drives the steps, at a first look?"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from trailwise.core.errors import TrailwiseError
+from trailwise.core.notes import Note, across_networks
+from trailwise.core.runtime import working
+from trailwise.hypotheses.rivals import CHANCE
+from trailwise.methods import exits, inputs
+from trailwise.methods.analyze import verdict
+from trailwise.methods.analyze.drivers import Drivers
+from trailwise.methods.analyze.proposals import Proposals
+from trailwise.methods.analyze.result import Overview
+from trailwise.methods.basis import allowed_for, basis, size_of
+from trailwise.methods.blocks import OneBlock
+from trailwise.methods.contrast import place_of
+from trailwise.methods.evaluate.scoring import chain_name
+from trailwise.methods.evaluate.verb import evaluate
+from trailwise.methods.evaluate.verdict import UNNAMED
+from trailwise.methods.fit.verb import ALL, result_of
+from trailwise.methods.rank.verb import rank
+from trailwise.methods.result import Result
+from trailwise.methods.specification import Specification
+from trailwise.network.network import Network, check_network
+
+_FOLDS = 3
+
+
+def analyze(
+    networks: Network | Mapping[Any, Network],
+    *,
+    unit: str | None = None,
+    seed: int | None = 0,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> Overview:
+    """Take a first look: propose hypotheses from the data, fit, rank and evaluate them, and show the exits.
+
+    Categories, numbers, coordinates, texts, links and the order of the steps each suggest hypotheses. Every
+    claim allows for how many were tried, for each node's popularity and for stable favourites.
+
+    Parameters
+    ----------
+    networks : Network, or dict of Network
+        Several are each analysed by themselves, and all their tries count together.
+    unit : str, optional
+        The step column or SQL expression whose values are independent of each other, as in `adherence`.
+    seed : int or None
+        For shuffles, folds and samples. None draws one, and records it.
+    threads : int, optional
+        By default, all cores.
+    progress : bool, optional
+        Whether to show a progress bar. By default, in a terminal or a notebook.
+
+    Returns
+    -------
+    Overview
+        The drivers, the proposed `hypotheses`, and the other verbs' results as its `parts`.
+
+    Examples
+    --------
+    >>> walks = tw.simulate.walk(tw.simulate.barabasi_albert(200, 5), "same(type) + uniform()")
+    >>> tw.analyze(walks).table.query("p < 0.05")["hypothesis"].tolist()
+    ['same type']
+    """
+    several = isinstance(networks, Mapping | list | tuple)
+    given = inputs.named_networks(networks, least=1) if several else {ALL: networks}  # type: ignore[arg-type]
+    seed, several = inputs.resolve_seed(seed), len(given) > 1
+    proposals = {
+        name: Proposals.of(check_network(network, f"Network {name!r}" if several else "The network"))
+        for name, network in given.items()
+    }
+    tried = sum(len(one.hypotheses) for one in proposals.values())
+    # The search for a node that loses many trails is one more test.
+    tries = max(1, tried + sum(one.network.visits.origin is not None for one in proposals.values()))
+    with working(threads, progress):
+        looks = {name: _Look.of(one, unit, tries, seed) for name, one in proposals.items()}
+
+    lines, parts, rows = [], dict[str, Result](), []
+    for name, look in looks.items():
+        drivers = look.drivers
+        lines.append(
+            verdict.of_drivers(drivers, look.network, f" {place_of(name, look.network)}" if several else "")
+        )
+        if isinstance(ends := look.parts.get("exits"), exits.Exits) and not several:
+            lines.append(
+                exits.highest_rate(ends.table, ends.node_names, tries) or ends.verdict.splitlines()[0]
+            )
+        parts |= {f"{verb}: {name}" if several else verb: part for verb, part in look.parts.items()}
+        for h in drivers.strongest_first:
+            assert drivers.fit
+            rows.append((name, h, verdict.finding(drivers, h), drivers.p(h), drivers.fit.rows[h]["gain"]))
+    lines.append(verdict.of_tries(tried, sum(len(one.drivers.clear) for one in looks.values()), len(looks)))
+    fits = {name: look.drivers.fit for name, look in looks.items() if look.drivers.fit}
+    sizes = [size_of(one.network, n, [fits[n].units] if n in fits else []) for n, one in looks.items()]
+    hypotheses = {name: h for look in looks.values() for name, h in look.drivers.hypotheses.items()}
+    units = [fit.unit for fit in fits.values()]
+    return Overview(
+        verdict="\n".join(lines),
+        basis=basis(sizes, units, allowed_for(True, hypotheses) if fits else ""),
+        sizes=sizes,
+        table=pd.DataFrame(rows, columns=["network", "hypothesis", "finding", "p", "gain"]),
+        parts=parts,
+        settings=inputs.settings_of("analyze", hypotheses, networks=list(given), tests=tries, seed=seed),
+        notes=tuple(across_networks({name: look.notes for name, look in looks.items()})),
+        files=inputs.files_of([look.network for look in looks.values()]),
+    )
+
+
+@dataclass(eq=False)
+class _Look:
+    """The first look at one network."""
+
+    network: Network
+    drivers: Drivers
+    notes: list[Note]
+    parts: dict[str, Result] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, proposals: Proposals, unit: str | None, tries: int, seed: int) -> _Look:
+        network = proposals.network
+        specification = Specification.of(OneBlock(network), "auto", CHANCE, "auto", unit)
+        drivers = Drivers.of(specification, proposals.hypotheses, tries, seed)
+        own = drivers.fit.notes if drivers.fit else network.notes
+        look = cls(network, drivers, [*own, *proposals.notes, *drivers.notes])
+        if drivers.fit:
+            fit = result_of({ALL: specification}, {ALL: drivers.fit}, drivers.hypotheses, True, seed)
+            look.parts["fit"] = replace(fit, basis=f"{fit.basis} {verdict.joint_intervals(tries)}")
+        if drivers.beyond_favourites:
+            look._add("rank", partial(look._ranking, seed))
+        look._add("evaluate", partial(look._evaluation, unit, seed))
+        if network.visits.origin is not None:
+            look._add("exits", partial(look._exits, unit, tries))
+        return look
+
+    def _add(self, verb: str, run: Callable[[], Result]) -> None:
+        try:
+            self.parts[verb] = run()
+        except TrailwiseError as error:
+            self.notes.append(Note("part_left_out", verb=verb, reason=str(error)))
+
+    def _ranking(self, seed: int) -> Result:
+        """Of the moves alone, as its curves would credit reloads to every likeness."""
+        moves = self.network if self.network.abstracted else self.network.without_loops()
+        ranking = rank(moves, self.drivers.beyond_favourites, seed=seed)
+        return replace(ranking, verdict=verdict.of_ranking(ranking, self.drivers))
+
+    def _evaluation(self, unit: str | None, seed: int) -> Result:
+        """The model has the idle hypotheses too, as the test steps helped to tell which those are."""
+        model = self.drivers.beyond_favourites
+        found = evaluate(self.network, {UNNAMED: model or CHANCE}, folds=_FOLDS, unit=unit, seed=seed)
+        if not model:  # the rivals are all that there is to show
+            rivals = found.table[~found.table["model"].isin([UNNAMED, chain_name(UNNAMED)])]
+            notes = tuple(note for note in found.notes if note in self.notes)
+            found = replace(found, table=rivals.reset_index(drop=True), notes=notes, routine_notes=0)
+        return replace(found, verdict=verdict.of_evaluation(found, self.drivers))
+
+    def _exits(self, unit: str | None, tries: int) -> Result:
+        found = exits.exits(self.network, unit=unit)
+        return replace(found, verdict=exits.verdict(found.table, found.node_names, tries))
