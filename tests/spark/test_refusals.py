@@ -17,6 +17,8 @@ REFUSED = {
     "threads=": lambda n: tw.rank(network=n, hypotheses=IDEA, threads=2),
     "progress=True": lambda n: tw.rank(n, IDEA, progress=True),
     "scent(goal=)": lambda n: tw.rank(n, "scent(topic, goal=last)"),
+    "revisit": lambda n: tw.adherence(n, "revisit(auto)"),
+    "back() at order=1": lambda n: tw.rank(n, "back()"),
     "mixed with probabilities": lambda n: tw.rank(n, tw.mixed(["a", "b"], {"a": IDEA, "b": IDEA})),
     "mixed with a ndarray": lambda n: tw.rank(n, tw.mixed(np.zeros(9), {0: IDEA})),
     "explain": lambda n: tw.explain(n, IDEA),

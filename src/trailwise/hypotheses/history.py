@@ -47,7 +47,8 @@ class Occurrences:
         opens = np.diff(nodes[visits], prepend=np.int32(-1)) != 0
         opens[bounds[bounds < len(visits)]] = True
         starts = np.flatnonzero(opens)
-        offsets, distinct = np.searchsorted(starts, bounds), nodes[visits[starts]]
+        offsets = np.searchsorted(starts, bounds)
+        distinct = nodes[visits[starts]]
         counts = None if history.counts is None else history.counts[visits]
         return cls(offsets, distinct, np.append(starts, len(visits)), history.rank[visits], counts)
 
@@ -84,7 +85,8 @@ class History:
                 "read_paths, or give read_edges the column of times with time=."
             )
         whole, places = unfiltered(network.stored_steps)
-        known, key = _known.setdefault(whole.parts[0], {}), (loops, network.size)
+        known = _known.setdefault(whole.parts[0], {})
+        key = (loops, network.size)
         if key not in known:
             known[key] = (cls._of_trails if whole.trails else cls._of_edges)(whole, network.size, loops)
         return known[key], known[key].visit_of[places]
@@ -92,7 +94,8 @@ class History:
     @classmethod
     def _of_edges(cls, steps: Steps, size: int, loops: bool) -> History:
         sources, targets = steps.codes("source"), steps.codes("target")
-        counts, times = np.concatenate([counts_in(part) for part in steps.parts]), steps.times()
+        counts = np.concatenate([counts_in(part) for part in steps.parts])
+        times = steps.times()
         sources = np.where((counts > 0) & (loops | (sources != targets)), sources, np.int32(-1))
         order = as_codes(np.argsort(times, kind="stable"))
         rank = _ranks(order, np.diff(times[order], prepend=np.nan) != 0)

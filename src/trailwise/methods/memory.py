@@ -41,7 +41,8 @@ class Memory:
         if not by_node.counts.size:
             return None
         scored = by_node.given([STEP, Before(1)])
-        chain, own = _chain_of_others(by_node, scored), scored.counts.values
+        chain = _chain_of_others(by_node, scored)
+        own = scored.counts.values
         gains = {}
         for name, recipe in _RECIPES.items():
             belief = recipe.belief(scored)
@@ -70,7 +71,8 @@ def _first_steps(steps: Steps) -> Steps:
 def _chain_of_others(by_node: Observations, scored: Observations) -> Floats:
     """Each step's probability from all the others: their counts, with their popularity as the prior."""
     counts, choices, own = by_node.counts, by_node.choices, scored.counts.values
-    sources, targets = scored.choices.sources[scored.counts.rows], scored.counts.columns
+    sources = scored.choices.sources[scored.counts.rows]
+    targets = scored.counts.columns
     popularity = counts.column_sums() + 0.5
     totals = choices.totals(Grouped.toward(popularity), by_node.rows)
     concentration = likeliest_concentration(counts, popularity[counts.columns] / totals[counts.rows])

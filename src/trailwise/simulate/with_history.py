@@ -35,11 +35,13 @@ def walk_with_history(
         raise TrailwiseError(
             f"A walk with history has at most {MAX_VISITS:,} visits. Take more, shorter ones."
         )
-    paths, going = np.full((len(firsts), visits), -1, np.int32), np.arange(len(firsts))
+    paths = np.full((len(firsts), visits), -1, np.int32)
+    going = np.arange(len(firsts))
     paths[:, 0] = firsts
     bounds = np.cumsum([share for share, _ in remembering])
     for step in range(1, visits):
-        here, parts = paths[going, step - 1], np.searchsorted(bounds, rng.random(len(going)), "right")
+        here = paths[going, step - 1]
+        parts = np.searchsorted(bounds, rng.random(len(going)), "right")
         targets = np.where(parts < len(bounds), uniform(here), others(here))
         for number, (_, part) in enumerate(remembering):
             if len(own := np.flatnonzero((parts == number) & (targets >= 0))):
@@ -61,7 +63,8 @@ def _drawn(
     )
     contexts = dict.fromkeys([STEP, *part.hypothesis.contexts])
     scored = replace(graph, network=network, counts=network.counts, wanted_rows=None).given(list(contexts))
-    belief, targets = part.belief(scored), by_chance.copy()
+    belief = part.belief(scored)
+    targets = by_chance.copy()
     if not len(rows := scored.rows[~belief.zero_weight[scored.rows]]):
         return targets
     for found, cells in belief.blocks(rows):

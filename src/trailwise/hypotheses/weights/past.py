@@ -53,8 +53,10 @@ class _Past(Timed):
                 spells, stops=_until_forgotten(spells.starts, spells.stops, values, now, self.rate)
             )
         for band, own in spells.bands():
-            starts, size = spells.starts[own], band.stop - band.start
-            firsts, stops = np.maximum(starts, band.start), np.minimum(spells.stops[own], band.stop)
+            starts = spells.starts[own]
+            size = band.stop - band.start
+            firsts = np.maximum(starts, band.start)
+            stops = np.minimum(spells.stops[own], band.stop)
             changes = (np.bincount(end - band.start, minlength=size + 1) for end in (firsts, stops))
             offsets = offsets_of(np.cumsum(np.subtract(*changes))[:-1])
             given = starts, stops, spells.targets[own], values[own], now, self.rate
@@ -74,7 +76,8 @@ class Occurred(_Past):
 
     @cached_property
     def _arrays(self) -> tuple[Offsets, Codes, Offsets, Codes, Floats, Floats, float]:
-        own, levels = self.occurrences, np.empty(0)
+        own = self.occurrences
+        levels = np.empty(0)
         if self.fades:
             levels = np.ones(len(own.ranks)) if own.counts is None else own.counts.copy()
             _accumulate(own.starts, own.ranks, self.clock, self.rate, levels)
@@ -84,7 +87,8 @@ class Occurred(_Past):
         return _occurred(*self._arrays, self.owners(rows), self.ranks(rows), targets)
 
     def changes(self, streams: Streams, keys: Offsets) -> tuple[int, int]:
-        owners, possible = self.owners(streams.rows[streams.offsets[:-1]]), streams.possible
+        owners = self.owners(streams.rows[streams.offsets[:-1]])
+        possible = streams.possible
         given = owners, streams.offsets, self.ranks(streams.rows), streams.samples
         return _occurrences(*self._arrays, *given, possible.offsets, possible.columns, keys)
 
@@ -105,7 +109,8 @@ class TwoPaths(_Past):
         return _two_paths(*pairs, *given)
 
     def changes(self, streams: Streams, keys: Offsets) -> tuple[int, int]:
-        history, owners = self.history, self.owners(streams.rows[streams.offsets[:-1]])
+        history = self.history
+        owners = self.owners(streams.rows[streams.offsets[:-1]])
         return _closings(
             *history.forward.firsts, history.onward, owners, streams.offsets, self.ranks(streams.rows), keys
         )
@@ -233,7 +238,8 @@ def _two_paths(
             in_offsets[ends[p]],
             in_offsets[ends[p] + 1],
         )
-        total, leap = 0.0, a_end - a > 8 * (b_end - b) or b_end - b > 8 * (a_end - a)
+        total = 0.0
+        leap = a_end - a > 8 * (b_end - b) or b_end - b > 8 * (a_end - a)
         while a < a_end and b < b_end:
             if out_nodes[a] < in_nodes[b]:
                 a = _from(out_nodes, a, a_end, in_nodes[b]) if leap else a + 1
@@ -298,7 +304,9 @@ def _listed(
     rate: float,
 ) -> tuple[Codes, Floats]:
     """The cells of the positions from `first` on."""
-    columns, cells, free = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.float64), offsets.copy()
+    columns = np.empty(offsets[-1], np.int32)
+    cells = np.empty(offsets[-1], np.float64)
+    free = offsets.copy()
     for s, start in enumerate(starts):
         for position in range(max(start, first), stops[s]):
             p = free[position - first]

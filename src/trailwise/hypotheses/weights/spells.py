@@ -119,14 +119,17 @@ class Spells:
     @classmethod
     def of(cls, pasts: Sequence[Timed], samples: Samples, classes: Index | None = None) -> Spells:
         """Over which none of the `pasts`, which have the same owners, changes. Sorted by target."""
-        streams, keys, size = Streams.of(pasts[0], samples, classes), np.empty(MOST_SPELLS, np.int64), 0
+        streams = Streams.of(pasts[0], samples, classes)
+        keys = np.empty(MOST_SPELLS, np.int64)
+        size = 0
         for number, past in enumerate(pasts):
             written, done = past.changes(streams, keys[size:])
             if done < len(streams.samples):
                 raise TooManySpells((number + streams.offsets[done] / len(streams.order)) / len(pasts))
             size += written
         # Where a stream's rows leave different nodes, each node is no target for a while.
-        opens, excluded = streams.opens, samples.excluded[streams.order].astype(np.int64)
+        opens = streams.opens
+        excluded = samples.excluded[streams.order].astype(np.int64)
         moves = np.flatnonzero(~opens[1:-1] & (excluded[1:] != excluded[:-1])) + 1
         keys = np.concatenate([keys[:size], excluded[moves] << 32 | moves, excluded[moves - 1] << 32 | moves])
         keys.sort()
@@ -139,7 +142,8 @@ class Spells:
     def of_cells(cls, cells: Csr, samples: Samples) -> Spells:
         """Each row is a stream by itself."""
         mass = samples.matrix.at(samples.sample_of[cells.rows], cells.columns)
-        places, opens = np.arange(cells.height), np.ones(cells.height + 1, bool)
+        places = np.arange(cells.height)
+        opens = np.ones(cells.height + 1, bool)
         return cls(places, samples.rows, opens, cells.rows, cells.rows + 1, cells.columns, mass).select(
             mass > 0
         )
@@ -169,7 +173,8 @@ class Spells:
             np.bincount(self.starts, minlength=size) - np.bincount(self.stops, minlength=size)
         )
         bounds = np.flatnonzero(np.diff(np.cumsum(lengths[:-1]) // (4 * CHUNK), prepend=-1, append=-1))
-        by_start, reaching = np.argsort(self.starts), np.zeros(0, np.int64)
+        by_start = np.argsort(self.starts)
+        reaching = np.zeros(0, np.int64)
         cuts = np.searchsorted(self.starts[by_start], bounds)
         for band, (start, stop) in enumerate(zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True)):
             reaching = np.append(
@@ -207,7 +212,8 @@ def layers_of(terms: Sequence[Weights], samples: Samples, classes: Index) -> lis
     depths = np.array([_depth(term) for term in terms])
     layers = []
     for depth in np.unique(depths[depths > 0]):
-        own, x = depths == depth, {}
+        own = depths == depth
+        x = {}
         if depth < 3:
             pasts = [term for term, mine in zip(terms, own, strict=True) if mine and isinstance(term, Timed)]
             spells = Spells.of(pasts, samples, classes)
@@ -217,7 +223,8 @@ def layers_of(terms: Sequence[Weights], samples: Samples, classes: Index) -> lis
             cells = sum(others, first)
             spells = Spells.of_cells(cells, samples)
             x = {place: one.on(cells) for place, one in listed.items()}
-        values, rows = np.zeros((len(terms), len(spells.starts))), spells.first_rows
+        values = np.zeros((len(terms), len(spells.starts)))
+        rows = spells.first_rows
         for place in np.flatnonzero(depths <= depth).tolist():
             values[place] = x[place] if place in x else terms[place].at(rows, spells.targets)
         kept = values[own].any(axis=0) & np.isfinite(values.sum(axis=0))
@@ -235,7 +242,9 @@ def _depth(term: Weights) -> int:
 
 def _cells(term: Weights, samples: Samples) -> Csr:
     """A sparse term's values at the possible targets, with a row for each that is asked about."""
-    pieces, size, done = [], 0, 0
+    pieces = []
+    size = 0
+    done = 0
     for places, cells, mass in samples.cells_of(term):
         pieces.append((places, cells.select(mass > 0)))
         size += pieces[-1][1].size
@@ -279,7 +288,8 @@ def _spells(
 ) -> tuple[Codes, Codes, Codes]:
     """Each change lasts until the target's next one, or the end of its stream."""
     starts, stops = np.empty(len(keys), np.int32), np.empty(len(keys), np.int32)
-    targets, size = np.empty(len(keys), np.int32), 0
+    targets = np.empty(len(keys), np.int32)
+    size = 0
     for p, key in enumerate(keys):
         target, start = key >> 32, key & 0xFFFFFFFF
         stop = offsets[stream_of[start] + 1]
@@ -293,7 +303,8 @@ def _spells(
 
 @kernel
 def _forward(order: Index, opens: Mask, starts: Codes, stops: Codes, by_spell: Floats) -> Floats:
-    changes, sums = np.zeros(len(order), np.float64), np.empty(len(order), np.float64)
+    changes = np.zeros(len(order), np.float64)
+    sums = np.empty(len(order), np.float64)
     for s in range(len(starts)):
         changes[np.uint32(starts[s])] += by_spell[s]
         if not opens[np.uint32(stops[s])]:

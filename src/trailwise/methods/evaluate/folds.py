@@ -36,12 +36,13 @@ class Folds:
             return cls("units", _by_label(network, rng.permutation(codes.max() + 1)[codes] % count, count))
         if steps.time is not None and (history or not steps.trails):
             cuts = np.quantile(times := steps.times(), np.arange(1, count + 1) / (count + 1), method="lower")
-            if len(np.unique([*cuts, times.max()])) <= count:
+            if len(np.unique([*cuts, times.max()])) > count:
+                return cls("time", _forward(network, np.searchsorted(cuts, times), count))
+            if history and not steps.trails:
                 raise TrailwiseError(
                     f"Too many steps have the same time to make {count + 1} periods. Take fewer folds, "
                     "or give test=."
                 )
-            return cls("time", _forward(network, np.searchsorted(cuts, times), count))
         if steps.trails:
             periods = query.evaluate(network, f"{count + 1} * (position - 1) // length").to_numpy()
             return cls("time", _forward(network, periods, count))

@@ -64,7 +64,8 @@ class Corrected(Alternatives):
         return [self.classes[self.base_of[places]].astype(np.int32) for places in firsts]
 
     def kernel(self, beta: Floats) -> Kernel:
-        base, shifts = self.base.kernel(beta[self.in_base]), np.full(self.classes.max() + 1, -np.inf)
+        base = self.base.kernel(beta[self.in_base])
+        shifts = np.full(self.classes.max() + 1, -np.inf)
         np.maximum.at(shifts, self.classes, base.shifts)
         each = zip(self.layers, self._spell_classes, strict=True)
         weights = [layer.weights(beta, shifts[classes]) for layer, classes in each]
@@ -114,7 +115,9 @@ class _Kernel(Kernel):
         return sums
 
     def moments(self, term: int, a: Floats, totals: Floats, steps: Floats) -> tuple[Floats, Floats, Floats]:
-        in_base, base_of, rates = self.alternatives.in_base, self.alternatives.base_of, steps / totals
+        in_base = self.alternatives.in_base
+        base_of = self.alternatives.base_of
+        rates = steps / totals
         base_rates, base_totals, of_base = self._base_moments(a, rates)
         base_means, by_target, by_term = np.zeros(len(base_totals)), np.zeros(len(a)), np.zeros(len(in_base))
         if in_base[term]:
@@ -144,7 +147,8 @@ class _Kernel(Kernel):
         for known, *found in self._kept[-1:]:
             if known is a:
                 return tuple(found)  # type: ignore[return-value]
-        base_rates, totals = self._to_base(rates), np.maximum(self.base.forward(a), 1e-300)
+        base_rates = self._to_base(rates)
+        totals = np.maximum(self.base.forward(a), 1e-300)
         terms = range(np.count_nonzero(self.alternatives.in_base))
         moments = [self.base.moments(term, a, totals, base_rates * totals) for term in terms]
         self._kept[:] = [(a, base_rates, totals, moments)]

@@ -81,13 +81,16 @@ def against_shuffles(
     network: Network, estimates: Estimates, coefficients: Mapping[str, Coefficient], seed: int
 ) -> tuple[dict[str, Shuffles], list[Note]]:
     """For each hypothesis about history with a coefficient. Popularity is held, as shuffles keep it."""
-    problem, stage = estimates.problem, estimates.stages[0]
-    choices, order = problem.observations.choices, list(problem.hypotheses)
+    problem = estimates.problem
+    stage = estimates.stages[0]
+    choices = problem.observations.choices
+    order = list(problem.hypotheses)
     names = [name for name in about_history(problem.hypotheses) if name in coefficients]
     if not names:
         return {}, []
     terms = np.union1d(stage.terms, [order.index(name) for name in names])
-    links, theta = choices.links is not None, estimates.theta
+    links = choices.links is not None
+    theta = estimates.theta
     refit = Refit(
         problem.hypotheses, links, choices.loops, estimates.log_popularity, start=theta, terms=terms
     )
@@ -129,8 +132,10 @@ class _Test:
 
     def _run(self, log: Log, prior: Prior | None) -> tuple[dict[str, Shuffles], list[Note]]:
         observed, errors = self._estimates(log.as_it_was)
-        rng, signs = np.random.default_rng([self.seed, 4]), np.array(list(self.signs.values()))
-        leads, moved = np.empty((0, len(signs))), 1.0
+        rng = np.random.default_rng([self.seed, 4])
+        signs = np.array(list(self.signs.values()))
+        leads = np.empty((0, len(signs)))
+        moved = 1.0
         while len(leads) < MOST_SHUFFLES and not (len(leads) > 1 and _settled(leads, errors).all()):
             shuffled, moved = log.with_visits_swapped(prior, rng) if prior else log.with_steps_permuted(rng)
             leads = np.vstack([leads, signs * (observed - self._estimates(shuffled)[0])])
@@ -145,7 +150,8 @@ class _Test:
 
     def _estimates(self, network: Network) -> tuple[Floats, Floats]:
         """With their standard errors if the steps were independent. NaN if the fit fails."""
-        terms, optimum = [list(self.refit.hypotheses).index(name) for name in self.signs], self.refit(network)
+        terms = [list(self.refit.hypotheses).index(name) for name in self.signs]
+        optimum = self.refit(network)
         if optimum is None:
             return np.full(len(terms), nan), np.full(len(terms), nan)
         places = np.searchsorted(optimum.terms, terms)
@@ -184,9 +190,11 @@ def _prior(log: Log, refit: Refit) -> Prior | None:
     """From popularity, and the fitted hypotheses that look at nothing but a step's ends. None if the edges
     differ too much beyond that."""
     assert refit.start is not None
-    network, terms = log.whole, zip(refit.start.tolist(), refit.hypotheses.values(), strict=True)
+    network = log.whole
+    terms = zip(refit.start.tolist(), refit.hypotheses.values(), strict=True)
     static = tuple((b, one) for b, one in terms if not one.contexts and not one.target_only)
-    by_node, popularity = refit.observations(network), np.log(network.counts.column_sums() + 0.5)
+    by_node = refit.observations(network)
+    popularity = np.log(network.counts.column_sums() + 0.5)
     belief = Fitted(static, network.labels, popularity, refit.loops, None).belief(by_node)
 
     def chances(sources: Codes, targets: Codes) -> Floats:

@@ -98,7 +98,8 @@ def _grid(histories: Sequence[History], in_time: bool) -> Iterator[float]:
 
 def _peak(profile: Callable[[float], float], grid: Iterator[float]) -> tuple[float, float]:
     """The highest value, and its place by a parabola. It stops once the profile has clearly fallen."""
-    lengths, values = [], list[float]()
+    lengths = []
+    values = list[float]()
     for length in grid:
         try:
             values.append(profile(length))
@@ -136,12 +137,14 @@ def refined(
 ) -> dict[str, HalfLife]:
     """The half-lives of the named recipes, from their values on the grid."""
     recipes = {name: one for name in names if isinstance(one := hypotheses[name], Remembering)}
-    found, moving = {name: HalfLife(recipe) for name, recipe in recipes.items()}, dict(recipes)
+    found = {name: HalfLife(recipe) for name, recipe in recipes.items()}
+    moving = dict(recipes)
     for _ in range(_MOST_ROUNDS):
         if not moving:
             break
         slopes = {f"\0{name}": _Slope(recipe) for name, recipe in moving.items()}
-        fitted, largest = coefficients({**hypotheses, **recipes, **moving, **slopes}), 0.0
+        fitted = coefficients({**hypotheses, **recipes, **moving, **slopes})
+        largest = 0.0
         for name, recipe in list(moving.items()):
             if (steps := _steps(fitted.get(name), fitted.get(f"\0{name}"))) is None:
                 found[name] = HalfLife(recipes[name])

@@ -58,8 +58,10 @@ class Corrected:
 
     @classmethod
     def of(cls, estimates: Estimates) -> Corrected:
-        problem, first = estimates.problem, estimates.stages[0]
-        scored, names = problem.observations, about_history(problem.hypotheses)
+        problem = estimates.problem
+        first = estimates.stages[0]
+        scored = problem.observations
+        names = about_history(problem.hypotheses)
         none = np.zeros(len(problem.terms))
         if not names or first.whole.point.model.popularity == "none":
             return cls(estimates, estimates, none, [])
@@ -69,7 +71,8 @@ class Corrected:
             return cls(estimates, Estimates.of(problem, popularity=False), none, [note])
         if not first.converged or first.optimum.running.any():
             return cls(estimates, estimates, none, [])
-        theta, links = first.optimum.theta, scored.choices.links is not None
+        theta = first.optimum.theta
+        links = scored.choices.links is not None
         refit = Refit(problem.hypotheses, links, loops, popularity="free", start=theta, terms=first.terms)
         halves = []
         for half in _halves(persons_of(network, loops), scored_steps(scored)):
@@ -87,7 +90,8 @@ class Corrected:
 
     def coefficients(self, sum_by_unit: SumByUnit) -> tuple[dict[str, Coefficient], list[Note]]:
         """By name. The other hypotheses keep their popularity, even where history has none."""
-        names, history = list(self.asked.problem.hypotheses), about_history(self.asked.problem.hypotheses)
+        names = list(self.asked.problem.hypotheses)
+        history = about_history(self.asked.problem.hypotheses)
         own, own_notes = coefficients(self.estimates, sum_by_unit)
         found, notes = (
             (own, own_notes) if self.estimates is self.asked else coefficients(self.asked, sum_by_unit)
@@ -95,7 +99,8 @@ class Corrected:
         merged = {}
         for term, name in enumerate(names):
             if name in history and term in own:
-                one, correction = own[term], float(self.corrections[term])
+                one = own[term]
+                correction = float(self.corrections[term])
                 variance = one.unit_variance + (BIAS_ERROR * correction) ** 2
                 merged[name] = replace(one, value=one.value + correction, unit_variance=variance, bias=0.0)
             elif name not in history and term in found:

@@ -105,10 +105,8 @@ class NetworkFit:
                 partial(_sum_by_unit, specification, model.asked.problem.observations)
             )
 
-        given, hypotheses = (
-            hypotheses,
-            with_half_lives(hypotheses, [network], links, selection.loops, popularity),
-        )
+        given = hypotheses
+        hypotheses = with_half_lives(given, [network], links, selection.loops, popularity)
         to_refine = [name for name, one in given.items() if open_parts({name: one})]
         half_lives = refined(hypotheses, to_refine, lambda some: fitted(some)[1])
         model, found, notes = fitted(hypotheses | {name: one.recipe for name, one in half_lives.items()})

@@ -54,10 +54,8 @@ class Log:
         whole, places = unfiltered(network.stored_steps)
         history = History.of(network, loops)[0]
         sources, targets = whole.codes("source"), whole.codes("target")
-        kept, scored = (
-            (sources >= 0) & (targets >= 0) & (loops | (sources != targets)),
-            np.zeros(whole.size, bool),
-        )
+        kept = (sources >= 0) & (targets >= 0) & (loops | (sources != targets))
+        scored = np.zeros(whole.size, bool)
         scored[places] = True
         scored &= kept
         ranks = history.rank[history.visit_of]
@@ -93,10 +91,12 @@ class Log:
         sources, targets = self._ends()
         sizes = np.bincount(self.persons)
         middles = np.bincount(self.persons, self.ranks) / np.maximum(sizes, 1)
-        prior, late = chances(sources, targets), self.ranks > middles[self.persons]
+        prior = chances(sources, targets)
+        late = self.ranks > middles[self.persons]
         early = Csr.from_pairs(sources[~late], targets[~late], None, (self.network.size,) * 2)
         late &= prior > 0
-        counts, totals = early.at(sources[late], targets[late]), early.row_sums()[sources[late]]
+        counts = early.at(sources[late], targets[late])
+        totals = early.row_sums()[sources[late]]
         return predictive_concentration(counts, totals, prior[late])
 
     def with_steps_permuted(self, rng: np.random.Generator) -> tuple[Network, float]:
@@ -179,21 +179,24 @@ class _Reordered:
 
 def _last_ranks(persons: Codes, ranks: Codes, size: int, most: int) -> Codes:
     """Up to which each person's steps are scored, or -1."""
-    steps, last = np.bincount(persons, minlength=size), np.full(size, -1, np.int32)
+    steps = np.bincount(persons, minlength=size)
+    last = np.full(size, -1, np.int32)
     if len(persons) > most:
         steps = np.minimum(steps, most // min(int(np.count_nonzero(steps)), _LEAST_PERSONS))
         turns = np.random.default_rng(0).permutation(size)
         steps[turns[np.cumsum(steps[turns]) > most]] = 0
         chosen = (steps > 0)[persons]
         persons, ranks = persons[chosen], ranks[chosen]
-    some, order = np.flatnonzero(steps), sorted_by([persons, ranks])
+    some = np.flatnonzero(steps)
+    order = sorted_by([persons, ranks])
     last[some] = ranks[order[np.searchsorted(persons[order], some) + steps[some] - 1]]
     return last
 
 
 def _permuted(strata: list[Index], rng: np.random.Generator) -> Index:
     """A random permutation within each stratum."""
-    shuffled, order = rng.permutation(len(strata[0])), np.empty(len(strata[0]), np.int64)
+    shuffled = rng.permutation(len(strata[0]))
+    order = np.empty(len(strata[0]), np.int64)
     order[sorted_by(strata)] = shuffled[sorted_by([stratum[shuffled] for stratum in strata])]
     return order
 
@@ -210,7 +213,8 @@ def _other_sessions(opens: Mask, persons: Codes, scored: Mask, rng: np.random.Ge
 def _rerouted(nodes: Codes, opens: Mask, scored: Mask, rng: np.random.Generator) -> Index:
     """The same, if each trail takes its steps in a random one of the orders that they can be walked in."""
     opens = opens | np.diff(scored, prepend=False) | (np.arange(len(nodes)) % _LONGEST_ROUTE == 0)
-    vertices, closes = combinations_of([np.cumsum(opens), nodes])[0], np.append(opens[1:], True)
+    vertices = combinations_of([np.cumsum(opens), nodes])[0]
+    closes = np.append(opens[1:], True)
     shuffled = rng.permutation(len(nodes))
     exits, offsets = group_rows(np.where(closes, np.int32(-1), vertices)[shuffled], int(vertices.max()) + 1)
     return _euler(vertices, opens, closes, offsets, shuffled[exits], rng)
@@ -223,7 +227,8 @@ def _euler(
     """Kandel et al. (1996). Each vertex has the visits that leave it in a random order. The last
     must lead toward the trail's end, by a random spanning tree (Wilson 1996)."""
     size = len(offsets) - 1
-    in_tree, last = np.zeros(size, np.bool_), np.empty(size, np.int64)
+    in_tree = np.zeros(size, np.bool_)
+    last = np.empty(size, np.int64)
     for visit in range(len(vertices)):
         in_tree[vertices[visit]] |= closes[visit]
     for start in range(size):
@@ -236,7 +241,8 @@ def _euler(
             in_tree[vertex], end, leaving = True, offsets[vertex + 1] - 1, exits[last[vertex]]
             exits[last[vertex]], exits[end] = exits[end], leaving
             vertex = vertices[leaving + 1]
-    order, used = np.arange(len(vertices)), offsets.copy()
+    order = np.arange(len(vertices))
+    used = offsets.copy()
     for place in range(len(vertices)):
         if not opens[place]:
             vertex = vertices[order[place - 1]]
@@ -255,10 +261,8 @@ def _swapped(
         """The chain's weight of the steps to and from these nodes at these places, given all other steps."""
         sources, targets = np.append(nodes[places - 1], own), np.append(own, nodes[places + 1])
         steps = ~np.append(opens[places], closes[places])
-        counts, pseudo = (
-            Csr.from_pairs(nodes[:-1][~closes], nodes[:-1][~opens], None, (size, size)),
-            prior(sources, targets),
-        )
+        counts = Csr.from_pairs(nodes[:-1][~closes], nodes[:-1][~opens], None, (size, size))
+        pseudo = prior(sources, targets)
         weights = (counts.at(sources, targets) - np.tile(present, 2) + pseudo) * (pseudo > 0)
         return np.asarray(np.where(steps, weights, 1.0).reshape(2, -1).prod(axis=0))
 

@@ -21,10 +21,8 @@ def beside_shuffles(blocks: Blocks, curves: Curves, found: list[Standing], struc
     clear = {one.hypothesis for one in found if one.log_bayes_factor >= DECISIVE and not one.reference}
     shuffles: dict[str, Shuffles | None] = {}
     for name in (name for name in about_history(curves.hypotheses) if name in clear):
-        specification, own = (
-            Specification.of(blocks, structure, CHANCE, "auto", None),
-            curves.hypotheses[name],
-        )
+        specification = Specification.of(blocks, structure, CHANCE, "auto", None)
+        own = curves.hypotheses[name]
         try:
             models = Models.of(specification, {name: own}, specification.selection(own))
             tested = models.shuffles.get(name)

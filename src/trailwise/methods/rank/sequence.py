@@ -76,7 +76,8 @@ class Sequence:
 
 @kernel
 def _earlier(order: Index, edges: Offsets, counts: Floats, size: int) -> Floats:
-    so_far, earlier = np.zeros(size, np.float64), np.empty(len(order), np.float64)
+    so_far = np.zeros(size, np.float64)
+    earlier = np.empty(len(order), np.float64)
     for step in order:
         earlier[step] = so_far[edges[step]]
         so_far[edges[step]] += counts[step]
