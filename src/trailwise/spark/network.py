@@ -95,11 +95,7 @@ class SparkNetwork(Distributed):
         units in the sample, however few or unequal they are.
         """
         shards = self.stored.shards if columns else self.stored.counted
-        if columns and self.outline.stored_steps.trails:
-            rows = self.total
-        else:
-            rows = shards.map(lambda shard: shard.steps.size).reduce(sum)
-        share = min(1.0, MOST_ROWS / rows)
+        share = min(1.0, MOST_ROWS / shards.map(lambda shard: shard.steps.size).reduce(sum))
         tables = shards.map(partial(thinned, self.outline, columns, share)).reduce(joined)
         whole = self.unfiltered._sampled_counts if self.unfiltered else None
         return replace(block(self.outline, tables), unfiltered_counts=whole), share
