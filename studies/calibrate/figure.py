@@ -6,6 +6,7 @@ import pandas as pd
 from studies.calibrate.checks import LEANS
 from studies.gallery import charts
 
+DRAWN = ("spread", "intervals", "misfit")  # the tables that it takes
 _SIZE = {"width": 300, "height": 190}
 
 
