@@ -1,4 +1,4 @@
-"""Print the tables of docs/subgroups.md and docs/order.md.
+"""Print the tables of docs/calibration-search.md.
 
 Exits with 1 if a rate misses its target by more than two standard errors.
 """

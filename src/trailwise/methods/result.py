@@ -131,6 +131,18 @@ class Result(Public):
         altair.TopLevelMixin
             A chart, which a notebook shows.
 
+        Notes
+        -----
+        The "evidence" of `rank` is drawn against k, with chance dashed and the winner in bold; "bayes_factor"
+        is the same less chance, and "ranking" is the summary. The "decay" of `fit` has up to 24 panels, and
+        its "map" shows the 20 largest residuals of one network, solid if q is below 0.05. `differences` shows
+        its first 15 rows.
+
+        A reference is dashed or hollow, and an arrowhead marks an interval that runs past the axis. The
+        colours are Okabe and Ito's, for colour-blind readers. Below a width of 560, panels stand above each
+        other. A figure holds 40 curves or 90 rows, and its caption says when there are more. A larger
+        comparison of several hypotheses becomes a heat map, of up to 60 by 60.
+
         Examples
         --------
         >>> result = tw.rank(tw.read_paths([list("abcab")]), "uniform()")
@@ -164,6 +176,12 @@ class Result(Public):
         title : str, optional
             Replaces the title. "" leaves out the title and the caption.
 
+        Notes
+        -----
+        PNG has 216 dots an inch. PDF and PNG use the fonts of your machine, so a script such as Chinese needs
+        one installed. Saving a figure or a report reserves virtual memory that it does not use, and is
+        refused under a `ulimit -v` below 96 GB.
+
         Examples
         --------
         >>> result = tw.rank(tw.read_paths([list("abcab")]), "uniform()")
@@ -184,6 +202,11 @@ class Result(Public):
             By default the question that the verb answers.
         edges : bool, default True
             Whether to list and map the edges that are explained worst, which names nodes.
+
+        Notes
+        -----
+        Tables hold up to 1,000 rows, and sort by any column except on a phone. An input that has changed
+        since it was read gets no checksum. As in all output, control characters in labels are spelled out.
 
         Examples
         --------
@@ -206,6 +229,12 @@ class Result(Public):
         -------
         str
             A table is a list of rows, a missing value is null, and infinity is "Infinity".
+
+        Notes
+        -----
+        The keys are `format`, which is 1, `method`, and the result's attributes by their names. `exits` and
+        `differences` add `node_names`: by label, the names of the nodes in the table's first 1,000 rows. A
+        table without rows is loaded without columns.
 
         Examples
         --------
@@ -233,6 +262,11 @@ class Result(Public):
         str
             Numbers keep every digit. Text that a spreadsheet would run as a formula gets an apostrophe.
 
+        Notes
+        -----
+        A missing value is an empty cell, and infinity is `inf`. A file with characters beyond ASCII starts
+        with a byte order mark, for Excel. Like JSON, it keeps the columns' order and the nodes' labels.
+
         Examples
         --------
         >>> result = tw.rank(tw.read_paths([list("abcab")]), "uniform()")
@@ -259,6 +293,13 @@ class Result(Public):
         str
             A `tabular` for the package booktabs, with all text escaped. A table that is too wide or too long
             for a page is divided into several, with up to 200 rows in all.
+
+        Notes
+        -----
+        A table that is too wide or too long for a page becomes several. Rows after the first 200 are left
+        out, and a line says so. Long labels wrap, and are cut after about eight lines. pdfLaTeX has no font
+        for letters such as Chinese or Cyrillic, so it prints their code points. Under XeLaTeX and LuaLaTeX
+        the same file gives the letters, which your font must have.
 
         Examples
         --------

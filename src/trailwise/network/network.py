@@ -167,6 +167,26 @@ class Network(Public):
             `node`, its `visits` with a known outcome, its `exits`, their ratio `rate`, and `low` and `high`:
             a 95% interval over persons, or else trails. `attrs["notes"]` says what was left out.
 
+        Notes
+        -----
+        A node with fewer than 5 units has no interval. Simulated walks and networks on Spark have no endings.
+        All visits are held in memory.
+
+        - A pause of more than `gap` is an exit. A visit within `gap` of the log's last time counts as
+          nothing, whether or not it went on: counting only those that did would lower the rate.
+        - Without `gap`, every trail ends at its last row. A note warns if trails are long beside the log.
+        - A trail is cut off by an empty cell, unless that only pads a path or follows a pause, and by the
+          last column of a wide table or array.
+        - A back click is a visit that goes on, and one more visit to the node that it returns to.
+        - A path with a `count` is that many trails. Rows dropped by a reader's `where` or `skip` were never
+          there.
+        - Under `where` and `split`, an exit goes by the columns of its own row, at the `position` after the
+          last step. A trail of one visit has `length` 0. Choosing by the target, an array or a window makes
+          endings unknown. A split has a part only for the values that some step has.
+        - Under `without_loops`, a run of visits to one node is one visit.
+        - Under `where_nodes` and `abstract`, a step to a dropped node is a visit that goes on. A visit counts
+          once in each category of its node.
+
         Examples
         --------
         >>> exits = tw.read_paths([["a", "b"], ["a", "b"], ["a", "b"], ["a"]]).exits
@@ -487,6 +507,17 @@ class Network(Public):
         -------
         altair.TopLevelMixin
             An Altair chart.
+
+        Notes
+        -----
+        "flows" draws the 25 heaviest edges as ribbons, and "map" on a map. "matrix" has the steps among the
+        busiest nodes, and "lift" those over what popularity alone would give; links play no part in it. An
+        undirected pair stands once. By default only a network of categories shows self-steps. Nodes are named
+        by an attribute such as `name`, `title` or `stop_name`, if it has at least four values for every five
+        nodes; `label="label"` gives their ids.
+
+        A map is true to scale at its middle latitude, and may span the date line. A node more than five times
+        as far from the middle as three quarters of those drawn stands hollow at the edge, with its distance.
 
         Examples
         --------

@@ -74,6 +74,27 @@ def differences(
     -------
     Differences
 
+    Notes
+    -----
+    A row needs 5 units that take its transition, and 5 at its source in both networks. The verdict names the
+    first two sources, and their exits if those differ at least half as much as any target. Networks that were
+    told apart by the step's own target get no verdict. Those told apart by `length`, `last` or `shortest` are
+    compared without exits, and with a caution. If one network's endings are unknown, none has exits.
+
+    A person is matched across files, but trails of separate files never are. A few long trails are cut into
+    fiftieths, and timed edges into 25 periods of equal steps for each network. Neighbouring periods are not
+    quite independent, which can make `p` too small, so with those the verdict does not use it.
+
+    The interval of a difference joins two Wilson intervals with Student's t, allowing for shared units. A
+    row's p is the larger of a clustered score test's, which holds in rare cells, and a jackknife t test's,
+    which holds beside one heavy unit. Both have a continuity correction. Exits and transitions each get half
+    of the false discovery rate, so that the few exits do not drown.
+
+    For `p`, a unit in one network trades places with units of similar activity, and one in several trades its
+    own networks. That is exact where units were assigned at random, and cautious where persons have most of
+    their steps in one network. Past 500,000 repeats of paths or edges it takes a sample. It can be large when
+    one row of many is clear.
+
     References
     ----------
     Benjamini and Hochberg (1995). Controlling the false discovery rate: a practical and powerful approach to

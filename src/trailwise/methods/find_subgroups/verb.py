@@ -99,6 +99,49 @@ def find_subgroups(
     Subgroups
         The best subgroups, each with a `p` that allows for the search.
 
+    Notes
+    -----
+    **Conditions.** A category gives one for each of its 100 commonest values. Numbers and times are cut at
+    round values into bins of about equal steps, or a bin a value if there are at most 12. They give each bin,
+    and everything below or from each cut. Missing values are a condition of their own. `target`, its
+    attributes and `count` are refused, and so are columns that look like ids, which a description would
+    disclose. If one is no id, write it as an expression: `(member)`.
+
+    **Endings** are a second search, of whether each visit ends its trail, given its node. A subgroup that
+    differs only so is listed if its `p` is below 0.05. Columns that give endings away are searched for
+    targets only: those that read `position`, `length`, `last` or `shortest`, and dates in a log without
+    `gap`. If trails last much of such a log, so are expressions on dates.
+
+    **Quality** uses the hypergeometric distribution, without sampling. The mean is exact, up to a normal
+    approximation for large counts. The variance is exact for two targets a row; otherwise `quality` is within
+    10% of full enumeration on small rows, and 5% of sampling on large ones.
+
+    **The list** leaves out a subgroup that does not beat each description with fewer of its conditions by a
+    quality of 1, shares half of their joint steps with a better one, or is the complement of a smaller one
+    with which it ties. After each finding, all are scored again among steps that are in the same findings,
+    and `p` is of the lower quality. So a part of a listed subgroup stays only if it differs from the other
+    parts.
+
+    **The difference** that is named has the highest excess over its standard error, by unit or by step,
+    whichever is larger. If it fails Bonferroni's bar, the words add that it alone could be chance. For exits,
+    the sum over all nodes competes with each node.
+
+    **Permutations.** A column that is constant in each unit moves between whole units. One that varies moves
+    within each unit, and is traded between units with about as many steps; for exits, as many trails. So the
+    `p` of `position` asks what it adds to telling short trails from long ones. Directed edges without a unit
+    are permuted among the steps from each source. Undirected ones move between pairs of edges that meet at a
+    node and agree in all columns. If edges come from trails, keep that column and name it as `unit`. Large
+    counts are drawn as random contingency tables, so time and memory go by the rows.
+
+    **p** is the share of permutations whose best quality, standardised within each set of columns and
+    outcome, reaches the subgroup's. So it need not fall as `quality` rises. A subgroup with larger units than
+    its permuted copies, such as `length >= 50`, is first discounted by a design effect. That is a model,
+    which errs toward a high `p`.
+
+    **Limits.** At most 100 columns, 50 bins, a million subgroups, 50 million rows of steps and 5e11
+    operations. Searching msnbc's 3.7 million steps by position, length and first takes 20 s and 0.8 GB on two
+    cores.
+
     References
     ----------
     Lemmerich, Becker, Singer, Helic, Hotho and Strohmaier (2016). Mining subgroups with exceptional

@@ -78,6 +78,35 @@ def select_order(
         Its `best` has the highest evidence among order 1 and the orders with `p` below 0.05, unless those
         only show a mix of units.
 
+    Notes
+    -----
+    Links are not used, and AIC and BIC do not decide `best`. Early steps use the context that they have. A
+    first click that differs from later ones is no memory, so `p` compares only full contexts, and `best`
+    leaves out any evidence that an order gains by telling the starts apart.
+
+    **Permutations.** On tiny data every arrangement is listed, and `p` is exact. An order at which none
+    changes the likelihood has a `p` of 1, and does not count as tested. From about half a million steps in
+    sparse contexts, the gain is a sum over thousands of independent contexts, and the default is a normal
+    approximation. Four permutations give its mean and variance, or 20 where those leave `p` between 0.0001
+    and 0.2, and a t-test allows for their error. It is used only if the gain varies as much as a chi-square
+    of 2,000 degrees of freedom, and gives no `p` under 0.0001. A number for `permutations` turns it off.
+
+    **Within units**, the steps are set against rearrangements that any chain of the order below makes equally
+    likely. `p_within` is the smaller of 1.25 times the p of a test by the learned chain, and 5 times that of
+    a test of going back. It is empty if units repeat no context. The steps are a mix if the gain within units
+    is clearly less than the chain expects, and under half of it. That order then does not count for `best`,
+    nor does a higher one that is not clear within units. The unit is the trail where `adherence` would take
+    the source.
+
+    **Held-out bits** come from a chain learned on the other half of the units, with the order below as its
+    prior, whose strength is chosen on the held-out steps. The verdict names `back` or `revisit` where that
+    saves at least half as many bits as the best order does. To weigh such a habit, `rank` takes `order=2`:
+    its sources are then the last two nodes, of which a first-order hypothesis reads the last.
+
+    **Limits.** Permutations of over 5e11 operations in all are refused, and so are under 20 for each order
+    tested. The steps are held in memory at about 140 bytes each, and a path with a count once. Reading
+    msnbc's 3.7 million steps and testing to order 4 take 6 CPU seconds.
+
     References
     ----------
     Singer, Helic, Taraghi and Strohmaier (2014). Detecting memory and structure in human navigation patterns
