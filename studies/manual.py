@@ -17,6 +17,8 @@ import tempfile
 import textwrap
 from pathlib import Path
 
+import pandas as pd
+
 from trailwise.cli.demo_data import demo_files
 
 ROOT = Path(__file__).parents[1]
@@ -29,7 +31,8 @@ WIDTH = 110
 
 
 def run_python(code, page, namespace):
-    with contextlib.redirect_stdout(io.StringIO()) as printed:
+    any_terminal = pd.option_context("display.max_columns", 20, "display.width", WIDTH)
+    with any_terminal, contextlib.redirect_stdout(io.StringIO()) as printed:
         exec(compile(code, str(page), "exec"), namespace)
     return printed.getvalue()
 
