@@ -115,6 +115,7 @@ RECOVERED = [
     Listeners(300, 20, 200, 1.0),
     Listeners(30, 80, 100, 2.0, HALF_LIFE),
     Listeners(200, 40, 100, 2.0, HALF_LIFE),
+    Listeners(1, 2000, 100, 2.0, HALF_LIFE),
     Callers(30, 1000, 1.5),
     Callers(150, 3000, 1.5),
 ]
@@ -150,6 +151,7 @@ IDLE = [
     (Listeners(300, 10, 500, links=6), "revisit(3)"),
     (Listeners(150, 10, 200, links=6), "revisit(3)"),
     (Listeners(1, 1600, 200), "revisit()"),
+    (Listeners(1, 1600, 200), "revisit(5)"),
     (Listeners(1, 1600, 200, favourites=1.5), FADING),
     (Callers(50, 1500), "reciprocate()"),
     (Callers(50, 1500, favourites=1.5), "repeat(auto)"),

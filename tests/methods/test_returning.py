@@ -77,6 +77,12 @@ def test_one_listener_gets_no_free_popularity():
     assert "too few for popularity" in found.basis and "past counts" not in found.verdict
 
 
+def test_one_listener_keeps_popularity_beside_a_past_that_fades_soon():
+    found = tw.fit(Listeners(1, 1200, 60, 2.0, 5)(np.random.default_rng(0)), ["revisit(auto)", "same(kind)"])
+    assert found.history["low"][0] < 5 < found.history["high"][0] < 15
+    assert "What is recent counts" in found.verdict
+
+
 def test_a_shuffle_keeps_each_persons_visits_and_the_links():
     twin, rng = Log.random(0, "trails", links=True), np.random.default_rng(0)
     log = shuffled.Log.of(twin.network, False, 1000)

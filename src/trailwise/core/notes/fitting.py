@@ -24,7 +24,7 @@ WORDING: dict[str, str] = {
     "allow for that; the gains, the log likelihood and the popularity are approximate.",
     "steps_sampled": "The steps and their pasts are too many, so a random {share:percent} of the steps is "
     "scored, each with its whole history. The intervals allow for that.",
-    "too_few_persons": "Fewer than {least} persons carry the steps, too few to tell their past from the "
+    "too_few_persons": "Fewer than {least} persons carry the steps, too few to tell a lasting past from the "
     "nodes' popularity. So it is estimated without popularity, and the shuffles allow for that.",
     "history_uncorrected": "Half of the persons are too few for an estimate, so it is not corrected for "
     "popularity being learned from the same steps, and may be too low.",

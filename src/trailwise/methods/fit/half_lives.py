@@ -22,7 +22,6 @@ from trailwise.hypotheses.terms import Scorer, Term
 from trailwise.hypotheses.weights.algebra import Combined
 from trailwise.hypotheses.weights.base import Weights
 from trailwise.hypotheses.weights.spells import TooManySpells
-from trailwise.methods.fit.history import has_few_persons
 from trailwise.methods.fit.refit import Refit
 from trailwise.methods.fit.source_sample import sample_of_steps
 from trailwise.methods.fit.uncertainty import Coefficient
@@ -68,9 +67,8 @@ def likeliest(
     """A duration if the steps have times, unless a number of steps fits clearly better."""
     samples = []
     for network in networks:
-        free = popularity and not has_few_persons(network, loops)
         share = _MOST_STEPS / network.stored_steps.size
-        offset = np.log(network.counts.column_sums() + 0.5) if free else 0.0
+        offset = np.log(network.counts.column_sums() + 0.5) if popularity else 0.0
         samples.append((sample_of_steps(network, share) if share < 1 else network, offset))
 
     def profile(length: float, in_time: bool) -> float:

@@ -2,8 +2,9 @@
 
 A node that someone has visited is, for that very visit, taken to be popular, so their not returning counts
 against history (Nickell 1981). That bias falls as 1 / the number of persons, so twice the estimate less the
-mean of those of two halves of the persons is free of it (Dhaene and Jochmans 2015). With a few persons it is
-too large to correct, and popularity is left out.
+mean of those of two halves of the persons is free of it (Dhaene and Jochmans 2015). With a few persons the
+halves are those of time, if the past fades soon. If it lasts, the bias is too large to correct, and
+popularity is left out.
 """
 
 from __future__ import annotations
@@ -20,12 +21,14 @@ from trailwise.hypotheses.fitted import Arrivals, Fitted
 from trailwise.hypotheses.history import History
 from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.observations import Observations
+from trailwise.hypotheses.recipes.history import Remembering
 from trailwise.methods.fit.estimation import Estimates
 from trailwise.methods.fit.refit import Refit
 from trailwise.methods.fit.uncertainty import BIAS_ERROR, Coefficient, SumByUnit, coefficients
 from trailwise.network.network import Network
 
 LEAST_PERSONS = 5  # of equal weight, for a popularity beside history
+SOON = 0.03  # a half-life below this part of the history leaves a bias that halves of time can correct
 
 
 def about_history(hypotheses: Mapping[str, Hypothesis]) -> list[str]:
@@ -66,7 +69,8 @@ class Corrected:
         if not names or first.whole.point.model.popularity == "none":
             return cls(estimates, estimates, none, [])
         network, loops = scored.network, scored.choices.loops
-        if has_few_persons(network, loops):
+        few = has_few_persons(network, loops)
+        if few and not _fades_soon(problem.hypotheses, network, loops):
             note = Note("too_few_persons", least=LEAST_PERSONS).about(*names)
             return cls(estimates, Estimates.of(problem, popularity=False), none, [note])
         if not first.converged or first.optimum.running.any():
@@ -75,7 +79,9 @@ class Corrected:
         links = scored.choices.links is not None
         refit = Refit(problem.hypotheses, links, loops, popularity="free", start=theta, terms=first.terms)
         halves = []
-        for half in _halves(persons_of(network, loops), scored_steps(scored)):
+        kept = scored_steps(scored)
+        second = _later_halves(network, loops) if few else _other_persons(network, loops, kept)
+        for half in (kept & ~second, kept & second):
             optimum = refit(network.with_some_steps(half))
             if optimum is None or optimum.running.any():
                 return cls(estimates, estimates, none, [Note("history_uncorrected").about(*names)])
@@ -124,9 +130,27 @@ class Corrected:
         return replace(model, terms=tuple((value + correction, part) for (value, part), correction in each))
 
 
-def _halves(persons: Codes, scored: Mask) -> list[Mask]:
-    """Of about equal steps: from the busiest down, the persons go to A, B, B, A, A, B, ..."""
+def _fades_soon(hypotheses: Mapping[str, Hypothesis], network: Network, loops: bool) -> bool:
+    history = History.of(network, loops)[0]
+    parts = (part for one in hypotheses.values() for part in one.walk() if isinstance(part, Remembering))
+    return all(part.length < SOON * history.pause_and_span(part.in_time)[1] for part in parts)
+
+
+def _other_persons(network: Network, loops: bool, scored: Mask) -> Mask:
+    """About half of the steps: from the busiest down, the persons go to A, B, B, A, A, B, ..."""
+    persons = persons_of(network, loops)
     steps = np.bincount(persons[scored], minlength=persons.max() + 1)
     second = np.empty(len(steps), bool)
     second[np.argsort(-steps, kind="stable")] = (np.arange(len(steps)) + 1) // 2 % 2
-    return [scored & ~second[persons], scored & second[persons]]
+    return second[persons]
+
+
+def _later_halves(network: Network, loops: bool) -> Mask:
+    """Of each person's steps."""
+    history, visits = History.of(network, loops)
+    return is_late(persons_of(network, loops), history.rank[visits])
+
+
+def is_late(persons: Codes, ranks: Codes) -> Mask:
+    """Whether each step comes after its person's mean rank."""
+    return np.asarray(ranks > (np.bincount(persons, ranks) / np.maximum(np.bincount(persons), 1))[persons])

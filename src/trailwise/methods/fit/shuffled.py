@@ -24,6 +24,7 @@ from trailwise.core.arrays import Codes, Csr, Floats, Index, Mask, Offsets, as_c
 from trailwise.core.ordering import combinations_of, group_rows, sorted_by
 from trailwise.core.runtime import kernel
 from trailwise.hypotheses.history import History
+from trailwise.methods.fit.history import is_late
 from trailwise.network.network import Network
 from trailwise.network.steps import EDGE_COLUMNS, Columns, Part, Steps, lag_of
 from trailwise.network.trails import Trails
@@ -89,10 +90,8 @@ class Log:
         Also gives the bits a step that the chain saves.
         """
         sources, targets = self._ends()
-        sizes = np.bincount(self.persons)
-        middles = np.bincount(self.persons, self.ranks) / np.maximum(sizes, 1)
         prior = chances(sources, targets)
-        late = self.ranks > middles[self.persons]
+        late = is_late(self.persons, self.ranks)
         early = Csr.from_pairs(sources[~late], targets[~late], None, (self.network.size,) * 2)
         late &= prior > 0
         counts = early.at(sources[late], targets[late])
