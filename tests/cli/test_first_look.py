@@ -32,5 +32,21 @@ def test_only_its_own_unchanged_files_are_replaced(command, here):
     assert ((here / "few.html").read_text(), (here / "few-2.toml").read_text()) == ("mine", edited)
 
 
+@pytest.mark.parametrize(
+    ("header", "row", "taken"),
+    [
+        ("sender,receiver,time", lambda k: f"p{k % 3},p{k % 4},{k}", "--time time"),
+        (
+            "paper,year,author,land",
+            lambda k: f"w{k // 3},{2000 + k // 6},a{k % 8},L{k % 2}",
+            "--attributes land",
+        ),
+    ],
+)
+def test_times_of_edges_and_attributes_of_members_are_found(command, here, header, row, taken):
+    (here / "log.csv").write_text("\n".join([header, *map(row, range(60))]))
+    assert f"{taken} " in command("inspect log.csv").out
+
+
 def test_a_table_without_steps_asks_for_its_columns(command):
     assert "--trail" in command("analyze pages.csv", 2).err

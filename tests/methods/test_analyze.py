@@ -84,6 +84,12 @@ def test_a_hypothesis_without_an_estimate_does_not_sink_the_rest():
     assert any(note.startswith("same side: Left out") for note in look.notes)
 
 
+def test_steps_chosen_by_their_target_are_refused(zoned):
+    with pytest.raises(tw.TrailwiseError, match="chosen by their own target"):
+        tw.analyze(zoned.where("target_zone = source_zone"))
+
+
+@pytest.mark.slow
 def test_a_network_without_attributes_gets_a_page(tmp_path):
     look = tw.analyze(tw.read_matrix([[0, 50, 10], [10, 0, 10], [10, 10, 0]]))
     assert "from node 0 to node 1, has 50% of the moves" in look.verdict

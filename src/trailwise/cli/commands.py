@@ -145,17 +145,17 @@ def _first_look(study: Study, flags: Entries) -> None:
         flags = {"save_study": own.study} | flags
         study = replace(guessed, output={"report": own.report} | study.output)
         (overview,) = _perform(study, "analyze", flags).values()
-        _save(first_look.to_edit(study, overview, own), flags)
+        _save(first_look.to_edit(study, overview, own), flags, first_look.CAUTION)
         own.sign({study.output["report"], flags["save_study"]})
     except TrailwiseError as error:
         raise TrailwiseError(error_text(error, "analyze")) from None
 
 
-def _save(study: Study, flags: Entries) -> None:
+def _save(study: Study, flags: Entries, comment: str = "") -> None:
     from trailwise.study.saving import save_study
 
     path = flags["save_study"]
-    save_study(study, path)
+    save_study(study, path, comment)
     _progress(flags, f"Wrote {path}.")
     for key in FILES:
         if reason := objection(key, study.output.get(key, STDOUT), Path(path).parent):

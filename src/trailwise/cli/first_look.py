@@ -18,9 +18,9 @@ from trailwise.study.options import METHODS
 from trailwise.study.study import Study
 
 _COMMENTS = {".html": "<!-- {} -->\n", ".toml": "\n# {}\n"}
-_CAUTION = (
-    b"# These hypotheses were proposed from the data. Keep those that you mean to test: the verdicts of\n"
-    b"# `trailwise run` do not allow for how many were tried.\n"
+CAUTION = (
+    "# These hypotheses were proposed from the data. Keep those that you mean to test: the verdicts of\n"
+    "# `trailwise run` do not allow for how many were tried.\n"
 )
 
 
@@ -46,7 +46,7 @@ class OwnFiles:
 
     def sign(self, written: Collection[str]) -> None:
         for path in (Path(name) for name in (self.report, self.study) if name in written):
-            content = path.read_bytes() if path.name == self.report else _CAUTION + path.read_bytes()
+            content = path.read_bytes()
             write_whole(path, content + _signature(content, path))
 
 

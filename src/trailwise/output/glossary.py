@@ -1,7 +1,7 @@
 """What each method asks, and what the columns of its tables mean."""
 
 QUESTIONS = {
-    "analyze": "What drives the steps, at a first look?",
+    "analyze": "What drives the steps?",
     "rank": "Which hypothesis explains the network best?",
     "compare": "Which network follows each hypothesis most?",
     "adherence": "How far do the steps follow each hypothesis?",

@@ -339,11 +339,14 @@ def _exits(settings: Settings, cite: Cite) -> Iterator[str]:
 
 
 def _analyze(settings: Settings, cite: Cite) -> Iterator[str]:
+    if not settings["hypotheses"]:
+        yield "We described the steps, and tested no hypothesis."
+        return
     yield (
         "The hypotheses were not stated in advance, but proposed from the data's columns, links and order, "
         f"and fitted together in a conditional logit model {cite('McFadden, 1974')} in which each node has "
         "its own popularity. Its p-values and intervals have Bonferroni's correction for "
-        f"{counted(settings['tests'], 'test')}: the hypotheses, and any search for a high exit rate. An "
+        f"{counted(settings['tests'], 'test')}: the hypotheses, and any search for a high exit rate. Any "
         "effect of history also had to go beyond that in shuffles of the steps."
     )
 

@@ -107,7 +107,7 @@ def write_report(
     sections = [_section(name, without_paths(result), edges) for name, result in each]
     script = _asset("report.js")
     page = _template("report.html").render(
-        title=title or (sections[0]["question"] if len(results) == 1 else "Results"),
+        title=title or _title(sections),
         sections=sections,
         inputs=checksums(results.values()),
         version=__version__,
@@ -116,6 +116,13 @@ def write_report(
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
     write_whole(path, _numbered_gradients(page), inputs)
+
+
+def _title(sections: list[dict[str, Any]]) -> str:
+    question: str = sections[0]["question"]
+    if question == QUESTIONS["analyze"]:
+        return "A first look"
+    return question if len(sections) == 1 else "Results"
 
 
 def _with_parts(name: str, result: Result) -> list[tuple[str, Result]]:

@@ -25,7 +25,7 @@ from trailwise.study.values import is_call
 Rename = Callable[[str], str]
 
 
-def save_study(study: Study, path: str) -> None:
+def save_study(study: Study, path: str, comment: str = "") -> None:
     """Write a study whose paths start from the working directory."""
     rename = partial(_seen_from, os.path.realpath(Path(path).expanduser().parent))
     moved = partial(_moved, rename)
@@ -38,7 +38,7 @@ def save_study(study: Study, path: str) -> None:
         analysis=list(map(moved, study.analysis)),
         output=moved(study.output),
     )
-    write_whole(path, study.to_toml())
+    write_whole(path, comment + study.to_toml())
 
 
 def _seen_from(folder: str, file: str) -> str:

@@ -33,7 +33,10 @@ def in_full(sniffed: Suggestion) -> Suggestion:
     if sniffed.reader == "edges":
         ends = table.name(options["source"]), table.name(options["target"])
         rest = [name for name in names if name not in ends]
-        return replace(sniffed, options=options | _count(table, rest, ends) | _of_ends(table, rest, ends))
+        options = options | _count(table, rest, ends) | _of_ends(table, rest, ends)
+        return replace(sniffed, options=options | _time(table, options))
+    if sniffed.reader == "memberships" and table.headed:
+        return replace(sniffed, options=options | _of_members(table, names, options))
     if sniffed.reader == "events" and isinstance(options["node"], str):
         return replace(sniffed, options=_node(table, names, _trail(table, names, options)))
     return sniffed
@@ -82,6 +85,25 @@ def _count(table: Table, names: list[str], ends: tuple[str, str]) -> dict[str, A
     if len(counts) != 1:
         return {}
     return {"count": counts[0] if table.headed else table.names.index(counts[0])}
+
+
+def _time(table: Table, edges: dict[str, Any]) -> dict[str, Any]:
+    """Of single events, such as calls. Where each pair has about one row, it is rather a travel time."""
+    times = [name for name in table.called(words.TIMES) if not table[name].null_count]
+    counted = "count" in edges or table.called(words.COUNTS + words.FLOWS)
+    pairs = _distinct(table, table.name(edges["source"]), table.name(edges["target"]))
+    return {"time": times[0]} if times and not counted and len(pairs) < 0.9 * table.size else {}
+
+
+def _of_members(table: Table, names: list[str], roles: dict[str, Any]) -> dict[str, Any]:
+    """The columns that mostly stay the same for a member who recurs, and are not about the group."""
+    group, node = table.name(roles["group"]), table.name(roles["node"])
+    members, described = len(_distinct(table, node)), []
+    for name in names:
+        changes = len(_distinct(table, node, name)) - members
+        if name != node and changes < 0.2 * (table.size - members) and not _determines(table, group, name):
+            described.append(name)
+    return {"attributes": described[:8]} if described else {}
 
 
 def _of_ends(table: Table, names: list[str], ends: tuple[str, str]) -> dict[str, Any]:

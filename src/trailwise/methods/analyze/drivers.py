@@ -71,11 +71,11 @@ class Drivers:
     @property
     def beyond_favourites(self) -> dict[str, Hypothesis]:
         """For `rank` and `evaluate`, which would credit stable favourites to history. With its half-life."""
-        history = self.fit.half_lives if self.fit else {}
+        if self.fit is None:
+            return {}
+        settled = self.hypotheses | {name: one.recipe for name, one in self.fit.half_lives.items()}
         return {
-            name: history[name].recipe if name in history else hypothesis
-            for name, hypothesis in self.hypotheses.items()
-            if name not in history or self.is_clear(name)
+            name: one for name, one in settled.items() if name not in self.fit.shuffles or self.is_clear(name)
         }
 
 

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from trailwise.core.arrays import Codes, Floats, Mask, is_whole
 from trailwise.core.columns import is_number, is_text
 from trailwise.core.errors import TrailwiseError
-from trailwise.core.notes import Note, by_subject
+from trailwise.core.notes import Note
 from trailwise.hypotheses.binding import Binding
 from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.observations import Observations
@@ -23,7 +23,6 @@ from trailwise.hypotheses.recipes.content import similar, words_in
 from trailwise.hypotheses.recipes.history import reciprocate, repeat, revisit
 from trailwise.hypotheses.recipes.numbers import close, toward
 from trailwise.hypotheses.recipes.places import near
-from trailwise.hypotheses.rivals import counts_loops
 from trailwise.network.attribute import Attribute
 from trailwise.network.geography import coordinate_names
 from trailwise.network.network import Network
@@ -59,7 +58,10 @@ class Proposals:
 
     @property
     def notes(self) -> list[Note]:
-        return by_subject({name: [note] for name, note in self.skipped.items()})
+        reasons = dict.fromkeys(self.skipped.values())
+        return [
+            reason.about(*(name for name, own in self.skipped.items() if own == reason)) for reason in reasons
+        ]
 
     def _of_history(self) -> Iterator[tuple[str, Hypothesis]]:
         """They fade, as only what is recent can be told from stable favourites."""
@@ -67,7 +69,7 @@ class Proposals:
         if self.network.abstracted:  # it has a step once for each pair of categories
             return
         if steps.trails:
-            yield "return", revisit("auto")
+            yield "return", revisit(2)  # to estimate the half-life would take most of the time, and power
         elif steps.time is not None:
             yield "repeat", repeat("auto")
             if self.network.directed:
@@ -121,7 +123,7 @@ class Proposals:
 
     @cached_property
     def _steps(self) -> Observations:
-        return Observations.of(self.network, links=False, loops=counts_loops(self.network))
+        return Observations.of(self.network, links=False, loops=False)
 
     @cached_property
     def _pairs(self) -> tuple[Codes, Codes]:

@@ -25,12 +25,13 @@ from trailwise.methods.evaluate.scoring import chain_name
 from trailwise.methods.evaluate.verb import evaluate
 from trailwise.methods.evaluate.verdict import UNNAMED
 from trailwise.methods.fit.verb import ALL, result_of
+from trailwise.methods.fit.verdict import share_fitted
 from trailwise.methods.rank.verb import rank
 from trailwise.methods.result import Result
 from trailwise.methods.specification import Specification
 from trailwise.network.network import Network, check_network
 
-_FOLDS = 3
+_FOLDS = 3  # each is another fit
 
 
 def analyze(
@@ -102,9 +103,10 @@ def analyze(
     sizes = [size_of(one.network, n, [fits[n].units] if n in fits else []) for n, one in looks.items()]
     hypotheses = {name: h for look in looks.values() for name, h in look.drivers.hypotheses.items()}
     units = [fit.unit for fit in fits.values()]
+    about = basis(sizes, units, allowed_for(True, hypotheses) if fits else "")
     return Overview(
         verdict="\n".join(lines),
-        basis=basis(sizes, units, allowed_for(True, hypotheses) if fits else ""),
+        basis=" ".join([about, *(share_fitted(fits.values()) if fits else ())]),
         sizes=sizes,
         table=pd.DataFrame(rows, columns=["network", "hypothesis", "finding", "p", "gain"]),
         parts=parts,
@@ -126,10 +128,16 @@ class _Look:
     @classmethod
     def of(cls, proposals: Proposals, unit: str | None, tries: int, seed: int) -> _Look:
         network = proposals.network
-        specification = Specification.of(OneBlock(network), "auto", CHANCE, "auto", unit)
+        if conditions := sorted(text for kind, text in network.chosen_by if kind == "target"):
+            raise TrailwiseError(
+                f"The steps were chosen by their own target ({conditions[0]}), and that choice would read as "
+                "a driver. Choose them by what is known before a step."
+            )
+        specification = Specification.of(OneBlock(network), "auto", CHANCE, False, unit)
         drivers = Drivers.of(specification, proposals.hypotheses, tries, seed)
-        own = drivers.fit.notes if drivers.fit else network.notes
-        look = cls(network, drivers, [*own, *proposals.notes, *drivers.notes])
+        # Those on single hypotheses' estimates stay with the fit, which shows them.
+        on_data = [note for note in drivers.fit.notes if note.code != "about"] if drivers.fit else []
+        look = cls(network, drivers, [*network.notes, *on_data, *proposals.notes, *drivers.notes])
         if drivers.fit:
             fit = result_of({ALL: specification}, {ALL: drivers.fit}, drivers.hypotheses, True, seed)
             look.parts["fit"] = replace(fit, basis=f"{fit.basis} {verdict.joint_intervals(tries)}")
@@ -148,14 +156,18 @@ class _Look:
 
     def _ranking(self, seed: int) -> Result:
         """Of the moves alone, as its curves would credit reloads to every likeness."""
-        moves = self.network if self.network.abstracted else self.network.without_loops()
-        ranking = rank(moves, self.drivers.beyond_favourites, seed=seed)
-        return replace(ranking, verdict=verdict.of_ranking(ranking, self.drivers))
+        ranking = rank(self.network.without_loops(), self.drivers.beyond_favourites, seed=seed)
+        notes = tuple(
+            note for note in ranking.notes if getattr(note, "code", "") != "try_history"
+        )  # it was tried
+        return replace(ranking, verdict=verdict.of_ranking(ranking, self.drivers), notes=notes)
 
     def _evaluation(self, unit: str | None, seed: int) -> Result:
         """The model has the idle hypotheses too, as the test steps helped to tell which those are."""
         model = self.drivers.beyond_favourites
-        found = evaluate(self.network, {UNNAMED: model or CHANCE}, folds=_FOLDS, unit=unit, seed=seed)
+        found = evaluate(
+            self.network, {UNNAMED: model or CHANCE}, folds=_FOLDS, loops=False, unit=unit, seed=seed
+        )
         if not model:  # the rivals are all that there is to show
             rivals = found.table[~found.table["model"].isin([UNNAMED, chain_name(UNNAMED)])]
             notes = tuple(note for note in found.notes if note in self.notes)

@@ -58,7 +58,7 @@ def _busiest(network: Network) -> str:
 
 def of_tries(tried: int, clear: int, networks: int) -> str:
     if not tried:
-        return "To propose hypotheses, it takes attributes of the nodes, links, or steps in order of time."
+        return "Hypotheses need a table of the nodes' attributes, their links, or steps in order of time."
     held = {0: "none holds", 1: "1 holds"}.get(clear, f"{clear:,} hold")
     among = f" in {networks:,} networks" if networks > 1 else ""
     if tried == 1:
@@ -73,7 +73,7 @@ def of_ranking(ranking: Ranking, drivers: Drivers) -> str:
     followed = [
         name
         for name in ranking.summary["hypothesis"]
-        if drivers.fit and drivers.is_clear(name) and drivers.fit.rows[name]["estimate"] > 0
+        if drivers.fit and name in drivers.clear and drivers.fit.rows[name]["estimate"] > 0
     ]
     caution = "The evidence does not allow for the number tried, and popularity alone can raise it."
     if not followed:

@@ -64,7 +64,7 @@ def _of_one(fit: NetworkFit) -> str:
         if len(idle) == 1 and np.isfinite(fit.rows[idle[0]]["effect_low"]):
             said += f": {in_words(idle[0], fit.terms[idle[0]], fit.rows[idle[0]]).said(INTERVAL)}"
         others.insert(0, f"{said}.")
-    return "\n".join([*clear, *others, *_rests_on([fit])])
+    return "\n".join([*clear, *others, *share_fitted([fit])])
 
 
 def _fading(half_life: HalfLife | None) -> str:
@@ -110,7 +110,7 @@ def _of_several(
         lines += cautions_across(
             name, {n: (f.coefficients.get(name), f.shuffles.get(name)) for n, f in fits.items()}
         )
-    return "\n".join([*told(lines), *_rests_on(fits.values())])
+    return "\n".join([*told(lines), *share_fitted(fits.values())])
 
 
 def _figures(name: str, fits: list[NetworkFit], high: int, low: int) -> str:
@@ -136,5 +136,5 @@ def _trend(name: str, fits: list[NetworkFit], pairs: Mapping[str, Floats], order
     return Trend(order, {"the coefficient": measure}, pairs, quote)
 
 
-def _rests_on(fits: Collection[NetworkFit]) -> list[str]:
+def share_fitted(fits: Collection[NetworkFit]) -> list[str]:
     return rests_on({"": sum(fit.steps for fit in fits) / sum(fit.all_steps for fit in fits)})
