@@ -80,7 +80,7 @@ def cautions_across(name: str, found: Mapping[Any, tuple[Coefficient | None, Shu
 def against_shuffles(
     network: Network, estimates: Estimates, coefficients: Mapping[str, Coefficient], seed: int
 ) -> tuple[dict[str, Shuffles], list[Note]]:
-    """For each hypothesis about history with a coefficient. Popularity is held, as shuffles keep it."""
+    """For each hypothesis about history with a coefficient."""
     problem = estimates.problem
     stage = estimates.stages[0]
     choices = problem.observations.choices
@@ -91,9 +91,12 @@ def against_shuffles(
     terms = np.union1d(stage.terms, [order.index(name) for name in names])
     links = choices.links is not None
     theta = estimates.theta
-    refit = Refit(
-        problem.hypotheses, links, choices.loops, estimates.log_popularity, start=theta, terms=terms
-    )
+    offset: Floats | float = 0.0
+    if stage.whole.point.model.popularity != "none":
+        # The fitted popularity is tuned to the true order of the steps. The arrivals are the same in any.
+        offset = np.log(network.counts.column_sums() + 0.5)
+        theta = theta * np.isin(np.arange(len(theta)), terms)
+    refit = Refit(problem.hypotheses, links, choices.loops, offset, start=theta, terms=terms)
     signs = {name: 1.0 if coefficients[name].value > 0 else -1.0 for name in names}
     test = _Test(refit, signs, seed)
     most = min(
