@@ -11,7 +11,7 @@ from studies.calibrate.first_look import Walkers
 @race("analyze: 300 nodes, 1e5 steps", "`fit` of the same hypotheses", 1 / 10)
 def beside_fit():
     drivers = ("same topic", "distance", "return")
-    world = Walkers("", nodes=300, users=5000, popularity=1, inequality=1.2, idle=4, drivers=drivers)
+    world = Walkers("", nodes=300, users=5600, popularity=1, inequality=1.2, idle=4, drivers=drivers)
     network = world.network(np.random.default_rng(SEED))
     hypotheses = tw.analyze(network).hypotheses
     return Race(lambda: tw.analyze(network), lambda: tw.fit(network, hypotheses), _same_estimates)

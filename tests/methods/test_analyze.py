@@ -1,4 +1,5 @@
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -107,6 +108,17 @@ def test_favourites_and_reloads_are_credited_to_nothing():
     assert look.parts["rank"].summary["hypothesis"].tolist() == ["same zone"]
     assert look.parts["rank"].table["log_bayes_factor"].max() < 3
     assert "No hypothesis is shown" in look.parts["evaluate"].verdict
+
+
+@pytest.mark.slow
+def test_returning_is_told_beside_what_favourites_give():
+    walks = tw.simulate.walk(
+        tw.simulate.nodes({"id": range(SIZE)}), "revisit(2) + uniform()", visits=30, walks=100
+    )
+    found = re.search(
+        r"just visited is ([\d.]+) .* favourites alone give ([\d.]+)", tw.analyze(walks).verdict
+    )
+    assert float(found[1]) > float(found[2])
 
 
 def test_json_and_pickles_keep_the_parts(look, tmp_path):

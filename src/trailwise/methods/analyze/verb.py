@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -67,53 +67,68 @@ def analyze(
 
     Examples
     --------
-    >>> walks = tw.simulate.walk(tw.simulate.barabasi_albert(200, 5), "same(type) + uniform()")
+    >>> people = tw.simulate.nodes({"id": range(60), "town": list("abc") * 20, "pet": list("wxyz") * 15})
+    >>> walks = tw.simulate.walk(people, "same(town) + uniform()", walks=200)
     >>> tw.analyze(walks).table.query("p < 0.05")["hypothesis"].tolist()
-    ['same type']
+    ['same town']
     """
-    several = isinstance(networks, Mapping | list | tuple)
-    given = inputs.named_networks(networks, least=1) if several else {ALL: networks}  # type: ignore[arg-type]
-    seed, several = inputs.resolve_seed(seed), len(given) > 1
-    proposals = {
-        name: Proposals.of(check_network(network, f"Network {name!r}" if several else "The network"))
-        for name, network in given.items()
-    }
-    tried = sum(len(one.hypotheses) for one in proposals.values())
-    # The search for a node that loses many trails is one more test.
-    tries = max(1, tried + sum(one.network.visits.origin is not None for one in proposals.values()))
+    given = inputs.named_networks(networks, least=1) if isinstance(networks, Mapping) else {ALL: networks}
+    seed = inputs.resolve_seed(seed)
     with working(threads, progress):
+        proposals = {name: Proposals.of(_checked(network)) for name, network in given.items()}
+        tried = sum(len(one.hypotheses) for one in proposals.values())
+        # The search for a node that loses many trails is one more test.
+        tries = max(1, tried + sum(one.network.visits.origin is not None for one in proposals.values()))
         looks = {name: _Look.of(one, unit, tries, seed) for name, one in proposals.items()}
 
-    lines, parts, rows = [], dict[str, Result](), []
-    for name, look in looks.items():
-        drivers = look.drivers
-        lines.append(
-            verdict.of_drivers(drivers, look.network, f" {place_of(name, look.network)}" if several else "")
-        )
-        if isinstance(ends := look.parts.get("exits"), exits.Exits) and not several:
-            lines.append(
-                exits.highest_rate(ends.table, ends.node_names, tries) or ends.verdict.splitlines()[0]
-            )
-        parts |= {f"{verb}: {name}" if several else verb: part for verb, part in look.parts.items()}
-        for h in drivers.strongest_first:
-            assert drivers.fit
-            rows.append((name, h, verdict.finding(drivers, h), drivers.p(h), drivers.fit.rows[h]["gain"]))
-    lines.append(verdict.of_tries(tried, sum(len(one.drivers.clear) for one in looks.values()), len(looks)))
     fits = {name: look.drivers.fit for name, look in looks.items() if look.drivers.fit}
     sizes = [size_of(one.network, n, [fits[n].units] if n in fits else []) for n, one in looks.items()]
     hypotheses = {name: h for look in looks.values() for name, h in look.drivers.hypotheses.items()}
-    units = [fit.unit for fit in fits.values()]
-    about = basis(sizes, units, allowed_for(True, hypotheses) if fits else "")
+    about = basis(sizes, [fit.unit for fit in fits.values()], allowed_for(True, hypotheses) if fits else "")
     return Overview(
-        verdict="\n".join(lines),
-        basis=" ".join([about, *(share_fitted(fits.values()) if fits else ())]),
+        verdict="\n".join(_headline(looks, tried, tries)),
+        basis=" ".join([about, *share_fitted(fits.values())]) if fits else about,
         sizes=sizes,
-        table=pd.DataFrame(rows, columns=["network", "hypothesis", "finding", "p", "gain"]),
-        parts=parts,
+        table=_table(looks),
+        parts={
+            f"{verb}: {name}" if len(looks) > 1 else verb: part
+            for name, look in looks.items()
+            for verb, part in look.parts.items()
+        },
         settings=inputs.settings_of("analyze", hypotheses, networks=list(given), tests=tries, seed=seed),
         notes=tuple(across_networks({name: look.notes for name, look in looks.items()})),
         files=inputs.files_of([look.network for look in looks.values()]),
     )
+
+
+def _checked(given: object) -> Network:
+    network = check_network(given)
+    if conditions := sorted(text for kind, text in network.chosen_by if kind == "target"):
+        raise TrailwiseError(
+            f"The steps were chosen by their own target ({conditions[0]}), and that choice would read as a "
+            "driver. Choose them by what is known before a step."
+        )
+    return network
+
+
+def _headline(looks: Mapping[Any, _Look], tried: int, tries: int) -> Iterator[str]:
+    """Several networks get a sentence each, and leave their exits to the parts."""
+    for name, look in looks.items():
+        where = f" {place_of(name, look.network)}" if len(looks) > 1 else ""
+        yield verdict.of_drivers(look.drivers, look.network, where)
+        if isinstance(ends := look.parts.get("exits"), exits.Exits) and not where:
+            yield exits.highest_rate(ends.table, ends.node_names, tries) or ends.verdict.splitlines()[0]
+    yield verdict.of_tries(tried, sum(len(look.drivers.clear) for look in looks.values()), len(looks))
+
+
+def _table(looks: Mapping[Any, _Look]) -> pd.DataFrame:
+    rows = [
+        (network, name, verdict.finding(look.drivers, name), look.drivers.p(name), fit.rows[name]["gain"])
+        for network, look in looks.items()
+        if (fit := look.drivers.fit)
+        for name in look.drivers.strongest_first
+    ]
+    return pd.DataFrame(rows, columns=["network", "hypothesis", "finding", "p", "gain"])
 
 
 @dataclass(eq=False)
@@ -128,11 +143,6 @@ class _Look:
     @classmethod
     def of(cls, proposals: Proposals, unit: str | None, tries: int, seed: int) -> _Look:
         network = proposals.network
-        if conditions := sorted(text for kind, text in network.chosen_by if kind == "target"):
-            raise TrailwiseError(
-                f"The steps were chosen by their own target ({conditions[0]}), and that choice would read as "
-                "a driver. Choose them by what is known before a step."
-            )
         specification = Specification.of(OneBlock(network), "auto", CHANCE, False, unit)
         drivers = Drivers.of(specification, proposals.hypotheses, tries, seed)
         # Those on single hypotheses' estimates stay with the fit, which shows them.
@@ -157,9 +167,8 @@ class _Look:
     def _ranking(self, seed: int) -> Result:
         """Of the moves alone, as its curves would credit reloads to every likeness."""
         ranking = rank(self.network.without_loops(), self.drivers.beyond_favourites, seed=seed)
-        notes = tuple(
-            note for note in ranking.notes if getattr(note, "code", "") != "try_history"
-        )  # it was tried
+        # Its hint to try history would credit stable favourites, which the fit has ruled on.
+        notes = tuple(note for note in ranking.notes if getattr(note, "code", "") != "try_history")
         return replace(ranking, verdict=verdict.of_ranking(ranking, self.drivers), notes=notes)
 
     def _evaluation(self, unit: str | None, seed: int) -> Result:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from math import isnan
+from math import isfinite, isnan
 
 from trailwise.core.errors import counted
 from trailwise.methods.analyze.drivers import Drivers
 from trailwise.methods.evaluate.result import Evaluation
-from trailwise.methods.fit.effects import effect_columns, in_words, is_clear
+from trailwise.methods.fit.effects import digits, effect_columns, effect_of, in_words, is_clear
 from trailwise.methods.phrases import INTERVAL, listed, node_in_words, percents, quoted, rounded
 from trailwise.methods.rank.result import Ranking
 from trailwise.network.names import names_of_labels
@@ -25,7 +25,11 @@ def finding(drivers: Drivers, name: str, label: str = "") -> str:
         row |= effect_columns("doubling", row)
         term = replace(term, effect="doubling", favoured="a node twice as far away")
     if drivers.is_clear(name):
-        return in_words(name, term, row).said(label)
+        clause, shuffles = in_words(name, term, row), drivers.fit.shuffles.get(name)
+        if shuffles and isfinite(shuffled := row["estimate"] - shuffles.excess):
+            alone = digits(effect_of(term.effect, shuffled), 2)
+            clause = clause._replace(interval=f"{clause.interval}; stable favourites alone give {alone}")
+        return clause.said(label)
     if isnan(row["low"]):
         return "too few units to tell"
     return "may be just stable favourites" if is_clear(row) else "no clear effect"
