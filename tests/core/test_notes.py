@@ -55,7 +55,10 @@ def test_only_options_are_spelled_anew_also_in_an_inner_note(wording):
 
 def test_by_subject_gives_each_note_once(wording):
     merged = by_subject({"a": [lost(1), Note("thin"), lost(1)], "b": [lost(2), Note("thin")], "c": []})
-    assert merged == ["a: Lost 1 step of the log. The table has the figures for each.", "a, b: The data is thin."]
+    assert merged == [
+        "a: Lost 1 step of the log. The table has the figures for each.",
+        "a, b: The data is thin.",
+    ]
     assert merged[0].table == [{"hypothesis": "a", "steps": "1"}, {"hypothesis": "b", "steps": "2"}]
     assert merged[1].table == []
 
