@@ -133,7 +133,7 @@ def false_alarms():
 
 
 def differences():
-    pays, leaves = r"at 0, \S+ go on to 1, [^;]+", r"at 0, \S+ leave, [^;]+"
+    pays, leaves = r"at node 0, \S+ go on to node 1, [^;]+", r"at node 0, \S+ leave, [^;]+"
     for name, users in {"users alike": {}, "unequal users": {"unequal": True, "users": 1000}}.items():
         yield Check(f"60% more go from 0 to 1, {name}", partial(told, words=pays, pay=0.6, **users), 200)
         yield Check(f"70% leave at 0, not 20%, {name}", partial(told, words=leaves, leave=0.5, **users), 200)

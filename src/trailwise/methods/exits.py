@@ -75,7 +75,7 @@ def verdict(table: pd.DataFrame, names: Mapping[str, str], tries: int = 1) -> st
     if not total:
         return f"No trail is known to end at any of these {counted(visits, 'visit')}."
     most = table["exits"][0]
-    share, overall = percents(most / total, total / visits)
+    (share,), (overall,) = percents(most / total), percents(total / visits)
     tied = " (as many as at the next)" if (table["exits"] == most).sum() > 1 else ""
     busiest = node_in_words(table["node"][0], names)
     first = f"The most trails end at {busiest}{tied}: {most:,} of {total:,} ({share})."

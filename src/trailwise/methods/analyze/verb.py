@@ -117,7 +117,7 @@ def _headline(looks: Mapping[Any, _Look], tried: int, tries: int) -> Iterator[st
         where = f" {place_of(name, look.network)}" if len(looks) > 1 else ""
         yield verdict.of_drivers(look.drivers, look.network, where)
         if isinstance(ends := look.parts.get("exits"), exits.Exits) and not where:
-            yield exits.highest_rate(ends.table, ends.node_names, tries) or ends.verdict.splitlines()[0]
+            yield from filter(None, [exits.highest_rate(ends.table, ends.node_names, tries)])
     yield verdict.of_tries(tried, sum(len(look.drivers.clear) for look in looks.values()), len(looks))
 
 
