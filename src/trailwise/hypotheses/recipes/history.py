@@ -121,6 +121,37 @@ class revisit(Remembering):
         Each earlier visit then adds 2^(-age / half_life). It is a number of steps, a duration such as "2h",
         or "auto" to estimate it.
 
+    Notes
+    -----
+    This holds for all four recipes about history.
+
+    **Age** in steps is how many visits ago, or how many timed edges of anyone's. The node before the source
+    has age 2. For a duration, bare numbers need `time_unit` when they are read. "auto" estimates a duration
+    if there are times with a unit, unless a number of steps fits clearly better. It is found on a grid. `fit`
+    refines it for each network, and takes its interval from the term's derivative (Box and Tidwell 1962). A
+    sum below 2^-20 counts as 0.
+
+    **The past.** Timed edges with one time do not see each other. Within a trail the visits keep their order,
+    unless another trail of the person has that time too. Without times, trails count in the order of `steps`.
+    Self-steps are part of the past only where they are scored, and a session of one visit never is.
+
+    **Popularity.** In timed edges the persons are the sources. With fewer than 5 persons of equal weight the
+    halves are those of time, if every half-life is under 3% of the history. Otherwise history is estimated
+    without popularity, and the other hypotheses with it.
+
+    **Shuffles.** The model is refitted to 2 to 19 of them, of up to 100,000 steps. An estimated half-life
+    triples `p`. For `revisit` in trails, a shuffle swaps visits within a person, in keeping with the other
+    hypotheses. With links, where a Markov chain saves over 0.1 bits a step, and for the other recipes, it
+    keeps each person's very steps: each trail takes its own in another order, and trails of equal length
+    change places. In timed edges it moves each source's steps among its times, and undirected edges change
+    places with any.
+
+    **Cost.** `fit` scores at most 1 million steps and 8 million changes of a target's weight, each step with
+    its whole history. A fading recipe changes about 20 targets a step for each step of its half-life, and
+    `closure` one for each two-step way, of which a hub has very many. The other verbs score all steps in
+    bounded memory, so those cases cost them time. Without links, so does `adherence` to a sum that holds
+    history: give the parts to `explain`.
+
     Examples
     --------
     >>> walk = tw.read_paths([["a", "b", "c", "d"]]).without_loops()
