@@ -37,7 +37,7 @@ def test_a_note_is_its_text_and_keeps_its_values(wording):
     assert (note.code, note.values) == ("lost", {"steps": 2500, "title": "the log"})
     assert lost(1) == "Lost 1 step of the log."
     forms = Note("forms", share=0.125, labels=list("abcd"))
-    assert forms == "12.5%; 'a', 'b', 'c', ...; 'a', ...; a, b, c, d; 0.12"
+    assert forms == "12.5%; 'a', 'b', 'c' and more; 'a' and more; a, b, c, d; 0.12"
 
 
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda note: pickle.loads(pickle.dumps(note))])

@@ -110,6 +110,12 @@ def test_a_person_has_one_history_over_all_sessions():
     assert believed(network, tw.revisit(), "z") == {"x", "y"}
 
 
+def test_a_log_without_a_trail_is_one_persons():
+    log = pd.DataFrame({"page": list("xyzw"), "t": [0, 1, 50, 51]})
+    network = tw.read_events(log, node="page", time="t", gap=10).without_loops()
+    assert believed(network, tw.revisit(), "z") == {"x", "y"}
+
+
 def test_filters_leave_the_history_whole():
     kinds = {"a": "A", "b": "B", "c": "C", "d": "C", "e": "E", "f": "F"}
     whole = tw.read_paths([list("abbcdef")]).with_nodes(kinds)

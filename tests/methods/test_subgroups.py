@@ -133,7 +133,7 @@ def test_the_two_steps_of_an_undirected_edge_are_one_observation(monkeypatch):
 def test_the_planted_subgroup_is_first(planted):
     result = tw.find_subgroups(planted, BY, permutations=99)
     assert result.table.iloc[0][["subgroup", "p"]].tolist() == [PLANTED, 0.01]
-    assert result.verdict.startswith("Where device is phone and country is a: at ")
+    assert result.verdict.startswith("Where device is phone and country is a, behaviour clearly differs")
     assert (result.table["p"][1:] > 0.05).all()  # neither phones, nor country a, nor the others echo it
     assert result.table["quality"][1:].is_monotonic_decreasing
 
@@ -426,7 +426,8 @@ def funnel(phone=(440, 560), desktop=(1620, 380)):
 def test_a_subgroup_that_only_leaves_more_often_is_found(either_shuffle):
     result = tw.find_subgroups(funnel(), "device", permutations=99)
     assert result.verdict.startswith(
-        "Where device is phone: at cart, 56% leave, against 19% of the rest (440 steps"
+        "Where device is phone, behaviour clearly differs (440 steps, p = 0.01): at cart, 56% leave, against "
+        "19% of the rest."
     )
     assert result.table[["subgroup", "outcome", "p"]].to_numpy().tolist() == [
         ["device = 'phone'", "exit", 0.01]

@@ -24,7 +24,9 @@ class TrailwiseError(Exception):
 def examples(values: Iterable[object], most: int = 3) -> str:
     """The first few values, quoted, for a message or a note."""
     first = list(islice(values, most + 1))
-    return ", ".join(repr(str(value)[:60]) for value in first[:most]) + (", ..." if len(first) > most else "")
+    return ", ".join(repr(str(value)[:60]) for value in first[:most]) + (
+        " and more" if len(first) > most else ""
+    )
 
 
 def counted(amount: SupportsFloat, noun: str) -> str:

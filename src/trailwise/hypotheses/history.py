@@ -121,7 +121,9 @@ class History:
             values[openings], values[arrivals] = at_source[opens], at_target[moves]
             return values
 
-        persons = _codes_of(steps, steps.persons[0]) if steps.persons else trails
+        persons = np.zeros_like(trails) if steps.one_person else trails
+        if steps.persons:
+            persons = _codes_of(steps, steps.persons[0])
         persons = np.where(persons < 0, persons.max() + 1 + trails, persons)  # then the trail stands alone
         persons, trails = by_visit(persons, persons), by_visit(trails, trails)
         times = None if steps.time is None else by_visit(steps.times("source"), steps.times("target"))

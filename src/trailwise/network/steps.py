@@ -194,6 +194,7 @@ class Steps:
     unit: str | None = None
     trails: bool = False
     uncut_trail: str | None = None  # the column of the trail as it was before pauses cut it, if any did
+    one_person: bool = False  # pauses cut a log that names no trail, such as one listener's
     time: str | None = None
     reading: object = field(default_factory=object)  # equal where trail ids mean the same trails
 

@@ -63,8 +63,7 @@ _BY_METHOD = {
     "adherence": _ADJUSTED,
     "compare": _ADJUSTED,
     "fit": {
-        "effect": "is the estimate in the data's own terms. Over one scale, an exponential decay falls to "
-        "37%, and it halves over 0.69 of a scale.",
+        "effect": "is the estimate in the data's own terms, which the unit names.",
         "estimate": "is the coefficient: 0 is no effect, and above 0 the steps follow the hypothesis.",
         "p": "tests the estimate against 0.",
         "gain": "is the bits a step that the fit loses without the hypothesis.",

@@ -5,7 +5,7 @@ specifications:
 
     {steps:count step}          2,500 steps
     {share:percent}             12.5%
-    {labels:examples}           'a', 'b', 'c', ...    ({labels:examples 8} shows up to eight)
+    {labels:examples}           'a', 'b', 'c' and more    ({labels:examples 8} shows up to eight)
     {names:list}                a, b, c
     {option:complete=True}      the option as Python writes it, or as `Note.worded` is told to spell it
 """

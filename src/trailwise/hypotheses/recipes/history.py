@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from abc import abstractmethod
-from dataclasses import field
+from dataclasses import field, replace
 from datetime import timedelta
 from functools import partial
 from math import inf
@@ -184,7 +184,7 @@ class repeat(Remembering):
     {'b': 1.0, 'c': 0.0}
     """
 
-    words = "a step taken before", "a step just taken"
+    words = "a repeat of any earlier step", "a repeat of a step just taken"
 
     def weights(self, history: History, visits: Codes, rate: float, clock: Floats) -> Weights:
         return Occurred(history, visits, rate, clock, history.forward, by_person=False)
@@ -206,7 +206,13 @@ class reciprocate(Remembering):
     {'a': 1.0, 'c': 0.0}
     """
 
-    words = "the reverse of an earlier step", "the reverse of a step just taken"
+    words = "the reverse of any earlier step", "the reverse of a step just taken"
+
+    def term(self, to: Binding) -> Term:
+        term = super().term(to)
+        if to.network.stored_steps.trails:
+            return term
+        return replace(term, favoured=term.favoured.replace("the reverse of", "a reply to"))
 
     def weights(self, history: History, visits: Codes, rate: float, clock: Floats) -> Weights:
         return Occurred(history, visits, rate, clock, history.backward, by_person=False)

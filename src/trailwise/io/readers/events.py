@@ -322,6 +322,8 @@ class Log:
         if counters["cut"] and self.trail:
             uncut = (ids.pop() if len(self.trail) == 1 else None) or _UNCUT
             steps = replace(steps, columns=tuple(dict.fromkeys([*steps.columns, uncut])), uncut_trail=uncut)
+        elif counters["cut"]:
+            steps = replace(steps, one_person=not steps.persons)
         return steps if np.array_equal(mapping, np.arange(len(mapping))) else steps.recode(mapping)
 
     def _visits(self, table: Table, mapping: Codes) -> Visits:

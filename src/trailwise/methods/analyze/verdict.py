@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from math import isfinite, isnan
 
 from trailwise.core.errors import counted
 from trailwise.methods.analyze.drivers import Drivers
 from trailwise.methods.evaluate.result import Evaluation
-from trailwise.methods.fit.effects import digits, effect_columns, effect_of, in_words, is_clear
+from trailwise.methods.fit.effects import digits, effect_of, in_words, is_clear
 from trailwise.methods.phrases import INTERVAL, listed, node_in_words, percents, quoted, rounded
 from trailwise.methods.rank.result import Ranking
 from trailwise.network.names import names_of_labels
 from trailwise.network.network import Network
+from trailwise.stats.units import counted_units
 
 _MOST_DRIVERS = 3  # in the headline
 
@@ -20,15 +20,11 @@ _MOST_DRIVERS = 3  # in the headline
 def finding(drivers: Drivers, name: str, label: str = "") -> str:
     assert drivers.fit
     row, term = drivers.fit.rows[name], drivers.fit.terms[name]
-    if term.effect == "power":  # an exponent says little to a newcomer
-        row = {"estimate": -row["estimate"], "low": -row["high"], "high": -row["low"]}
-        row |= effect_columns("doubling", row)
-        term = replace(term, effect="doubling", favoured="a node twice as far away")
     if drivers.is_clear(name):
         clause, shuffles = in_words(name, term, row), drivers.fit.shuffles.get(name)
         if shuffles and isfinite(shuffled := row["estimate"] - shuffles.excess):
             alone = digits(effect_of(term.effect, shuffled), 2)
-            clause = clause._replace(interval=f"{clause.interval}; stable favourites alone give {alone}")
+            clause = clause._replace(interval=f"{clause.interval}; {alone} in a random order of the steps")
         return clause.said(label)
     if isnan(row["low"]):
         return "too few units to tell"
@@ -44,7 +40,8 @@ def of_drivers(drivers: Drivers, network: Network, where: str = "") -> str:
     if drivers.fit is None:
         return f"No hypothesis could be tested{where}; {_busiest(network)}."
     if all(isnan(row["low"]) for row in drivers.fit.rows.values()):
-        return f"The data{where} is too little to test any hypothesis; {_busiest(network)}."
+        units = counted_units(drivers.fit.units, drivers.fit.unit)
+        return f"No hypothesis could be tested{where} on {units}; {_busiest(network)}."
     return f"None of the hypotheses clearly drives the steps{where}; {_busiest(network)}."
 
 

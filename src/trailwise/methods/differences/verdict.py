@@ -15,6 +15,10 @@ from trailwise.stats.jackknife import LEAST_UNITS
 from trailwise.stats.permutation import LEVEL
 
 _NAMED = 2  # sources
+_NOT_CONVERSION = (
+    "Each step was tested by itself. Small gaps can add up along a path, so the share of trails that reach a "
+    "goal may still differ."
+)
 
 
 def verdict(
@@ -34,7 +38,8 @@ def verdict(
     if clear.empty and p is not None and p < LEVEL:
         return f"The networks differ as wholes (p = {p:.2g}), but none of {tested} is clear by itself."
     if clear.empty:
-        return f"No clear difference in {tested}, or in the networks as wholes (p = {p:.2g})."
+        said = f"No clear difference in {tested}, or in the networks as wholes (p = {p:.2g})."
+        return f"{said}\n{_NOT_CONVERSION}" if table["target"].isna().any() else said
     lines = [_sentence(row, networks, names) for row in _headlines(clear)]
     lines.append(
         f"{len(clear):,} of {tested} {'is' if len(clear) == 1 else 'are'} clear, at a false discovery rate "

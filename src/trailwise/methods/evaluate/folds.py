@@ -31,7 +31,8 @@ class Folds:
         With `history`, units are held out only if they have no part in each other's past.
         """
         rng, steps = np.random.default_rng([seed, 2]), network.stored_steps
-        apart = not history or (steps.trails and unit == [*steps.persons, steps.unit][0])
+        by_person = steps.trails and not steps.one_person and unit == [*steps.persons, steps.unit][0]
+        apart = not history or by_person
         if apart and unit not in (NODE, BLOCKS) and (codes := unit_codes(network, unit)).max() + 1 >= count:
             return cls("units", _by_label(network, rng.permutation(codes.max() + 1)[codes] % count, count))
         if steps.time is not None and (history or not steps.trails):

@@ -34,7 +34,9 @@ def verdict(table: pd.DataFrame, size: int, hypothesis: str | None, follow: bool
     for row in clear.head(_NAMED).to_dict("records"):
         basis = f"({counted(row['steps'], 'step')}, p = {row['p']:.2g})"
         if hypothesis is None:
-            lines.append(f"Where {row['description']}: {row['difference']} {basis}.")
+            lines.append(
+                f"Where {row['description']}, behaviour clearly differs {basis}: {row['difference']}."
+            )
         else:
             lines.append(f"The subgroup where {row['description']} {differs} {basis}: {row['difference']}.")
     if len(clear) > _NAMED:

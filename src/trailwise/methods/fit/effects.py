@@ -75,9 +75,12 @@ def in_words(name: str, term: Term, row: Mapping[str, float]) -> Clause:
         value, interval = figures(row["effect"], row["effect_low"], row["effect_high"], inf)
         head = f"a node's pull falls with {term.favoured} on a Gaussian scale of"
         return Clause(head, f"{value}{unit}", "", interval)
+    if term.effect == "power":  # an exponent says little to a newcomer, and can have either sign
+        value, low, high = (effect_of("doubling", -row[column]) for column in ("estimate", "high", "low"))
+        ratio, interval = figures(value, low, high, 1.0)
+        head = f"a node at twice the {term.favoured.removeprefix('a ')} is"
+        return Clause(head, ratio, " times as likely", interval)
     value, interval = figures(estimate, row["low"], row["high"], 0.0)
-    if term.effect == "power":
-        return Clause(f"a node's pull falls with {term.favoured} to the power", value, "", interval)
     if is_clear(row):
         way = "follow" if estimate > 0 else "go against"
         return Clause(f"the steps {way} {quoted(name)}, with a coefficient of", value, "", interval)

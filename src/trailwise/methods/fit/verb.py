@@ -152,7 +152,7 @@ def result_of(
     if any(one.few_persons for one in fits.values()):
         allowed += ", but the persons are too few for popularity beside history"
     result = Fit(
-        verdict=verdict.of(fits, pairs, counted, order),
+        verdict=verdict.of(fits, named, pairs, counted, order),
         basis=basis(sizes, units, allowed),
         sizes=sizes,
         table=pd.DataFrame([{"network": n, "hypothesis": h, **fits[n].rows[h]} for h in named for n in fits]),

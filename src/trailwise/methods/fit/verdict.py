@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from trailwise.core.arrays import Floats
-from trailwise.hypotheses.recipes.history import unit_for
+from trailwise.hypotheses.hypothesis import Hypothesis
+from trailwise.hypotheses.recipes.history import Remembering, unit_for
 from trailwise.methods.by_construction import qualified
 from trailwise.methods.contrast import Contrast, told
 from trailwise.methods.fit.effects import digits, effect_of, figures, in_words, is_clear
@@ -28,6 +29,7 @@ Pairs = Mapping[str, Mapping[str, Floats]]  # for each hypothesis, the columns o
 
 def of(
     fits: Mapping[Any, NetworkFit],
+    hypotheses: Mapping[str, Hypothesis],
     pairs: Pairs,
     networks: Mapping[Any, Network],
     order: Order | None,
@@ -41,10 +43,10 @@ def of(
         )
     if pairs:
         return qualified(_of_several(fits, pairs, networks, order), networks.values())
-    return _of_one(next(iter(fits.values())))
+    return _of_one(next(iter(fits.values())), hypotheses)
 
 
-def _of_one(fit: NetworkFit) -> str:
+def _of_one(fit: NetworkFit, hypotheses: Mapping[str, Hypothesis]) -> str:
     clear, others, idle = list[str](), [], []
     for name, row in fit.rows.items():
         if isnan(row["estimate"]):
@@ -52,7 +54,9 @@ def _of_one(fit: NetworkFit) -> str:
             continue
         clause = in_words(name, fit.terms[name], row)
         if is_clear(row):
-            said = clause.said("" if clear else INTERVAL) + _fading(fit.half_lives.get(name))
+            said = clause.said("" if clear else INTERVAL) + _fading(
+                hypotheses[name], fit.half_lives.get(name)
+            )
             said = f"{said[0].upper()}{said[1:]}." if clear else f"Other things equal, {said}."
             clear.append(f"{said} {_beside_shuffles(fit, name)}" if name in fit.shuffles else said)
         elif isnan(row["low"]):
@@ -67,13 +71,18 @@ def _of_one(fit: NetworkFit) -> str:
     return "\n".join([*clear, *others, *share_fitted([fit])])
 
 
-def _fading(half_life: HalfLife | None) -> str:
-    if half_life is None or isnan(half_life.low):
+def _fading(hypothesis: Hypothesis, estimated: HalfLife | None) -> str:
+    recipe = estimated.recipe if estimated else hypothesis
+    if not isinstance(recipe, Remembering) or recipe.half_life is None:
         return ""
-    recipe = half_life.recipe
     unit, size = unit_for(recipe.length) if recipe.in_time else ("steps", 1)
-    value, interval = figures(recipe.length / size, half_life.low / size, half_life.high / size, inf)
-    return f", which fades with a half-life of {value} {'days' if unit == 'd' else unit} ({interval})"
+    unit = "days" if unit == "d" else unit
+    if estimated is None:
+        return f", given a half-life of {recipe.length / size:,g} {unit}"
+    if isnan(estimated.low):
+        return ""
+    value, interval = figures(recipe.length / size, estimated.low / size, estimated.high / size, inf)
+    return f", which fades with a half-life of {value} {unit} ({interval})"
 
 
 def _beside_shuffles(fit: NetworkFit, name: str) -> str:
@@ -81,18 +90,16 @@ def _beside_shuffles(fit: NetworkFit, name: str) -> str:
     shuffled = estimate - shuffles.excess
     if isnan(shuffles.excess):
         return "Whether stable favourites would give that too could not be tested."
-    figure = ""
+    figure = "less" if shuffles.excess > 0 else "more"
     if isfinite(shuffled):
-        figure = f" ({digits(shuffled if kind == 'none' else effect_of(kind, shuffled), 2)})"
-    random = f"the same steps in a random order{figure}"
-    if not shuffles.passed and estimate < 0:
-        return f"That is not clearly less than in {random}, so the past may play no part."
-    if not shuffles.passed:
-        return f"That may be just stable favourites: it is not clearly more than in {random}."
+        figure = digits(shuffled if kind == "none" else effect_of(kind, shuffled), 2)
     if estimate < 0:
-        return f"The past counts against it: that is less than in {random}."
-    what = "What is recent" if kind == "doubling" else "The past"
-    return f"{what} counts, beyond stable favourites: that is more than in {random}."
+        said = "The past counts against it" if shuffles.passed else "The past may play no part in that"
+    elif shuffles.passed:
+        said = f"{'What is recent' if kind == 'doubling' else 'The past'} counts, beyond stable favourites"
+    else:
+        said = "That may be just stable favourites"
+    return f"{said}: the same steps in a random order give {figure}."
 
 
 def _of_several(
@@ -103,9 +110,11 @@ def _of_several(
         if order and (course := _trend(name, each, own, order).sentences()):
             lines.append(course)
         elif np.isnan(own["p"]).all():
-            lines.append(f"No two networks have an interval for {quoted(name)}; the notes say why.")
+            lines.append(f"No verdict on {quoted(name)}, for lack of intervals. The notes say why.")
         else:
-            lines.append(Contrast(quoted(name), networks, own, partial(_figures, name, each), True))
+            contrast = Contrast(quoted(name), networks, own, partial(_figures, name, each), True)
+            # An effect that all share is told with its size, or "no difference" would read as "no effect".
+            lines.append(contrast.sentences() if all(is_clear(f.rows[name]) for f in each) else contrast)
     for name in pairs:
         lines += cautions_across(
             name, {n: (f.coefficients.get(name), f.shuffles.get(name)) for n, f in fits.items()}

@@ -21,6 +21,7 @@ from trailwise.output.cells import effect_unit, printable
 from trailwise.output.charts import style, trends
 from trailwise.output.charts.rows import INTERVAL, Measure, first_rows, rows_view, signed_colors, signed_key
 from trailwise.output.charts.style import BLUE, INK, MUTED, Figure, Key, Range, Spec, layer
+from trailwise.stats.permutation import LEVEL
 
 MAX_PANELS = 24
 _DECAYS = ("exponential", "gaussian", "power")
@@ -40,11 +41,16 @@ def effects(result: Fit, width: int) -> Figure:
     table, omitted = first_rows(result.table)
     for name, own in table.groupby("hypothesis", sort=False):
         heading, measure = _effect(own, terms.loc[[name]].iloc[0])
+        if len(shuffled := result.history[result.history["hypothesis"] == name]):
+            doubtful = own["network"].isin(shuffled["network"][~(shuffled["p"] < LEVEL)])
+            measure.marks["color"] = measure.marks["color"].mask(doubtful, MUTED)
         if name == table["hypothesis"].iloc[-1]:
             measure = replace(measure, key=signed_key("followed", "avoided"))
         labels = own["network"].tolist() if result.of_several else [""]
         panels.append(rows_view(labels, [measure], width, [heading] * len(own)))
     caption = "Each effect is in its own units, with a 95% interval."
+    if len(result.history):
+        caption += " An effect of history is clear only if it goes beyond stable favourites."
     if terms["kind"].eq("exponential").any():
         caption += " Over one scale, a node's pull falls to 37%."
     if np.isinf(table["estimate"].astype(float)).any():

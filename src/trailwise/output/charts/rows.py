@@ -146,7 +146,7 @@ def _axes(measure: Measure, xs: Range, width: float, tall: bool) -> Iterator[Spe
     if measure.ticks:
         ticks |= style.labelled_ticks(measure.ticks(xs, count))
     lines = [*style.wrap(measure.name, width + 50), measure.direction]
-    title = lines if width < 400 else f"{measure.name}, {measure.direction}"
+    title = lines if width < 400 else f"{measure.name} ({measure.direction})"
     yield style.axes(xs, (0, 1), {**ticks, "title": title})
     if tall:
         yield style.axes(xs, (0, 1), {**ticks, "title": None, "orient": "top", "grid": False})
