@@ -14,6 +14,7 @@ SEEDS = 10
 ENOUGH = 8  # seeds, for a finding to hold
 
 _IMPORTS = {
+    "gzip.": "import gzip",
     "np.": "import numpy as np",
     "pd.": "import pandas as pd",
     "tw.": "import trailwise as tw",

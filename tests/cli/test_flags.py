@@ -224,8 +224,8 @@ def test_an_error_names_a_flag_once(command):
 
 
 def test_only_the_options_of_a_note_are_spelled():
-    note = Note("backtracking", observed=0.5, expected=0.1).about("count=False")
-    assert note_text(note, "rank") == note.replace("order=2", "--order 2") != note
+    note = Note("third_column_counts").about("order=2")
+    assert note_text(note, "rank") == note.replace("count=False", "--no-count") != note
     assert note_text("Give count=False.", "rank") == "Give count=False."
 
 

@@ -16,7 +16,7 @@ def edges(done):
     ("text", "flags", "expected"),
     [
         ("from,to,n\na,b,2\nb,c,1\n", "", {("a", "b"): 2, ("b", "c"): 1}),
-        ("from,to,n\na,b,2\n", "--no-count --undirected", {("a", "b"): 1, ("b", "a"): 1}),
+        ("from,to,n\na,b,2\n", "--no-count --undirected", {("a", "b"): 1}),
         ("9 a b\n9 a b\n", "--source 1 --target 2 --no-header", {("a", "b"): 2}),
         ("from,to,2020\na,b,5\n", "--count 2020", {("a", "b"): 5}),
         ("a b c d\nb c\nd a b\n", "", {("a", "b"): 2, ("b", "c"): 2, ("c", "d"): 1, ("d", "a"): 1}),
@@ -25,7 +25,7 @@ def edges(done):
         ("id,x,y,z\n1,a,b,c\n", "--columns 1:", {("a", "b"): 1, ("b", "c"): 1}),
         (",a,b\na,0,3\nb,4,0\n", "", {("a", "b"): 3, ("b", "a"): 4}),
         ("0,3\n4,0\n", "--labels x,y", {("x", "y"): 3, ("y", "x"): 4}),
-        ("paper,who\n1,a\n1,b\n", "--group paper --node who", {("a", "b"): 1, ("b", "a"): 1}),
+        ("paper,who\n1,a\n1,b\n", "--group paper --node who", {("a", "b"): 1}),
         (
             "u,p,t\n1,b,2\n1,a,1\n1,c,9000\n",
             "--trail u --node p --time t --time-unit s --gap 1h",

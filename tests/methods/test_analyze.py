@@ -115,9 +115,7 @@ def test_returning_is_told_beside_what_favourites_give():
     walks = tw.simulate.walk(
         tw.simulate.nodes({"id": range(SIZE)}), "revisit(2) + uniform()", visits=30, walks=100
     )
-    found = re.search(
-        r"just visited is ([\d.]+) .*; ([\d.]+) in a random order", tw.analyze(walks).verdict
-    )
+    found = re.search(r"just visited is ([\d.]+) .*; ([\d.]+) in a random order", tw.analyze(walks).verdict)
     assert float(found[1]) > float(found[2])
 
 

@@ -14,6 +14,7 @@ from studies.calibrate.history import Callers, Listeners
 from trailwise.cli import main
 from trailwise.hypotheses.weights import spells
 from trailwise.methods.fit import shuffled
+from trailwise.output.charts.style import BLUE
 
 IDEAS = {"past": "revisit(5)", "same": "same(kind)"}
 
@@ -50,6 +51,12 @@ def test_an_effect_and_its_half_life_are_recovered(returning, tmp_path):
 def test_every_verb_tells_favourites_from_returning(verb, caution, returning, favourites):
     assert caution in verb(favourites, IDEAS).verdict
     assert caution not in verb(returning, IDEAS).verdict
+
+
+def test_the_figure_of_a_fit_greys_what_may_be_favourites(returning, favourites):
+    for network, grey in [(returning, False), (favourites, True)]:
+        past = tw.fit(network, IDEAS).plot().to_dict()["vconcat"][0]
+        assert (BLUE not in str(past)) == grey
 
 
 def test_a_comparison_says_where_it_is_favourites(favourites):

@@ -42,7 +42,7 @@ class Curves:
         prior.check(summary)
         if blocks.in_cluster and any(map(prior.varies_in_row, given.values())):
             raise TrailwiseError(
-                "back() at order=1 does not run on Spark, whose steps are in no order. Use order=2."
+                "back() at order=1 does not run on Spark. Its steps are in no order there: use order=2."
             )
         named, notes = _with_rivals(given, summary.self_step_share)
         chance = {name: _chance(hypothesis) for name, hypothesis in named.items()}

@@ -41,8 +41,9 @@ def effects(result: Fit, width: int) -> Figure:
     table, omitted = first_rows(result.table)
     for name, own in table.groupby("hypothesis", sort=False):
         heading, measure = _effect(own, terms.loc[[name]].iloc[0])
-        if len(shuffled := result.history[result.history["hypothesis"] == name]):
-            doubtful = own["network"].isin(shuffled["network"][~(shuffled["p"] < LEVEL)])
+        if len(history := result.history):
+            failed = history[(history["hypothesis"] == name) & ~(history["p"] < LEVEL)]
+            doubtful = own["network"].isin(failed["network"])
             measure.marks["color"] = measure.marks["color"].mask(doubtful, MUTED)
         if name == table["hypothesis"].iloc[-1]:
             measure = replace(measure, key=signed_key("followed", "avoided"))
