@@ -76,10 +76,10 @@ def in_words(name: str, term: Term, row: Mapping[str, float]) -> Clause:
         head = f"a node's pull falls with {term.favoured} on a Gaussian scale of"
         return Clause(head, f"{value}{unit}", "", interval)
     if term.effect == "power":  # an exponent says little to a newcomer, and can have either sign
-        value, low, high = (effect_of("doubling", -row[column]) for column in ("estimate", "high", "low"))
-        ratio, interval = figures(value, low, high, 1.0)
+        ratio, low, high = (effect_of("doubling", -row[column]) for column in ("estimate", "high", "low"))
+        value, interval = figures(ratio, low, high, 1.0)
         head = f"a node at twice the {term.favoured.removeprefix('a ')} is"
-        return Clause(head, ratio, " times as likely", interval)
+        return Clause(head, value, " times as likely", interval)
     value, interval = figures(estimate, row["low"], row["high"], 0.0)
     if is_clear(row):
         way = "follow" if estimate > 0 else "go against"

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from trailwise.core.arrays import Floats
+from trailwise.core.errors import counted
 from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.recipes.history import Remembering, unit_for
 from trailwise.methods.by_construction import qualified
@@ -78,7 +79,8 @@ def _fading(hypothesis: Hypothesis, estimated: HalfLife | None) -> str:
     unit, size = unit_for(recipe.length) if recipe.in_time else ("steps", 1)
     unit = "days" if unit == "d" else unit
     if estimated is None:
-        return f", given a half-life of {recipe.length / size:,g} {unit}"
+        given = recipe.half_life if recipe.in_time else counted(recipe.length, "step")
+        return f", given a half-life of {given}"
     if isnan(estimated.low):
         return ""
     value, interval = figures(recipe.length / size, estimated.low / size, estimated.high / size, inf)
