@@ -12,7 +12,7 @@ SHARE_OF_REPEATS = 0.04
 KM_A_DEGREE = 111.195
 RATES = ["any claim", "drivers found", "another claimed"]
 _CLAIM = re.compile(
-    r"Other things equal, (?!.*\. That (may be just|is not clearly))|most evidence|better than|At node"
+    r"Other things equal, (?!.*\. (That may be just|The past may play))|most evidence|better than|At node"
 )
 
 
