@@ -248,9 +248,9 @@ TRUE = [
 ]
 
 
-def rates(rng, repeats, world):
+def rates(rng, repeats, world, share=SHARE_OF_REPEATS):
     """How often the verdict says it, at each size."""
     truth, said, trial, linked = world
-    runs = max(1, round(repeats * SHARE_OF_REPEATS))
+    runs = max(1, round(repeats * share))
     by_size = {size: np.mean([trial(Site.of(rng, size, linked)) for _ in range(runs)]) for size in SIZES}
     return {"truth": truth, "the verdict says": said, **by_size}

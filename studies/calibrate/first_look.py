@@ -8,7 +8,7 @@ import pandas as pd
 
 import trailwise as tw
 
-SHARE_OF_REPEATS = 0.04
+SHARE_OF_REPEATS = 0.012
 KM_A_DEGREE = 111.195
 RATES = ["any claim", "drivers found", "another claimed"]
 _CLAIM = re.compile(

@@ -12,7 +12,7 @@ import trailwise as tw
 from trailwise.methods.fit import favourites
 
 SAME, HALF_LIFE = 0.6, 5
-_FEWER = 10  # a fit with its shuffles takes at least this many times as long as an adherence
+SHARE_OF_REPEATS = 0.05
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ RECOVERED = [
 def recovery(rng, repeats, world):
     """Of the first term about history."""
     (name, truth), rows = next(iter(world.truth.items())), []
-    for _ in range(max(repeats // _FEWER, 2)):
+    for _ in range(max(round(repeats * SHARE_OF_REPEATS), 2)):
         with patch.object(favourites, "MOST_SHUFFLES", 0):  # they have no part in the intervals
             result = tw.fit(world(rng), list(world.truth))
         half_life = result.history.iloc[0].reindex(["low", "high"]).add_prefix("half_life_")
@@ -170,11 +170,11 @@ VERBS = ["fit", "adherence", "explain", "rank"]
 _CAUTION = "is no sign that the past counts|does not allow for them"
 
 
-def claims(rng, repeats, setting):
+def claims(rng, repeats, setting, share=0.02):
     """How often each verdict says that the past counts, either way, or finds it with no word of caution."""
     (world, recipe), rows = setting, []
     ideas = {"past": recipe, "same": "same(kind)"}
-    for _ in range(max(repeats // (5 * _FEWER), 2)):
+    for _ in range(max(round(repeats * share), 2)):
         network = world(rng)
         fit, adherence, explain, rank = (getattr(tw, verb)(network, ideas) for verb in VERBS)
         factor = rank.summary.set_index("hypothesis")["log_bayes_factor"]["past"]

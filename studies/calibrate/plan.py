@@ -4,6 +4,7 @@ import multiprocessing
 import sys
 import zlib
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -25,13 +26,13 @@ PLAN = {
     "true claims": (claims.rates, claims.TRUE),
     "false verdicts": (claims.rates, adjusted.FALSE),
     "true verdicts": (claims.rates, adjusted.TRUE),
-    "false courses": (claims.rates, trends.FALSE),
-    "true courses": (claims.rates, trends.TRUE),
+    "false courses": (partial(claims.rates, share=0.02), trends.FALSE),
+    "true courses": (partial(claims.rates, share=0.02), trends.TRUE),
     "coefficients": (coefficients.coverage, coefficients.SETTINGS),
     "equal coefficients": (coefficients.false_differences, coefficients.ALIKE),
     "history": (history.recovery, history.RECOVERED),
     "false returning": (history.claims, history.IDLE),
-    "true returning": (history.claims, history.REAL),
+    "true returning": (partial(history.claims, share=0.005), history.REAL),
     "false discoveries": (endings.false_discoveries, endings.ALIKE),
     "rises in exits": (endings.rise_found, endings.RISES),
     "first looks at noise": (first_look.claims, first_look.NOISE),

@@ -100,8 +100,8 @@ def adherence(
     - Where they cannot judge a hypothesis, the verdict gives its adherence and makes no claim.
     - The share goes one Newton step past 0 and 1, so that it can be tested. Where each node has only a few
       steps and links, it can be off by about 0.01 beyond its interval.
-    - They take up to about five times as long as `adjust=False`, and seven to ten times within a million
-      links.
+    - They take up to about five times as long as `adjust=False`, and up to fifteen times within
+      millions of links.
 
     **Missing attributes.** A node that lacks one is no possible target. An attribute that is read of the
     target alone may be missing at the source, and `from_function` handles missing values itself. Leaving
