@@ -59,6 +59,14 @@ def test_the_figure_of_a_fit_greys_what_may_be_favourites(returning, favourites)
         assert (BLUE not in str(past)) == grey
 
 
+def test_a_half_life_does_not_run_down_to_nothing():
+    """Only the node before counts here, so every short half-life fits alike."""
+    walks = tw.simulate.walk(tw.simulate.nodes(30), "back() + uniform()", walks=100, visits=20, loops=False)
+    found = tw.fit(walks, "revisit(auto)")
+    assert found.history["half_life"][0] >= 0.5 and np.isnan(found.history["low"][0])
+    assert 1 < found.table["effect_low"][0] < found.table["effect_high"][0] < np.inf
+
+
 def test_a_comparison_says_where_it_is_favourites(favourites):
     networks = {"picky": favourites, "plain": Listeners(40, 40, 60)(np.random.default_rng(1))}
     found = tw.compare(networks, IDEAS, runs=20)

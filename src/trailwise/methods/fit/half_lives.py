@@ -32,6 +32,7 @@ _MOST_STEPS = 20_000  # that the grid scores
 _DECISIVE = 3.0  # in log likelihood
 _NUDGE = 0.02  # of ln(half-life), either way
 _MOST_ROUNDS = 5
+_SHORTEST = 0.5  # steps; below this only the node before counts, and the half-life merely rescales its term
 _SETTLED = 0.15  # a step in ln(half-life) over which the term is as good as linear
 
 
@@ -144,7 +145,8 @@ def refined(
         fitted = coefficients({**hypotheses, **recipes, **moving, **slopes})
         largest = 0.0
         for name, recipe in list(moving.items()):
-            if (steps := _steps(fitted.get(name), fitted.get(f"\0{name}"))) is None:
+            steps = _steps(fitted.get(name), fitted.get(f"\0{name}"))
+            if steps is None or (not recipe.in_time and recipe.length * exp(steps[1]) < _SHORTEST):
                 found[name] = HalfLife(recipes[name])
                 del moving[name]
                 continue
