@@ -11,6 +11,11 @@ def set_apart_by(networks: Collection[Network]) -> dict[str, str]:
     return dict(sorted(frozenset.union(*each) - frozenset.intersection(*each), reverse=True))
 
 
+def on_own_target(networks: Collection[Network]) -> str | None:
+    """A condition by which some network's steps were chosen by their target, if there is one."""
+    return min((text for one in networks for kind, text in one.chosen_by if kind == "target"), default=None)
+
+
 def qualified(verdict: str, networks: Collection[Network]) -> str:
     """The verdict as far as it holds."""
     apart = set_apart_by(networks)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from trailwise.core.arrays import Floats
+from trailwise.core.arrays import Floats, is_whole
 from trailwise.core.errors import TrailwiseError, check_whole
 from trailwise.core.notes import Note
 from trailwise.core.version import __version__
@@ -19,6 +19,7 @@ from trailwise.hypotheses.recipe import Recipe
 from trailwise.hypotheses.text import as_hypothesis
 from trailwise.network.distributed import Distributed
 from trailwise.network.network import Network
+from trailwise.network.steps import counts_in
 
 MANY_SELF_STEPS = 0.1  # the share from which they are worth a note
 
@@ -112,3 +113,14 @@ def settings_of(method: str, hypotheses: Mapping[str, Hypothesis], **resolved: A
 
 def files_of(*inputs: Iterable[Network | Hypothesis]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(file for group in inputs for one in group for file in one.files))
+
+
+def whole_steps(network: Network, use: str) -> Floats:
+    """The count of each row of `network.steps`. `use` opens the error, as in "select_order permutes"."""
+    amounts = np.concatenate([counts_in(part) for part in network.stored_steps.parts])
+    if not is_whole(amounts):
+        raise TrailwiseError(
+            f"{use} whole steps, but some counts are fractional. If they are weights, read the data with "
+            "count=False."
+        )
+    return amounts

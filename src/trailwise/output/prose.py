@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
 from trailwise.core.errors import counted
+from trailwise.methods.phrases import listed
 from trailwise.methods.result import Result
 from trailwise.output.cells import has_shares, numerals, of_pairs
 from trailwise.stats.units import BLOCKS, NODE, PERIOD, STEP
@@ -103,7 +104,7 @@ def _rank(settings: Settings, cite: Cite) -> Iterator[str]:
             f"{cite('Becker et al., 2017')}, against a uniform hypothesis in the same groups."
         )
     ks = [text.replace("inf", "infinity") for text in numerals(settings["k"], "k")]
-    grid = f"k = {_listed(ks)}" if len(ks) <= 5 else f"{len(ks)} values of k from {ks[0]} to {ks[-1]}"
+    grid = f"k = {listed(ks)}" if len(ks) <= 5 else f"{len(ks)} values of k from {ks[0]} to {ks[-1]}"
     yield f"We computed the evidence at {grid}."
     if settings.get("summary") == "mixtures":
         yield (
@@ -300,7 +301,7 @@ def _subgroups(settings: Settings, cite: Cite) -> Iterator[str]:
     yield (
         f"We searched for exceptional transition behaviour, following SubTrails {lemmerich}, "
         f"among {counted(settings['subgroups'], 'subgroup')} of at least "
-        f"{counted(settings['min_steps'], 'step')}, each described by {_listed(settings['by'])}{at_once}. "
+        f"{counted(settings['min_steps'], 'step')}, each described by {listed(settings['by'])}{at_once}. "
         f"A subgroup's quality is the distance of its transition probabilities from {against}, as a "
         f"z-score among random subsets with the same sources{negated}. The p-values compare it with the "
         f"best quality found in each of {counted(settings['permutations'], 'permutation')} of these "
@@ -366,12 +367,8 @@ _WRITERS = {
 }
 
 
-def _listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
-
-
 def _quoted(names: Collection[str]) -> str:
-    return f"{len(names):,} hypotheses" if len(names) > 6 else _listed([f"“{name}”" for name in names])
+    return f"{len(names):,} hypotheses" if len(names) > 6 else listed([f"“{name}”" for name in names])
 
 
 def _hypotheses(settings: Settings) -> str:

@@ -20,6 +20,7 @@ from trailwise.methods.analyze.proposals import Proposals
 from trailwise.methods.analyze.result import Overview
 from trailwise.methods.basis import allowed_for, basis, size_of
 from trailwise.methods.blocks import OneBlock
+from trailwise.methods.by_construction import on_own_target
 from trailwise.methods.contrast import place_of
 from trailwise.methods.evaluate.scoring import chain_name
 from trailwise.methods.evaluate.verb import evaluate
@@ -103,9 +104,9 @@ def analyze(
 
 def _checked(given: object) -> Network:
     network = check_network(given)
-    if conditions := sorted(text for kind, text in network.chosen_by if kind == "target"):
+    if (condition := on_own_target([network])) is not None:
         raise TrailwiseError(
-            f"The steps were chosen by their own target ({conditions[0]}), and that choice would read as a "
+            f"The steps were chosen by their own target ({condition}), and that choice would read as a "
             "driver. Choose them by what is known before a step."
         )
     return network

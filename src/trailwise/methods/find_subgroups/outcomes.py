@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from trailwise.core.arrays import Codes, Csr, Floats, as_codes, is_whole
+from trailwise.core.arrays import Codes, Csr, Floats, as_codes
 from trailwise.core.errors import TrailwiseError
 from trailwise.core.notes import Note
 from trailwise.hypotheses.choice_sets import ChoiceSets
 from trailwise.hypotheses.observations import Observations
+from trailwise.methods import inputs
 from trailwise.methods.find_subgroups.candidates import Candidates
 from trailwise.methods.find_subgroups.conditions import MAX_VALUES, Column, column_of
 from trailwise.methods.find_subgroups.contrast import difference
@@ -22,7 +23,7 @@ from trailwise.methods.find_subgroups.selection import MaxT, select
 from trailwise.methods.find_subgroups.units import check_size, shuffle_of
 from trailwise.network import query
 from trailwise.network.network import Network
-from trailwise.network.steps import codes_in, counts_in
+from trailwise.network.steps import codes_in
 from trailwise.stats.permutation import LEVEL
 from trailwise.stats.shuffles import Bins
 from trailwise.stats.units import BLOCKS
@@ -68,15 +69,8 @@ class Outcome:
 
 
 def whole_steps(network: Network) -> Floats:
-    """The count of each row of `network.steps`."""
     check_size(network.stored_steps.size)
-    amounts = np.concatenate([counts_in(part) for part in network.stored_steps.parts])
-    if not is_whole(amounts):
-        raise TrailwiseError(
-            "find_subgroups draws whole steps, but some counts are fractional. If they are weights, "
-            "read the data with count=False."
-        )
-    return amounts
+    return inputs.whole_steps(network, "find_subgroups draws")
 
 
 def targets(

@@ -13,7 +13,7 @@ from trailwise.core.arrays import Floats
 from trailwise.core.errors import counted
 from trailwise.hypotheses.hypothesis import Hypothesis
 from trailwise.hypotheses.recipes.history import Remembering, unit_for
-from trailwise.methods.by_construction import qualified
+from trailwise.methods.by_construction import on_own_target, qualified
 from trailwise.methods.contrast import Contrast, told
 from trailwise.methods.fit.effects import digits, effect_of, figures, in_words, is_clear
 from trailwise.methods.fit.favourites import cautions_across
@@ -35,11 +35,9 @@ def of(
     networks: Mapping[Any, Network],
     order: Order | None,
 ) -> str:
-    if conditions := sorted(
-        {text for one in networks.values() for kind, text in one.chosen_by if kind == "target"}
-    ):
+    if (condition := on_own_target(networks.values())) is not None:
         return (
-            f"No verdict: the steps were chosen by their own target ({conditions[0]}), so the estimates show "
+            f"No verdict: the steps were chosen by their own target ({condition}), so the estimates show "
             "that choice too. Choose them by what is known before a step, or limit the targets with links."
         )
     if pairs:
@@ -76,13 +74,13 @@ def _fading(hypothesis: Hypothesis, estimated: HalfLife | None) -> str:
     recipe = estimated.recipe if estimated else hypothesis
     if not isinstance(recipe, Remembering) or recipe.half_life is None:
         return ""
-    unit, size = unit_for(recipe.length) if recipe.in_time else ("steps", 1)
-    unit = "days" if unit == "d" else unit
     if estimated is None:
         given = recipe.half_life if recipe.in_time else counted(recipe.length, "step")
         return f", given a half-life of {given}"
     if isnan(estimated.low):
         return ""
+    unit, size = unit_for(recipe.length) if recipe.in_time else ("steps", 1)
+    unit = "days" if unit == "d" else unit
     value, interval = figures(recipe.length / size, estimated.low / size, estimated.high / size, inf)
     return f", which fades with a half-life of {value} {unit} ({interval})"
 

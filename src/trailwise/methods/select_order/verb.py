@@ -6,8 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from trailwise.core.arrays import Floats, is_whole
-from trailwise.core.errors import TrailwiseError, check_whole
+from trailwise.core.errors import check_whole
 from trailwise.core.notes import Note
 from trailwise.core.runtime import parallel, working
 from trailwise.methods import inputs
@@ -23,7 +22,6 @@ from trailwise.methods.select_order.significance import p_values
 from trailwise.methods.select_order.verdict import verdict
 from trailwise.methods.select_order.within_units import WithinUnits
 from trailwise.network.network import Network, check_network
-from trailwise.network.steps import counts_in
 from trailwise.stats import permutation
 from trailwise.stats.permutation import LEVEL
 from trailwise.stats.units import NODE, resolve_unit, unit_notes
@@ -126,7 +124,7 @@ def select_order(
     seed = inputs.resolve_seed(seed)
 
     with working(threads, progress):
-        amounts = _whole_steps(network)
+        amounts = inputs.whole_steps(network, "select_order permutes")
         bands = bands_of(network, amounts, max_order)
         scores, tables = scores_of(bands)
         p, permutations, test_notes = p_values(tables, permutations, seed)
@@ -174,16 +172,6 @@ def select_order(
         notes=tuple(notes),
         files=network.files,
     )
-
-
-def _whole_steps(network: Network) -> Floats:
-    amounts = np.concatenate([counts_in(part) for part in network.stored_steps.parts])
-    if not is_whole(amounts):
-        raise TrailwiseError(
-            "select_order permutes whole steps, but some counts are fractional. If they are weights, "
-            "read the data with count=False."
-        )
-    return amounts
 
 
 def _backtracking_notes(bands: list[Band]) -> list[Note]:
